@@ -1,0 +1,15 @@
+"""The names that every docstring's example may use."""
+
+import pytest
+
+import lineal
+
+
+@pytest.fixture(autouse=True)
+def _example_names(request, doctest_namespace):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+        janka = lineal.dataset("janka")
+        doctest_namespace.update(
+            lineal=lineal, janka=janka, fit=lineal.lm("hardness ~ dens", janka)
+        )

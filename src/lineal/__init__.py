@@ -1,0 +1,60 @@
+"""R's `lm()` for Python.
+
+>>> lineal.lm("hardness ~ dens", lineal.dataset("janka")).nobs()
+36
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from lineal.data.files import read as read
+    from lineal.data.settings import options as options
+    from lineal.datasets import dataset as dataset
+    from lineal.errors import DataError as DataError
+    from lineal.errors import FormulaError as FormulaError
+    from lineal.errors import LinealError as LinealError
+    from lineal.errors import LinealWarning as LinealWarning
+    from lineal.model.comparing import anova as anova
+    from lineal.model.fit import Fit as Fit
+    from lineal.model.groups import lm_by as lm_by
+    from lineal.model.keeping import load as load
+    from lineal.model.lm import lm as lm
+    from lineal.model.lm import lm_fit as lm_fit
+    from lineal.model.lm import model_matrix as model_matrix
+    from lineal.model.side_by_side import compare as compare
+    from lineal.rng import Rng as Rng
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `lineal --help` need not wait for NumPy.
+_HOMES = {
+    "DataError": "errors",
+    "Fit": "model.fit",
+    "FormulaError": "errors",
+    "LinealError": "errors",
+    "LinealWarning": "errors",
+    "dataset": "datasets",
+    "lm": "model.lm",
+    "lm_fit": "model.lm",
+    "model_matrix": "model.lm",
+    "Rng": "rng",
+    "anova": "model.comparing",
+    "compare": "model.side_by_side",
+    "lm_by": "model.groups",
+    "load": "model.keeping",
+    "read": "data.files",
+    "options": "data.settings",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lineal' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"lineal.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The `lineal` command: arguments in, views out."""

@@ -1,0 +1,1 @@
+"""A formula and a source to a `Model`: the plain value that every statistic starts from."""

@@ -1,0 +1,75 @@
+"""The warnings that come with a fit."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.core.model import Model
+from lineal.errors import listed, quoted, warn
+
+_SHOWN = 3
+_NEARLY_COLLINEAR = 1e10  # the growth of errors, roughly the largest variance inflation factor
+_FEW_DIGITS = 7
+
+
+def warn_about(model: Model) -> None:
+    solution = model.solution
+    if solution.rank < model.design.width:
+        warn(_aliasing(model))
+    if solution.growth[0] > _NEARLY_COLLINEAR and (message := _near_collinearity(model)):
+        warn(message)
+    if solution.digits < _FEW_DIGITS:
+        advice = "" if model.request.method == "auto" else ' The default, "auto", keeps more.'
+        warn(f"Only about {solution.digits:.0f} digits of this fit can be trusted.{advice}")
+    if model.df_residual and not solution.residual_norm.all():
+        for j in np.flatnonzero(solution.residual_norm == 0):
+            name = quoted(model.design.response_names[j])
+            if solution.explained_norm[j]:
+                warn(f"{name} is fitted perfectly, up to rounding, so there are no t or p values.")
+            else:
+                warn(f"The response {name} is constant, so R-squared and the p-values are NaN.")
+
+
+def _involved(model: Model, combination: Array, share: float) -> list[str]:
+    """The columns that play a real part in a combination."""
+    solution = model.solution
+    norms = np.hypot(solution.norms, solution.centre * solution.norms[0])[: len(combination)]
+    parts = np.abs(combination) * norms
+    return [model.design.names[k] for k in np.flatnonzero(parts > share * parts.max(initial=0))]
+
+
+def _aliasing(model: Model) -> str:
+    aliased = np.flatnonzero(~model.solution.kept)
+    reasons = []
+    for j, combination in zip(aliased[:_SHOWN], model.solution.dependence.T, strict=False):
+        others = _involved(model, combination, 1e-6)
+        reason = f"depends on {listed(others, 5)}" if others else "is zero in every row used"
+        reasons.append(f"{quoted(model.design.names[j])} {reason}")
+    if len(aliased) == 1:
+        return f"{reasons[0]}, so its coefficient is NaN."
+    more = "; `alias()` lists them all" if len(aliased) > _SHOWN else ""
+    return f"{len(aliased):,} coefficients are NaN: {'; '.join(reasons)}{more}."
+
+
+def _near_collinearity(model: Model) -> str | None:
+    """Names columns that nearly cancel, unless they are only powers or slopes of one variable."""
+    solution, design = model.solution, model.design
+    norms = solution.norms[: design.width]
+    scaled = solution.root * norms[:, None]
+    worst = np.abs(scaled[:, np.vecdot(scaled, scaled, axis=0).argmax()])
+    columns = np.flatnonzero(worst > 1e-4 * worst.max())
+    variables = {
+        name.name
+        for span, term in zip(design.spans, design.layout.by_term, strict=True)
+        if ((span.start <= columns) & (columns < span.stop)).any()
+        for v in term.numerics
+        for name in design.terms.variables[v].names
+    }
+    if len(variables) < 2:
+        return None
+    return (
+        f"{listed([design.names[k] for k in columns if k or not design.intercept], 5)} are nearly "
+        "collinear, so their coefficients rest on the last digits of the data. "
+        "If one was computed from the others, leave it out."
+    )

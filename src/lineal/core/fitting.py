@@ -1,0 +1,91 @@
+"""The stages of a fit, in order."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.core import panels, rank
+from lineal.core.assemble import assemble
+from lineal.core.cautions import warn_about
+from lineal.core.levels import settle_design
+from lineal.core.model import Model
+from lineal.core.named_methods import refit_by
+from lineal.core.request import Request
+from lineal.core.rows import Rows
+from lineal.core.screening import check_tally
+from lineal.core.totals import Pass, Totals
+from lineal.data.threads import serial_blas
+from lineal.design.layout import lay_out, shapes_of
+from lineal.errors import DataError, FormulaError
+from lineal.solve.gram import Gram
+from lineal.solve.ladder import climb
+from lineal.solve.solution import Solution, solve
+
+
+def fit_model(request: Request, rows: Rows) -> Model:
+    """Fit the model, and warn of what its user should know."""
+    if rows.recipe.terms.response is None:
+        span = rows.recipe.terms.formula.span
+        raise FormulaError("A fit needs a response on the left of the `~`.", span._replace(end=0))
+    with np.errstate(all="ignore"):
+        if rows.source.is_small:
+            model = _fit(request, rows)
+        else:
+            with serial_blas:  # woken BLAS threads would spin on while the next pass runs
+                model = _fit(request, rows)
+    if request.method != "auto":
+        model = refit_by(request.method, model)
+    warn_about(model)
+    return model
+
+
+def _fit(request: Request, rows: Rows) -> Model:
+    sample = rows.sample()
+    layout = lay_out(rows.recipe.terms, shapes_of(sample))
+    centre = panels.rough_centre(sample, layout)
+    first = Pass(rows.recipe, layout, centre, request.na_action == "fail", rows.source.is_small)
+    totals = first.run(rows)
+    check_tally(totals.tally)
+    if panels.out_of_range(totals.products[0], centre):
+        first, totals = _rescaled(first, rows)
+    design = settle_design(
+        rows, layout, totals.used_labels(layout), totals.tally, request.contrasts
+    )
+    tolerances: Array | float = request.tol
+
+    def solve_by_rank_rule(gram: Gram) -> Solution:
+        """R's tolerance is the strictest, so ours are worked out only if it would drop a column."""
+        nonlocal tolerances
+        solution = solve(gram, tolerances)
+        if solution.rank < gram.width and not isinstance(tolerances, np.ndarray):
+            tolerances = rank.tolerances(design, sample, rows.recipe.scope, request.tol)
+            if (tolerances[~solution.kept] < request.tol).any():
+                solution = solve(gram, tolerances)
+        return solution
+
+    def gather(slices: int) -> Gram:
+        exact_centre = panels.far_centre(totals.products[0], first.centre, layout)
+        again = replace(first, centre=exact_centre, slices=slices)
+        again.expect_missing = totals.tally.missing > 0
+        return assemble(again.run(rows), design, again)
+
+    gram, solution, steps = climb(assemble(totals, design, first), solve_by_rank_rule, gather)
+    return Model(
+        request, rows.recipe, design, totals.tally, gram, tolerances, solution, steps, rows
+    )
+
+
+def _rescaled(first: Pass, rows: Rows) -> tuple[Pass, Totals]:
+    """The first pass again, in units where the squares neither overflow nor vanish."""
+    scale = panels.find_scale(rows, first.layout)
+    again = replace(first, centre=first.centre / scale, scale=scale)
+    totals = again.run(rows)
+    if not np.isfinite(totals.products).all():
+        raise DataError(
+            "The weights, or a product of columns, are too large for floating-point numbers. "
+            "Express them in larger units."
+        )
+    return again, totals

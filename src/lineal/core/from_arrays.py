@@ -1,0 +1,55 @@
+"""`lm_fit`'s arrays as a formula and a table, so that they take the same path as any fit."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.core.request import Request
+from lineal.data.columns import Matrix
+from lineal.data.from_python import from_python
+from lineal.data.memory import column_length, library_of
+from lineal.errors import DataError, LinealError
+
+MATRIX = "X"
+ARRAYS_LABEL = "list(X, y)"
+
+
+def array_problem(x: Any, y: Any, weights: Any, tol: float) -> tuple[Request, dict[str, Any]]:
+    matrix = as_matrix(x)
+    values = matrix.values
+    if not len(values):
+        raise DataError("`X` has no columns.", MATRIX)
+    if column_length(y) != values.shape[1]:
+        raise DataError(f"`X` has {values.shape[1]:,} rows, so `y` must have as many.", "y")
+    intercept = bool((values[0, :64] == 1).all() and (values[0] == 1).all())
+    table = {"y": y, MATRIX: Matrix(values[intercept:], matrix.names[intercept:])}
+    if isinstance(x, pd.DataFrame):
+        table = {"(rows)": pd.Series(0, x.index, dtype=np.int8), **table}
+    formula = "y ~ 0 + X" if not intercept else "y ~ X" if len(values) > 1 else "y ~ 1"
+    return Request(formula, weights, tol=tol, data_label=ARRAYS_LABEL), table
+
+
+def as_matrix(x: Any) -> Matrix:
+    if column_length(x) is None:
+        raise LinealError(f"`X` must be a matrix of numbers, not a {type(x).__name__}.")
+    column = from_python(x.to_numpy() if library_of(x) == "polars" else x, MATRIX)
+    if isinstance(column, np.ndarray):
+        return Matrix(column[None], ("1",))
+    if not isinstance(column, Matrix):
+        raise DataError("`X` must hold numbers. For text or dates, use `lineal.lm`.", MATRIX)
+    return column
+
+
+def new_arrays(x: Any, intercept: bool, width: int) -> dict[str, Any]:
+    """A matrix of new rows as the table that a fit from `array_problem` expects."""
+    matrix = as_matrix(x)
+    if len(matrix.values) != width:
+        raise DataError(f"The new rows have {len(matrix.values)} columns, not {width}.", MATRIX)
+    if intercept and not (matrix.values[0] == 1).all():
+        raise DataError(
+            "The first column of `X` was all ones, so that of new rows must be.", MATRIX
+        )
+    return {MATRIX: Matrix(matrix.values[intercept:], matrix.names[intercept:])}

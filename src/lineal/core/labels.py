@@ -1,0 +1,22 @@
+"""pandas labels for results. Making an Index costs more than a small fit, so they are reused."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+_CACHED_UP_TO = 1000
+
+
+def labels(names: Sequence[str]) -> pd.Index[Any]:
+    if len(names) > _CACHED_UP_TO:
+        return pd.Index(list(names), dtype="str")
+    return _index(tuple(names)).view()  # a view, so that naming one result's index names no other
+
+
+@lru_cache(maxsize=512)
+def _index(names: tuple[str, ...]) -> Any:
+    return pd.Index(list(names), dtype="str")

@@ -1,0 +1,164 @@
+"""The four kinds of column: numbers (a plain array, NaN if missing), factors, times, matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+
+SECONDS_PER_DAY = 86_400.0
+
+# "collated" is text that the user has asked to treat as a factor.
+FactorKind = Literal["declared", "text", "collated", "integer", "number", "logical"]
+
+
+@dataclass(slots=True)
+class Factor:
+    """Categories: `codes` index into `labels`, and -1 is missing.
+
+    Each block may have labels of its own, in any order, some of them unused.
+    `kind` says where they came from, which decides their final order.
+    """
+
+    codes: Array
+    labels: tuple[str, ...]
+    kind: FactorKind
+    ordered: bool = False
+
+    def lookup(self, by_label: Array, missing: float) -> Array:
+        """For each row, the entry of `by_label` for its label."""
+        return np.asarray(np.append(by_label, by_label.dtype.type(missing)).take(self.codes))
+
+    def codes_among(self, levels: Sequence[str]) -> Array:
+        """Each row's position in `levels`; -1 if missing or not among them."""
+        if self.labels == levels:
+            return self.codes
+        return self.lookup(positions_among(self.labels, levels), -1)
+
+    def used(self) -> Array:
+        """For each label, whether some row has it."""
+        used = np.zeros(len(self.labels) + 1, dtype=bool)
+        used[self.codes] = True
+        return used[:-1]
+
+    def without_unused(self) -> Factor:
+        used = self.used()
+        if used.all():
+            return self
+        labels = tuple(self.labels[i] for i in np.flatnonzero(used).tolist())
+        return replace(self, codes=self.lookup(used.cumsum() - 1, -1), labels=labels)
+
+
+@dataclass(slots=True)
+class Time:
+    """Moments, as seconds since 1970 in UTC and on the local `clock`. Dates count `in_days`."""
+
+    seconds: Array
+    clock: Array
+    in_days: bool = False
+
+    def numbers(self) -> Array:
+        return self.clock / SECONDS_PER_DAY if self.in_days else self.seconds
+
+
+@dataclass(slots=True)
+class Matrix:
+    """Several columns of numbers under one name. `values` has a row for each of `names`."""
+
+    values: Array
+    names: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return int(self.values.shape[-1])
+
+
+Column = Array | Factor | Time | Matrix
+
+
+def logical(truth: Array, missing: Array | None = None) -> Factor:
+    """Booleans as the factor that R makes of them."""
+    codes = np.asarray(truth, dtype=bool).view(np.int8)
+    if missing is not None and missing.any():
+        codes = np.where(missing, np.int8(-1), codes)
+    return Factor(codes, ("FALSE", "TRUE"), "logical")
+
+
+def is_missing(column: Column) -> Array:
+    if isinstance(column, Factor):
+        return column.codes < 0
+    if isinstance(column, Matrix):
+        return np.asarray(np.isnan(column.values).any(axis=0))
+    return np.asarray(np.isnan(column.seconds if isinstance(column, Time) else column))
+
+
+def take(column: Column, rows: slice | Array) -> Column:
+    """Some rows of a column; a view, if they are a slice."""
+
+    def pick(values: Array) -> Array:
+        if isinstance(rows, slice) or not values.flags.c_contiguous:
+            return values[..., rows]
+        return values.take(rows, axis=-1)
+
+    if isinstance(column, np.ndarray):
+        return pick(column)
+    if isinstance(column, Factor):
+        return Factor(pick(column.codes), column.labels, column.kind, column.ordered)
+    if isinstance(column, Matrix):
+        return Matrix(pick(column.values), column.names)
+    return Time(pick(column.seconds), pick(column.clock), column.in_days)
+
+
+def positions_among(labels: Sequence[str], levels: Sequence[str]) -> Array:
+    """Each label's position in `levels`, or -1."""
+    place = {level: i for i, level in enumerate(levels)}
+    return np.array([place.get(label, -1) for label in labels], dtype=np.int32)
+
+
+def label_text(value: object) -> str:
+    """A value as a label. Equal numbers get one label whatever their type: 8 and 8.0 are "8"."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, float | np.floating):
+        return str(int(value)) if float(value).is_integer() else f"{value:.15g}"
+    return str(value).removesuffix(" 00:00:00")
+
+
+def labelled(codes: Array, values: Sequence[object], kind: FactorKind, ordered: bool) -> Factor:
+    """A factor whose codes index `values`. Values that are spelled alike become one label."""
+    factor = Factor(codes, tuple(map(label_text, values)), kind, ordered)
+    distinct = tuple(dict.fromkeys(factor.labels))
+    if len(distinct) == len(factor.labels):
+        return factor
+    return replace(factor, codes=factor.codes_among(distinct), labels=distinct)
+
+
+def as_factor(column: Array | Factor | Time) -> Factor:
+    """A label for each distinct value."""
+    if isinstance(column, Factor):
+        return column
+    if isinstance(column, Time):
+        codes, seconds = pd.factorize(column.clock)
+        return labelled(codes, list(pd.to_datetime(seconds, unit="s")), "text", False)
+    column = np.atleast_1d(column)
+    whole = column.dtype.kind in "iu"
+    if whole and len(column):
+        # Integers in a short range are their own codes, which saves hashing them.
+        low, high = int(column.min()), int(column.max())
+        if high - low < len(column):
+            codes = np.subtract(column, column.dtype.type(low), dtype=np.intp, casting="unsafe")
+            return Factor(codes, _integer_labels(low, high), "integer")
+    codes, values = pd.factorize(column)
+    return labelled(codes, values.tolist(), "integer" if whole else "number", False)
+
+
+@lru_cache(maxsize=8)
+def _integer_labels(low: int, high: int) -> tuple[str, ...]:
+    return tuple(map(str, range(low, high + 1)))

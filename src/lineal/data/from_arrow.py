@@ -1,0 +1,80 @@
+"""Arrow arrays as columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lineal.data.columns import Column, Factor, Time, labelled, logical
+from lineal.data.from_python import from_python
+from lineal.errors import DataError, quoted
+
+
+def is_text(kind: Any) -> bool:
+    return bool(
+        pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+    )
+
+
+def from_arrow(array: Any, name: str) -> Column:
+    """An Array or ChunkedArray as a column; one chunk of complete numbers is not copied."""
+    if isinstance(array, pa.ChunkedArray):
+        array = _one_chunk(array)
+    kind = array.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return np.asarray(array.to_numpy(zero_copy_only=False))
+    if is_text(kind):
+        return _factor(array.dictionary_encode(), declared=False)
+    if pa.types.is_dictionary(kind):
+        return _factor(array, declared=True)
+    if pa.types.is_boolean(kind):
+        missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
+        return logical(array.fill_null(False).to_numpy(zero_copy_only=False), missing)
+    if pa.types.is_decimal(kind):
+        # Through text, because Arrow's direct cast is not correctly rounded.
+        return from_arrow(array.cast(pa.string()).cast(pa.float64()), name)
+    if pa.types.is_null(kind):
+        return np.full(len(array), np.nan)
+    if pa.types.is_nested(kind):
+        raise DataError(f"{quoted(name)} holds lists or records, not single values.", name)
+    column = from_python(array.to_numpy(zero_copy_only=False), name)
+    if isinstance(column, Time) and getattr(kind, "tz", None):
+        local = from_arrow(pc.local_timestamp(array), name)
+        assert isinstance(local, Time)
+        return Time(column.seconds, local.clock)
+    return column
+
+
+def _one_chunk(array: Any) -> Any:
+    if array.num_chunks == 1:
+        return array.chunk(0)
+    if pa.types.is_dictionary(array.type):
+        # Joined dictionaries may outgrow a narrow index type, and cannot hold string views.
+        values = pa.large_string() if is_text(array.type.value_type) else array.type.value_type
+        chunks = [
+            pa.DictionaryArray.from_arrays(
+                chunk.indices.cast(pa.int32()),
+                chunk.dictionary.cast(values),
+                ordered=array.type.ordered,
+            )
+            for chunk in array.chunks
+        ]
+        array = pa.chunked_array(chunks, pa.dictionary(pa.int32(), values, array.type.ordered))
+    return array.combine_chunks()
+
+
+def _factor(array: Any, declared: bool) -> Factor:
+    indices = array.indices
+    if indices.null_count or not pa.types.is_signed_integer(indices.type):
+        indices = indices.cast(pa.int32()).fill_null(-1)
+    codes, values = indices.to_numpy(), array.dictionary.to_pylist()
+    if not declared and not array.dictionary.null_count:
+        return Factor(codes, tuple(values), "text")
+    if array.dictionary.null_count:
+        present = np.array([value is not None for value in values])
+        codes = Factor(codes, (), "text").lookup(np.where(present, present.cumsum() - 1, -1), -1)
+        values = [value for value in values if value is not None]
+    return labelled(codes, values, "declared" if declared else "text", array.type.ordered)

@@ -1,0 +1,116 @@
+"""NumPy arrays, pandas Series and Python sequences as columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.data.columns import Column, Factor, Matrix, Time, labelled, logical
+from lineal.errors import DataError, quoted
+
+_NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+
+
+def from_python(values: Any, name: str) -> Column:
+    """`values` as a column; plain numbers and categorical codes are not copied."""
+    if isinstance(values, Matrix):
+        return values
+    if isinstance(values, pd.DataFrame):
+        return _matrix(values.to_numpy(na_value=np.nan), tuple(map(str, values.columns)), name)
+    if isinstance(values, pd.Series | pd.Index):
+        values = values.values if isinstance(values.dtype, np.dtype) else values.array
+    if isinstance(values, pd.api.extensions.ExtensionArray):
+        return _from_extension(values, name)
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.where(values.mask, np.array(None), values.data.astype(object))
+    if not isinstance(values, np.ndarray):
+        # NumPy would turn a list of text and NaN into text throughout.
+        nested = len(values) and isinstance(values[0], list | tuple | np.ndarray)
+        values = _matrix_values(values, name) if nested else pd.Series(values).to_numpy()
+    return _from_numpy(np.asarray(values), name)
+
+
+def _from_numpy(values: Array, name: str) -> Column:
+    if values.ndim != 1:
+        return _matrix(values, None, name)
+    kind = values.dtype.kind
+    if kind in "iuf":
+        return values if values.dtype.isnative and values.itemsize <= 8 else values.astype(float)
+    if kind == "b":
+        return logical(values)
+    if kind == "M":
+        seconds = _seconds(values)
+        return Time(seconds, seconds)
+    if kind == "m":
+        return np.asarray(values / np.timedelta64(1, "s"))
+    return _from_objects(values.astype(object, copy=False), name)
+
+
+def _from_extension(values: Any, name: str) -> Column:
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        categories = dtype.categories
+        if isinstance(categories.dtype, pd.StringDtype):
+            labels = tuple(np.asarray(categories))
+            return Factor(values.codes, labels, "declared", bool(dtype.ordered))
+        return labelled(values.codes, categories.tolist(), "declared", bool(dtype.ordered))
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        utc, clock = values.tz_convert(None), values.tz_localize(None)
+        return Time(_seconds(utc.to_numpy()), _seconds(clock.to_numpy()))
+    if dtype.kind == "b":
+        return logical(values.to_numpy(bool, na_value=False), np.asarray(values.isna()))
+    if dtype.kind in "iuf":
+        complete = dtype.kind != "f" and not values.isna().any()
+        return np.asarray(
+            values.to_numpy() if complete else values.to_numpy(float, na_value=np.nan)
+        )
+    return _from_numpy(np.asarray(values), name)
+
+
+def _from_objects(values: Array, name: str) -> Column:
+    try:
+        codes, distinct = pd.factorize(values)
+    except TypeError:
+        raise DataError(
+            f"{quoted(name)} holds lists or the like, not single values.", name
+        ) from None
+    kind = pd.api.types.infer_dtype(distinct)
+    factor = Factor(codes, (), "text")
+    if kind in _NUMBER_OBJECTS:
+        return factor.lookup(distinct.astype(float), np.nan)
+    if kind == "boolean":
+        return logical(factor.lookup(distinct.astype(bool), False), codes < 0)
+    if kind in ("date", "datetime", "datetime64"):
+        seconds = _seconds(pd.to_datetime(distinct, utc=True).tz_convert(None).to_numpy())
+        naive = [pd.Timestamp(moment).tz_localize(None) for moment in distinct]
+        clock = _seconds(pd.DatetimeIndex(naive).to_numpy())
+        return Time(factor.lookup(seconds, np.nan), factor.lookup(clock, np.nan))
+    if kind == "timedelta":
+        return factor.lookup(pd.to_timedelta(distinct).total_seconds().to_numpy(), np.nan)
+    if kind == "complex":
+        raise DataError(f"{quoted(name)} holds complex numbers; lineal fits real ones.", name)
+    return labelled(codes, distinct.tolist(), "text", False)
+
+
+def _seconds(moments: Array) -> Array:
+    if np.datetime_data(moments.dtype)[0] in ("Y", "M"):
+        moments = moments.astype("datetime64[D]")
+    return np.asarray((moments - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+
+
+def _matrix_values(values: Any, name: str) -> Array:
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise DataError(f"{quoted(name)} must be a rectangle of numbers.", name) from None
+
+
+def _matrix(values: Array, names: tuple[str, ...] | None, name: str) -> Matrix:
+    if values.ndim != 2:
+        raise DataError(f"{quoted(name)} has {values.ndim} dimensions; a column has 1 or 2.", name)
+    if values.dtype.kind not in "iuf":
+        values = _matrix_values(values, name)
+    return Matrix(values.T, names or tuple(str(j + 1) for j in range(values.shape[1])))

@@ -1,0 +1,205 @@
+"""Tables in memory (pandas, polars, Arrow, a dict of arrays) as a source, without copying them."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lineal.arrays import Array
+from lineal.data.columns import Column, Factor, take
+from lineal.data.from_arrow import from_arrow
+from lineal.data.from_python import from_python
+from lineal.data.settings import SETTINGS
+from lineal.data.source import BLOCK_ROWS, Block, Source
+from lineal.data.threads import ordered_map, quietly
+from lineal.errors import DataError, LinealError, quoted
+
+T = TypeVar("T")
+_Reader = Callable[[slice | Array], Column]
+
+SMALL_ROWS = 20_000
+_SAMPLE_RUNS, _RUN_ROWS = 8, 16
+
+
+def library_of(value: object) -> str:
+    """The package that a value's type comes from, found without importing any."""
+    return type(value).__module__.partition(".")[0]
+
+
+class MemorySource(Source):
+    """`table[key]` is a column. `extra` holds further columns that were passed on their own."""
+
+    def __init__(
+        self, table: Any, keys: Sequence[Any], n_rows: int, index: pd.Index[Any] | None = None
+    ) -> None:
+        self.table = table
+        self.extra: dict[str, Any] = {}
+        self.names = tuple(map(str, keys))
+        self.n_rows: int = n_rows
+        self.index = index
+        self.is_small = n_rows <= SMALL_ROWS and SETTINGS.get().block_rows is None
+        self.in_one_block = self.is_small
+        self._keys = dict(zip(self.names, keys, strict=True))
+        self._readers: dict[str, _Reader] = {}
+
+    def with_columns(self, columns: Mapping[str, Any]) -> MemorySource:
+        """This table and further columns, which hide any of the same name."""
+        source = copy.copy(self)
+        source.extra = self.extra | {
+            name: self._aligned(values, name) for name, values in columns.items()
+        }
+        source._readers = {k: v for k, v in self._readers.items() if k not in columns}
+        return source
+
+    def undivided(self) -> MemorySource:
+        """This table as a single block, for functions that must see whole columns."""
+        source = copy.copy(self)
+        source.in_one_block = True
+        return source
+
+    def sample(self, names: Sequence[str]) -> Block:
+        if self.in_one_block or self.n_rows <= _SAMPLE_RUNS * _RUN_ROWS:
+            return self._block(names, range(self.n_rows))
+        starts = np.arange(_SAMPLE_RUNS) * (self.n_rows - _RUN_ROWS) // (_SAMPLE_RUNS - 1)
+        return self._block(names, np.add.outer(starts, np.arange(_RUN_ROWS)).ravel())
+
+    def map(
+        self, task: Callable[[Block], T], names: Sequence[str], block_rows: int = BLOCK_ROWS
+    ) -> Iterator[T]:
+        rows = range(self.n_rows)
+        size = SETTINGS.get().block_rows or block_rows
+        if self.in_one_block or self.n_rows <= size:
+            return iter([quietly(task, self._block(names, rows))])
+        for name in names:
+            self._reader(name)
+        return ordered_map(lambda at: task(self._block(names, rows[at : at + size])), rows[::size])
+
+    def _block(self, names: Sequence[str], positions: range | Array) -> Block:
+        rows = slice(positions.start, positions.stop) if isinstance(positions, range) else positions
+        return Block({name: self._reader(name)(rows) for name in names}, positions, self.index)
+
+    def _reader(self, name: str) -> _Reader:
+        if name not in self._readers:
+            self._readers[name] = self._open(name)
+        return self._readers[name]
+
+    def _open(self, name: str) -> _Reader:
+        if name in self.extra:
+            values = self.extra[name]
+        elif len(self._keys) < len(self.names) and self.names.count(name) > 1:
+            raise DataError(f"The data has several columns named {quoted(name)}. Rename one.", name)
+        else:
+            values = self._aligned(self.table[self._keys[name]], name)
+        reader = _reader_for(values, name)
+        if self.is_small:
+            column = reader(slice(None))
+            private = column.copy() if isinstance(column, np.ndarray) else _detached(column)
+            return partial(take, private)
+        return reader
+
+    def _aligned(self, values: Any, name: str) -> Any:
+        """A pandas Series that names these rows, in another order or not all, is matched by name."""
+        if isinstance(values, pd.Series) and self.index is not None:
+            own = values.index
+            differs = own is not self.index and not own.equals(self.index) and own.is_unique
+            if differs and (own.isin(self.index).all() or self.index.isin(own).all()):
+                return values.reindex(self.index)
+        length = column_length(values)
+        if length != self.n_rows:
+            has = "is a single value" if length is None else f"has {length:,} values"
+            raise DataError(f"{quoted(name)} {has}, but the data has {self.n_rows:,} rows.", name)
+        return values
+
+
+def column_length(values: Any) -> int | None:
+    """The number of rows in `values`, or None if it is not a column."""
+    if isinstance(values, str | bytes | dict | set | type) or getattr(values, "shape", 1) == ():
+        return None
+    return len(values) if hasattr(values, "__len__") else None
+
+
+def _detached(column: Column) -> Column:
+    if isinstance(column, Factor):
+        return Factor(column.codes.copy(), column.labels, column.kind, column.ordered)
+    return copy.deepcopy(column)
+
+
+def _reader_for(values: Any, name: str) -> _Reader:
+    if isinstance(values, pd.Series):
+        if isinstance(values.dtype, np.dtype):
+            return partial(take, from_python(values.values, name))
+        if isinstance(values.array, pd.arrays.ArrowExtensionArray):
+            values = pa.array(values.array)
+    elif library_of(values) == "polars":
+        return _polars_reader(values, name)
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return partial(_read_arrow, values, name)
+    return partial(take, from_python(values, name))
+
+
+def _polars_reader(series: Any, name: str) -> _Reader:
+    if not hasattr(series, "dtype"):  # a DataFrame used as one matrix
+        return partial(take, from_python(pd.DataFrame(series.to_dict()), name))
+    if series.dtype.is_float() and series.n_chunks() == 1 and not series.has_nulls():
+        return partial(take, series.to_numpy())
+    kind = type(series.dtype).__name__
+    if kind == "Categorical":  # it has no order of its own, so it sorts as text does
+        series = series.cast(str)
+    return partial(_read_enum if kind == "Enum" else _read_arrow, series.to_arrow(), name)
+
+
+def _read_enum(array: Any, name: str, rows: slice | Array) -> Column:
+    """polars marks every Enum as ordered, which must not bring polynomial contrasts."""
+    column = _read_arrow(array, name, rows)
+    assert isinstance(column, Factor)
+    return replace(column, ordered=False)
+
+
+def _read_arrow(array: Any, name: str, rows: slice | Array) -> Column:
+    if isinstance(rows, slice):
+        return from_arrow(array[rows], name)
+    # Slices, because `take` would first join all of a column's chunks.
+    whole = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    runs = [whole.slice(start, _RUN_ROWS) for start in rows[::_RUN_ROWS].tolist()]
+    return from_arrow(pa.chunked_array([c for run in runs for c in run.chunks], array.type), name)
+
+
+def from_mapping(columns: Mapping[Any, Any]) -> MemorySource:
+    """Loose columns as a table. The first pandas Series among them names the rows."""
+    columns = {
+        key: values.copy(deep=False) if isinstance(values, pd.Series) else values
+        for key, values in columns.items()
+    }
+    lengths = [n for n in map(column_length, columns.values()) if n is not None]
+    if not lengths:  # one row of single values, as for a prediction
+        columns = {key: [value] for key, value in columns.items()}
+    n_rows = lengths[0] if lengths else int(bool(columns))
+    series = (v for v in columns.values() if isinstance(v, pd.Series) and len(v) == n_rows)
+    return MemorySource(columns, list(columns), n_rows, next((s.index for s in series), None))
+
+
+def from_table(data: Any) -> MemorySource:
+    """A table in memory as a source. Later changes to a frame do not reach the source."""
+    if isinstance(data, pd.DataFrame):
+        data = data.copy(deep=False)
+        return MemorySource(data, np.asarray(data.columns).tolist(), len(data.index), data.index)
+    if isinstance(data, Mapping):
+        return from_mapping(data)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return from_mapping({name: data[name] for name in data.dtype.names})
+    if library_of(data) == "polars" and hasattr(data, "height"):
+        return MemorySource(data.clone(), data.columns, data.height)
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+        table = data if isinstance(data, pa.Table) else pa.table(data)
+        return MemorySource(table, table.column_names, table.num_rows)
+    raise LinealError(
+        "`data` must be a pandas, polars or Arrow table, a dict of columns, or a path, "
+        f"not a {type(data).__name__}. For a plain matrix, use `lineal.lm_fit(X, y)`."
+    )

@@ -1,0 +1,88 @@
+"""What every source of rows offers: a task run on each block, and the results merged in order."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.data.columns import Column
+from lineal.errors import printable
+
+T = TypeVar("T")
+
+BLOCK_ROWS = 65_536
+
+
+@dataclass(slots=True)
+class Block:
+    """Some rows of some columns. `positions` count from the source's first row."""
+
+    columns: dict[str, Column]
+    positions: range | Array
+    index: pd.Index[Any] | None = None  # the whole source's row labels, if it has any
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def positions_of(self, rows: Array) -> Array:
+        """The positions in the source of these rows of the block."""
+        if isinstance(self.positions, range):
+            return rows + self.positions.start
+        return np.asarray(self.positions[rows])
+
+    def label(self, row: int) -> object:
+        """What the user calls a row of this block."""
+        position = int(self.positions[row])
+        return position if self.index is None else self.index[position : position + 1].tolist()[0]
+
+    def where(self, row: int) -> str:
+        """A row of this block, for a message."""
+        return f"row {printable(self.label(row))}"
+
+
+class Source(ABC):
+    """A table that can be read in blocks, any number of times."""
+
+    #: The names of the columns.
+    names: tuple[str, ...]
+    #: The number of rows, if known without reading them.
+    n_rows: int | None = None
+    #: The rows' labels, if they are not just 0, 1, 2 and so on.
+    index: pd.Index[Any] | None = None
+    #: Whether the source is a single block, which `sample` returns whole and nobody can change.
+    is_small: bool = False
+
+    @abstractmethod
+    def sample(self, names: Sequence[str]) -> Block:
+        """A few rows, always the same, that show each column's kind and typical size."""
+
+    @abstractmethod
+    def map(
+        self, task: Callable[[Block], T], names: Sequence[str], block_rows: int = BLOCK_ROWS
+    ) -> Iterator[T]:
+        """`task` of each block of the columns `names`, in order. There is at least one block."""
+
+    def fold(
+        self,
+        task: Callable[[Block], T],
+        merge: Callable[[T, T], T],
+        names: Sequence[str],
+        block_rows: int = BLOCK_ROWS,
+    ) -> T:
+        """The results of `map`, merged. `merge` takes the earlier rows' result first."""
+        return reduce(merge, self.map(task, names, block_rows))
+
+    def labels(self, positions: range | Array) -> pd.Index[Any]:
+        """The labels of the rows at `positions`."""
+        if self.index is None:
+            return pd.Index(positions)
+        if isinstance(positions, range):
+            return self.index[positions.start : positions.stop]
+        return self.index.take(positions)

@@ -1,0 +1,74 @@
+"""Running a task on many blocks at once, with results in order."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lineal.data.settings import thread_count
+
+A = TypeVar("A")
+T = TypeVar("T")
+
+
+@cache
+def _blas_libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _SerialBlas:
+    """Keeps BLAS on one thread while lineal runs threads of its own.
+
+    The setting is process-wide, so the first to enter saves it and the last to leave restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limit: Any = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = _blas_libraries().limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+serial_blas = _SerialBlas()
+
+
+def quietly(task: Callable[[A], T], item: A) -> T:
+    """Run a task without NumPy's warnings: lineal finds NaN and Inf itself, and names the row."""
+    with np.errstate(all="ignore"):
+        return task(item)
+
+
+def ordered_map(task: Callable[[A], T], items: Iterable[A]) -> Iterator[T]:
+    """`task` of each item, on all threads, never far ahead of the consumer."""
+    threads = thread_count()
+    with serial_blas:
+        pool = ThreadPoolExecutor(threads, thread_name_prefix="lineal")
+        pending: deque[Future[T]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(quietly, task, item))
+                if len(pending) > 2 * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)

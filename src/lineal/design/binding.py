@@ -1,0 +1,87 @@
+"""Finding what each name in a formula refers to: a column, a constant or a function."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from lineal.data.memory import MemorySource, column_length
+from lineal.data.source import Source
+from lineal.design import functions
+from lineal.design.evaluate import Scope, constant
+from lineal.errors import FormulaError, LinealError, quoted, suggestion
+from lineal.formula.tree import Call, Name, Node
+
+CONSTANTS = {"pi": math.pi, "np.pi": math.pi, "T": True, "F": False, "True": True, "False": False}
+
+
+def bind(nodes: Iterable[Node], source: Source, env: Mapping[str, Any]) -> tuple[Scope, Source]:
+    """Resolve every name: a column first, then `env`, then R's constants.
+
+    A value in `env` with an entry for each row joins the source as a column.
+    """
+    scope, loose = Scope(), {}
+    known = set(source.names).union(getattr(source, "extra", ()))
+    for root in nodes:
+        for node in (root,) if isinstance(root, Name) else root.walk():
+            if isinstance(node, Call):
+                _bind_function(node, scope, env)
+            elif not isinstance(node, Name):
+                continue
+            elif node.name in known:
+                scope.columns[node.name] = node.name
+            elif node.name in env and not callable(env[node.name]):
+                value = env[node.name]
+                if column_length(value) is not None and (
+                    column_length(value) == source.n_rows or node is root
+                ):
+                    scope.columns[node.name], loose[node.name] = node.name, value
+                else:
+                    scope.constants[node.name] = constant(value, node.name)
+            elif node.name in CONSTANTS and node is not root:
+                scope.constants[node.name] = constant(CONSTANTS[node.name], node.name)
+            else:
+                scope.columns[node.name] = find_column(node, source)
+    return scope, with_columns(source, loose)
+
+
+def with_columns(source: Source, columns: Mapping[str, Any]) -> Source:
+    """The source and some arrays that were passed beside it."""
+    if not columns:
+        return source
+    if not isinstance(source, MemorySource):
+        raise LinealError(
+            f"{quoted(next(iter(columns)))} is an array, which cannot be matched to rows that are "
+            "not in memory. Give a column's name or an expression instead."
+        )
+    return source.with_columns(columns)
+
+
+def find_column(node: Name, source: Source, what: str = "The data") -> str:
+    """The column that a name means: its exact match, or the only one but for case and spaces."""
+    if node.name in source.names:
+        return node.name
+    wanted = node.name.strip().casefold()
+    close = [name for name in source.names if name.strip().casefold() == wanted]
+    if len(close) == 1:
+        return close[0]
+    advice = suggestion(node.name, source.names)
+    if close:
+        advice = f"Did you mean {' or '.join(map(quoted, close))}?"
+    elif not advice.startswith("Did"):
+        advice += " To use a value of your own, pass it in `env`."
+    raise FormulaError(f"{what} has no column {quoted(node.name)}. {advice.strip()}", node.span)
+
+
+def _bind_function(node: Call, scope: Scope, env: Mapping[str, Any]) -> None:
+    name = node.function
+    if callable(env.get(name)):
+        scope.functions[name] = env[name]
+    elif name != "cbind" and functions.find(name) is None:
+        advice = suggestion(name, functions.FUNCTIONS)
+        raise FormulaError(
+            f"There is no function {quoted(name)}. {advice if advice.startswith('Did') else ''}"
+            f"{' ' * advice.startswith('Did')}To use one of your own, pass it in `env`.",
+            node.span._replace(end=node.span.start + len(name)),
+        )

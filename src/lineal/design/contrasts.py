@@ -1,0 +1,124 @@
+"""How a factor of k levels becomes k - 1 columns.
+
+A contrast matrix has a row for each level and a column for each coefficient. For levels a, b, c:
+
+    treatment    sum       helmert     poly (orthonormal in the scores 1, 2, 3)
+      0  0       1  0      -1 -1       -.71  .41
+      1  0       0  1       1 -1        0   -.82
+      0  1      -1 -1       0  2        .71  .41
+
+Treatment and SAS contrasts only leave one level's indicator out, so they need no matrix.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.errors import LinealError, quoted, suggestion
+
+MAX_POLYNOMIAL_LEVELS = 95
+MAX_MATRIX_LEVELS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """Either a `matrix`, or the `baseline` level that is left out. `names` end the columns' names."""
+
+    kind: str
+    names: tuple[str, ...]
+    matrix: Array | None = None
+    baseline: int | None = None
+
+    def as_matrix(self) -> Array:
+        if self.matrix is not None:
+            return self.matrix
+        return np.delete(np.eye(len(self.names) + 1), self.baseline or 0, axis=1)
+
+
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(str(j + 1) for j in range(count))
+
+
+def _sum(k: int) -> Array:
+    return np.vstack([np.eye(k - 1), -np.ones(k - 1)])
+
+
+def _helmert(k: int) -> Array:
+    return np.eye(k, k - 1, -1) * np.arange(1, k) - np.triu(np.ones((k, k - 1)))
+
+
+def _polynomial(k: int) -> Array:
+    scores = np.arange(k) - (k - 1) / 2
+    basis = np.full((k, 1), k**-0.5)
+    for _ in range(k - 1):
+        following = scores * basis[:, -1]
+        for _ in range(2):  # orthogonalising twice is enough (Kahan)
+            following -= basis @ (basis.T @ following)
+        basis = np.column_stack([basis, following / np.linalg.norm(following)])
+    return basis[:, 1:]
+
+
+_MATRICES: dict[str, Callable[[int], Array]] = {
+    "sum": _sum,
+    "helmert": _helmert,
+    "poly": _polynomial,
+}
+KINDS = ("treatment", "SAS", *_MATRICES)
+
+
+def make_contrast(choice: Any, levels: Sequence[str], variable: str) -> Contrast:
+    """The contrast of this name, or with this matrix, for a factor with these levels."""
+    k = len(levels)
+    if not isinstance(choice, str):
+        return _custom(choice, levels, variable)
+    kind = choice.removeprefix("contr.")
+    if kind not in KINDS:
+        raise LinealError(f"There are no {quoted(choice)} contrasts. {suggestion(kind, KINDS)}")
+    if kind in ("treatment", "SAS"):
+        first = kind == "treatment"
+        return Contrast(
+            kind, tuple(levels[1:] if first else levels[:-1]), None, 0 if first else k - 1
+        )
+    limit = MAX_POLYNOMIAL_LEVELS if kind == "poly" else MAX_MATRIX_LEVELS
+    if k > limit:
+        raise LinealError(
+            f"{quoted(variable)} has {k:,} levels, and {kind} contrasts take {limit:,} at most. "
+            f'Use `contrasts={{"{variable}": "treatment"}}`.'
+        )
+    names = (".L", ".Q", ".C", *(f"^{j}" for j in range(4, k)))[: k - 1]
+    return Contrast(kind, names if kind == "poly" else _numbered(k - 1), _MATRICES[kind](k))
+
+
+def _custom(choice: Any, levels: Sequence[str], variable: str) -> Contrast:
+    """A user's matrix. One with too few columns is completed by orthogonal ones, as in R."""
+    k, names = len(levels), None
+    if isinstance(choice, pd.DataFrame):
+        if sorted(map(str, choice.index)) == sorted(levels):
+            choice = choice.rename(index=str).loc[list(levels)]
+        if not isinstance(choice.columns, pd.RangeIndex):
+            names = tuple(map(str, choice.columns))
+    try:
+        matrix = np.array(choice, dtype=float)
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2 or len(matrix) != k or not matrix.size or not np.isfinite(matrix).all():
+        raise LinealError(
+            f"The contrasts for {quoted(variable)} must be one of {', '.join(KINDS)}, "
+            f"or a matrix of numbers with a row for each of its {k} levels."
+        )
+    matrix = matrix[:, : k - 1]
+    given = matrix.shape[1]
+    if given < k - 1:
+        spanned = np.column_stack([np.ones(k), matrix])
+        if np.linalg.matrix_rank(spanned) <= given:
+            raise LinealError(f"The contrasts for {quoted(variable)} depend on one another.")
+        matrix = np.column_stack([matrix, np.linalg.qr(spanned, "complete").Q[:, given + 1 :]])
+    names = (*names[:given], *[""] * (k - 1 - given)) if names else _numbered(k - 1)
+    return Contrast("matrix", names, matrix)

@@ -1,0 +1,100 @@
+"""`mean`, `sd` and their kin, and `scale`. New rows are given the training rows' values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.data.columns import Column, Factor
+from lineal.design.functions.base import Function, Stream, stream
+from lineal.design.functions.statistics import Moments, finite_moments, moments, quantiles
+from lineal.design.values import UnsuitableError, constants, flag, scalar, vector
+
+_FROM_MOMENTS: dict[str, Callable[[Moments], float]] = {
+    "mean": lambda m: m.mean,
+    "sd": lambda m: m.sd,
+    "var": lambda m: m.sd * m.sd,
+    "min": lambda m: m.low,
+    "max": lambda m: m.high,
+    "sum": lambda m: m.total,
+}
+
+
+def _usable_moments(x: Stream, na_rm: Any) -> Moments:
+    result = moments(x)
+    if result.missing and not flag(na_rm, "na.rm"):
+        raise UnsuitableError(
+            f"This is NA, because {result.missing:,} of its values are missing. "
+            "To leave them out, add `na.rm = TRUE`."
+        )
+    return result
+
+
+def _learn_moment(name: str, x: Any, more: Any, na_rm: Any = False) -> float:
+    if more:
+        advice = f" For each row's, use `p{name}`." if name in ("min", "max") else ""
+        raise UnsuitableError(f"`{name}` takes one column.{advice}")
+    return _FROM_MOMENTS[name](_usable_moments(stream(x), na_rm))
+
+
+def _learn_quantile(x: Any, probs: Any = None, na_rm: Any = False) -> list[float]:
+    shares = np.linspace(0, 1, 5) if probs is None else constants(probs, "probs")
+    if ((shares < 0) | (shares > 1)).any():
+        raise UnsuitableError("`probs` must lie between 0 and 1.")
+    found = _usable_moments(stream(x), na_rm)
+    if not found.n:
+        return [math.nan] * len(shares)
+    return quantiles(stream(x), shares.tolist(), found.low, found.high)
+
+
+def _learn_median(x: Any, na_rm: Any = False) -> float:
+    return _learn_quantile(x, 0.5, na_rm)[0]
+
+
+def _learn_range(x: Any, na_rm: Any = False) -> list[float]:
+    found = _usable_moments(stream(x), na_rm)
+    return [found.low, found.high]
+
+
+def _constant(state: float | list[float]) -> Array:
+    return np.array(state, dtype=float)
+
+
+def _learn_scale(x: Any, center: Any = True, scale: Any = True) -> dict[str, float]:
+    found = finite_moments(stream(x))
+
+    def setting(value: Any, argument: str, if_true: Callable[[], float], if_false: float) -> float:
+        if isinstance(value, bool | Factor):
+            return if_true() if flag(value, argument) else if_false
+        return scalar(value, argument)
+
+    def root_mean_square() -> float:
+        norm = math.hypot(found.spread, math.sqrt(found.n) * (found.mean - middle))
+        return norm / math.sqrt(max(1, found.n - 1))
+
+    middle = setting(center, "center", lambda: found.mean, 0.0)
+    unit = setting(scale, "scale", root_mean_square, 1.0)
+    if not unit:
+        raise UnsuitableError("A column that never varies cannot be scaled.")
+    return {"center": middle, "scale": unit}
+
+
+def _scale(state: dict[str, float], x: Column) -> Column:
+    return (vector(x) - state["center"]) / state["scale"]
+
+
+FUNCTIONS = {
+    **{
+        name: Function("x ... na.rm", _constant, partial(_learn_moment, name), summary=True)
+        for name in _FROM_MOMENTS
+    },
+    "median": Function("x na.rm", _constant, _learn_median, summary=True),
+    "quantile": Function("x probs na.rm", _constant, _learn_quantile, summary=True),
+    "range": Function("x na.rm", _constant, _learn_range, summary=True),
+    "scale": Function("x center scale", _scale, _learn_scale),
+}

@@ -1,0 +1,132 @@
+"""The errors and warnings that lineal raises, and helpers for wording them."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+from types import FrameType, ModuleType
+from typing import NamedTuple
+
+_PACKAGE = str(Path(__file__).with_name("_"))[:-1]
+_CONTEXT = 60  # characters of a long formula shown on each side of a mistake
+
+
+class Span(NamedTuple):
+    """A stretch of formula text: `source[start:end]`."""
+
+    source: str
+    start: int
+    end: int
+
+    def underlined(self) -> str:
+        """The text around the span, over a line of carets."""
+        source = "".join(" " if c.isspace() else c for c in self.source)
+        left = max(0, self.start - _CONTEXT)
+        end = min(self.end, self.start + 2 * _CONTEXT)
+        before = ("..." if left else "") + printable(source[left : self.start])
+        inside = printable(source[self.start : end])
+        after = printable(source[end : end + _CONTEXT]) + "..." * (end + _CONTEXT < len(source))
+        return f"  {before}{inside}{after}\n  {' ' * len(before)}{'^' * max(1, len(inside))}"
+
+
+class LinealError(ValueError):
+    """A mistake in a formula, in data or in arguments."""
+
+
+class FormulaError(LinealError):
+    """A mistake at a place in a formula, which `span` holds."""
+
+    def __init__(self, message: str, span: Span) -> None:
+        super().__init__(message, span)
+        self.message = message
+        self.span = span
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.span.underlined()}"
+
+
+class DataError(LinealError):
+    """A problem in the data, with the `column`, `row` and `value` at fault where known."""
+
+    def __init__(
+        self, message: str, column: str | None = None, row: object = None, value: object = None
+    ) -> None:
+        super().__init__(message)
+        self.column = column
+        self.row = row
+        self.value = value
+
+
+class LinealWarning(UserWarning):
+    """Something about a result that its user should know."""
+
+
+def warn(message: str) -> None:
+    """Issue a `LinealWarning` that points at the user's own line."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, LinealWarning, stacklevel=level)
+
+
+def printable(text: object) -> str:
+    """`text` with control characters escaped, so that data cannot steer a terminal."""
+    text = str(text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def quoted(name: object) -> str:
+    """A name as messages show it."""
+    text = printable(name)
+    return text if text.startswith("`") and text.endswith("`") else f"`{text}`"
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Names for a message: "`a`, `b` and 3 more"."""
+    everything = list(names)
+    shown = [quoted(name) for name in everything[:most]]
+    if len(everything) > most:
+        shown.append(f"{len(everything) - most:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def suggestion(name: object, known: Iterable[str]) -> str:
+    """A sentence that offers the closest of the `known` names, or else lists them."""
+    import difflib
+
+    by_case = {candidate.casefold(): candidate for candidate in known}
+    close = difflib.get_close_matches(str(name).casefold(), by_case, n=3)
+    if close:
+        return f"Did you mean {' or '.join(quoted(by_case[match]) for match in close)}?"
+    return f"The choices are {listed(by_case.values())}." if by_case else ""
+
+
+def check_choice(argument: str, value: object, choices: Iterable[object]) -> None:
+    """Raise unless `value`, given for `argument`, is one of `choices`."""
+    allowed = list(choices)
+    if not (isinstance(value, str | int | float | None) and value in allowed):
+        options = ", ".join(map(repr, allowed))
+        raise LinealError(f"`{argument}` must be one of {options}, not {value!r:.80}.")
+
+
+def check_level(level: float) -> None:
+    """Raise unless `level` is a confidence level."""
+    if not (isinstance(level, float) and 0 < level < 1):
+        raise LinealError(f"`level` must lie between 0 and 1, such as 0.95, not {level!r:.80}.")
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say which extra brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise LinealError(
+            f"This needs the package `{module.partition('.')[0]}`. "
+            f'In lineal\'s folder, run: pip install ".[{extra}]"'
+        ) from error

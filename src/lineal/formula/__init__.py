@@ -1,0 +1,1 @@
+"""Formula text to a tree to terms. Knows nothing of data."""

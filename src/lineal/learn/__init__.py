@@ -1,0 +1,1 @@
+"""Ways to understand a fit: `explain`, `check` and the lessons."""

@@ -1,0 +1,153 @@
+"""A fit's estimates."""
+
+from __future__ import annotations
+
+import math
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.core.by_row import by_row, one_column
+from lineal.core.labels import labels
+from lineal.errors import check_choice
+from lineal.inference import estimates
+from lineal.inference.covariance import classical
+from lineal.model.base import FitBase
+from lineal.spelling import number_text
+
+
+class Estimates(FitBase):
+    def coef(self) -> Any:
+        """The coefficients b that minimise Σ w (y - Xb)²; NaN for an aliased column.
+
+        A Series, or with a `cbind()` response a DataFrame with a column for each.
+
+        >>> fit.coef().round(3).to_dict()
+        {'(Intercept)': -1160.5, 'dens': 57.507}
+        """
+        design, coef = self._model.design, self._model.solution.coef.copy()
+        if self._model.n_responses == 1:
+            return pd.Series(coef[:, 0], labels(design.names), copy=False)
+        return pd.DataFrame(coef, labels(design.names), labels(design.response_names), copy=False)
+
+    def vcov(self) -> pd.DataFrame:
+        model, names = self._model, labels(self._all_names())
+        matrix = (
+            classical(model).matrix()
+            if model.n_responses == 1
+            else estimates.joint_covariance(model)
+        )
+        return pd.DataFrame(matrix, names, names.view(), copy=False)
+
+    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        """Confidence intervals, b ± t·se.
+
+        >>> fit.confint().loc["dens"].round(2).to_dict()
+        {'2.5 %': 52.88, '97.5 %': 62.14}
+        """
+        model = self._model
+        limits = [
+            estimates.confidence_limits(classical(model, j), level, j)
+            for j in range(model.n_responses)
+        ]
+        tails = [f"{number_text(round(50 * share, 10))} %" for share in (1 - level, 1 + level)]
+        return pd.DataFrame(np.hstack(limits).T, labels(self._all_names()), labels(tails))
+
+    def fitted(self) -> Any:
+        """The fitted values Xb, plus any offset.
+
+        >>> round(fit.fitted().iloc[0].item(), 1)
+        259.9
+        """
+        model = self._model
+        return self._by_response(by_row(model, _fitted, model.design.response_names))
+
+    def residuals(self, type: str = "response") -> Any:
+        """y less the fitted values; with `type="pearson"`, times the root of the weight.
+
+        >>> round(fit.residuals().iloc[0].item(), 1)
+        224.1
+        """
+        check_choice("type", type, ("response", "working", "pearson", "deviance"))
+        task = _residuals if type in ("response", "working") else _weighted_residuals
+        return self._by_response(by_row(self._model, task, self._model.design.response_names))
+
+    resid = residuals
+
+    def sigma(self) -> Any:
+        """The residual standard error, sqrt(RSS / residual degrees of freedom).
+
+        >>> round(fit.sigma(), 1)
+        183.1
+        """
+        return self._for_each_response(self._model.sigmas)
+
+    def deviance(self) -> Any:
+        """The residual sum of squares, Σ w e².
+
+        >>> round(fit.deviance())
+        1139366
+        """
+        return self._for_each_response(self._model.solution.residual_norm**2)
+
+    def df_residual(self) -> int:
+        """Observations less the rank.
+
+        >>> fit.df_residual()
+        34
+        """
+        return self._model.df_residual
+
+    def nobs(self) -> int:
+        """The number of rows used, not counting those of weight zero.
+
+        >>> fit.nobs()
+        36
+        """
+        return self._model.n
+
+    def loglik(self) -> float:
+        """The normal log-likelihood, (Σ log w - n (log(2π RSS / n) + 1)) / 2.
+
+        >>> round(fit.loglik(), 2)
+        -237.61
+        """
+        return estimates.log_likelihood(self._model)
+
+    def aic(self, k: float = 2) -> float:
+        """Akaike's criterion, -2 log L + k (rank + 1): the variance counts as a parameter.
+
+        >>> round(fit.aic(), 2)
+        481.21
+        """
+        return estimates.information_criterion(self._model, k)
+
+    def bic(self) -> float:
+        """Schwarz's criterion: `aic` with k = log n.
+
+        >>> round(fit.bic(), 2)
+        485.96
+        """
+        return self.aic(math.log(self._model.n))
+
+    def _all_names(self) -> list[str]:
+        design = self._model.design
+        if self._model.n_responses == 1:
+            return list(design.names)
+        return [f"{response}:{name}" for response in design.response_names for name in design.names]
+
+    def _by_response(self, table: pd.DataFrame) -> Any:
+        return table if self._model.n_responses > 1 else one_column(table)
+
+    def _for_each_response(self, values: Array) -> Any:
+        if self._model.n_responses == 1:
+            return float(values[0])
+        return pd.Series(values, labels(self._model.design.response_names), copy=True)
+
+
+_fitted = attrgetter("fitted")
+_residuals = attrgetter("residuals")
+_weighted_residuals = attrgetter("weighted_residuals")

@@ -1,0 +1,99 @@
+"""The ways in: `lm`, `lm_fit` and `model_matrix`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from lineal.core.fitting import fit_model
+from lineal.core.from_arrays import array_problem
+from lineal.core.levels import find_design
+from lineal.core.request import Request, data_label, open_rows
+from lineal.design.layout import lay_out, shapes_of
+from lineal.inference.inside import design_matrix
+from lineal.model.base import caller_variables
+from lineal.model.fit import Fit
+
+
+def lm(
+    formula: str,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+    tol: float = 1e-7,
+    method: str = "auto",
+    env: Mapping[str, Any] | None = None,
+) -> Fit:
+    """Fit a linear model by least squares, as R's `lm` does.
+
+    Args:
+        formula: In R's notation, such as `"log(y) ~ x * group"`.
+        data: A pandas, polars or Arrow table, a dict of arrays, a path or glob, a lazy source or
+            a Dask frame. Without it, names are the caller's variables.
+        weights: An array, or an expression such as `"1/dens^2"`; inverse to the variances.
+        subset: Booleans, 0-based row positions, or an expression such as `"cyl != 6"`.
+        offset: An array or an expression; a known part of the mean.
+        na_action: `"omit"` drops rows with a missing value; `"exclude"` also pads per-row results
+            with NaN; `"fail"` raises.
+        contrasts: By factor: `"treatment"`, `"sum"`, `"helmert"`, `"poly"`, `"SAS"` or a matrix.
+        tol: How nearly a column must depend on those before it to be aliased.
+        method: `"auto"`; or, to compare them, `"qr"`, `"cholesky"`, `"svd"` or `"inverse"`.
+        env: Further values and Python functions that the formula may name.
+
+    >>> lineal.lm("hardness ~ dens", janka).coef().round(3).to_dict()
+    {'(Intercept)': -1160.5, 'dens': 57.507}
+    """
+    request = Request(
+        formula,
+        weights,
+        subset,
+        offset,
+        na_action,
+        contrasts,
+        tol,
+        method,
+        env or {},
+        data_label(data),
+    )
+    rows = open_rows(request, data, caller_variables() if data is None else None)
+    return Fit(fit_model(request, rows))
+
+
+def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  # noqa: N803
+    """Fit y on the columns of the matrix X. No intercept is added.
+
+    A first column of ones is taken to be one. The other columns are named X1, X2 and so on, or
+    after the columns of a DataFrame; `predict` takes a matrix like X.
+
+    >>> lineal.lm_fit([[1, 1], [1, 2], [1, 3]], [2, 3, 5]).coef().round(2).tolist()
+    [0.33, 1.5]
+    """
+    request, table = array_problem(X, y, weights, tol)
+    return Fit(fit_model(request, open_rows(request, table)))
+
+
+def model_matrix(
+    formula: str,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """The model matrix of a formula, which need not have a response. Arguments are as in `lm`.
+
+    >>> lineal.model_matrix("~ g", {"g": ["a", "b", "c"]}).to_dict("list")
+    {'(Intercept)': [1.0, 1.0, 1.0], 'gb': [0.0, 1.0, 0.0], 'gc': [0.0, 0.0, 1.0]}
+    """
+    request = Request(formula, subset=subset, na_action=na_action, env=env or {})
+    rows = open_rows(request, data, caller_variables() if data is None else None)
+    layout = lay_out(rows.recipe.terms, shapes_of(rows.sample()))
+    design, tally = find_design(rows, layout, contrasts, na_action == "fail")
+    return design_matrix(rows, design, tally.complete)

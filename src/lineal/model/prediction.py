@@ -1,0 +1,47 @@
+"""A fit's `predict`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lineal.core.by_row import one_column
+from lineal.core.from_arrays import ARRAYS_LABEL, new_arrays
+from lineal.errors import LinealError, check_choice, check_level
+from lineal.inference import prediction
+from lineal.inference.covariance import classical
+from lineal.model.base import FitBase
+
+
+class Prediction(FitBase):
+    def predict(
+        self,
+        newdata: Any = None,
+        interval: str | None = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        weights: Any = None,
+        type: str = "response",
+    ) -> Any:
+        """x'b for each row of `newdata`, or of the fit's own data.
+
+        `interval="confidence"` is for the mean, fit ± t·se with se² = x'Vx. `"prediction"` is for
+        one new response, and adds sigma² / weight to se². `type="terms"` gives each term's share.
+        A row that lacks a value, or that a rank-deficient fit cannot determine, gets NaN.
+
+        >>> fit.predict({"dens": [50]}, interval="prediction").round().iloc[0].to_dict()
+        {'fit': 1715.0, 'lwr': 1337.0, 'upr': 2093.0}
+        """
+        check_choice("interval", interval, (None, "none", "confidence", "prediction"))
+        check_choice("type", type, ("response", "terms"))
+        check_level(level)
+        interval = None if interval == "none" else interval
+        design = self._model.design
+        if newdata is not None and self._model.request.data_label == ARRAYS_LABEL:
+            newdata = new_arrays(newdata, design.intercept, design.width)
+        if type == "terms":
+            if interval or se_fit or weights is not None:
+                raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
+            return prediction.predict_terms(self._model, newdata)
+        covariance = classical(self._model)
+        table = prediction.predict(covariance, newdata, interval, level, bool(se_fit), weights)
+        return table if table.shape[1] > 1 else one_column(table)

@@ -1,0 +1,1 @@
+"""Views of results: R's text, tables, plots and the report. No arithmetic."""
