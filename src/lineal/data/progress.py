@@ -1,0 +1,119 @@
+"""A progress bar for long work, shown only where someone is watching."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import Any
+
+from lineal.errors import printable
+
+DELAY_SECONDS = 1.0
+_REDRAW_SECONDS = 0.1
+_ONE_BAR = threading.Lock()  # work within other work has no bar of its own
+
+
+@contextmanager
+def progress(
+    description: str, total: int | None, unit: str = "rows"
+) -> Iterator[Callable[..., None]]:
+    """Yield `advance(count)`, to be called on this thread as work gets done.
+
+    After about a second, a terminal or notebook shows the count, the rate and the time left, until
+    the block ends. If `total` is only known later, pass it as `advance(count, total)`.
+
+    >>> with progress("Resampling", 3, "fits") as advance:
+    ...     advance(3)
+    """
+    if not _ONE_BAR.acquire(blocking=False):
+        yield lambda count, total=None: None
+        return
+    meter = _Meter(description, total, unit)
+    try:
+        yield meter.advance
+    finally:
+        _ONE_BAR.release()
+        meter.close()
+
+
+class _Meter:
+    def __init__(self, description: str, total: int | None, unit: str) -> None:
+        self.description, self.total, self.unit = description, total, unit
+        self.done = 0
+        self.started = monotonic()
+        self.next_draw = self.started + DELAY_SECONDS
+        self.screen: _Terminal | _Notebook | None = None
+
+    def advance(self, count: int, total: int | None = None) -> None:
+        self.done += count
+        self.total = total or self.total
+        now = monotonic()
+        if now < self.next_draw:
+            return
+        self.next_draw = now + _REDRAW_SECONDS
+        self.screen = self.screen or _open_screen()
+        if self.screen:
+            self.screen.show(self._line(self.done / max(now - self.started, 1e-9)))
+
+    def close(self) -> None:
+        if self.screen:
+            self.screen.close()
+
+    def _line(self, rate: float) -> Any:
+        from rich.progress_bar import ProgressBar
+        from rich.table import Table
+        from rich.text import Text
+
+        facts = f"{self.done:,} {self.unit}, {_brief(rate)}/s"
+        if self.total and rate:
+            minutes, seconds = divmod(round(max(0, self.total - self.done) / rate), 60)
+            facts += f", {minutes}:{seconds:02} left"
+        line = Table.grid(padding=(0, 1))
+        bar = ProgressBar(self.total, self.done, width=24)
+        line.add_row(Text(printable(self.description)), bar, Text(facts))
+        return line
+
+
+def _brief(rate: float) -> str:
+    if rate >= 1e6:
+        return f"{rate / 1e6:,.1f}M"
+    return f"{rate:,.0f}" if rate >= 10 else f"{rate:.2g}"
+
+
+class _Terminal:
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.live import Live
+
+        # Left to itself, rich would move the results on standard output to standard error.
+        console = Console(stderr=True)
+        self.live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
+
+    def show(self, line: Any) -> None:
+        self.live.start()
+        self.live.update(line, refresh=True)
+
+    def close(self) -> None:
+        self.live.stop()
+
+
+class _Notebook:
+    """One output that is updated in place; rich's own live display would need ipywidgets."""
+
+    def __init__(self) -> None:
+        self.output = sys.modules["IPython.display"].display({}, raw=True, display_id=True)
+
+    def show(self, line: Any) -> None:
+        self.output.update(line)
+
+    def close(self) -> None:
+        self.output.update({"text/plain": ""}, raw=True)
+
+
+def _open_screen() -> _Terminal | _Notebook | None:
+    if type(sys.stderr).__module__.startswith("ipykernel"):
+        return _Notebook()
+    return _Terminal() if sys.stderr is not None and sys.stderr.isatty() else None
