@@ -41,6 +41,8 @@ class Model:
     solution: Solution
     steps: tuple[Step, ...]
     rows: Rows | None  # None if the fit was loaded from a file
+    #: Without rows: each response's five residual quantiles, or none if they would give rows away.
+    residual_quantiles: Array | None = None
 
     @property
     def n(self) -> int:
