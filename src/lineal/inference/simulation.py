@@ -1,0 +1,38 @@
+"""New responses drawn from the fitted model."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.core.by_row import by_row
+from lineal.core.labels import labels
+from lineal.core.model import FitBlock, Model
+from lineal.errors import LinealError
+from lineal.rng import Rng, whole_number
+
+
+def simulate(model: Model, nsim: int, rng: Rng) -> pd.DataFrame:
+    """fitted + sigma z / sqrt(weight), drawn column by column. Weight zero gives NaN."""
+    nsim = whole_number("nsim", nsim, 1)
+    model.require_one_response("`simulate`")
+    if not model.df_residual:
+        raise LinealError("`simulate` needs an estimate of sigma, but the fit has no residual df.")
+    rows = by_row(model, _mean_and_root_weight, ["mean", "root weight"])
+    mean, root_weight = rows.to_numpy().T
+    drawn = root_weight != 0  # R draws for an excluded row, but not for an infinite variance
+    draws = rng.rnorm(nsim * int(np.count_nonzero(drawn))).reshape(nsim, -1)
+    if not drawn.all():
+        draws, few = np.full((nsim, len(mean)), np.nan), draws
+        draws[:, drawn] = few
+    draws *= model.sigma / np.where(drawn, root_weight, np.nan)
+    draws += mean
+    names = labels([f"sim_{j + 1}" for j in range(nsim)])
+    return pd.DataFrame(draws.T, rows.index, names, copy=False)
+
+
+def _mean_and_root_weight(block: FitBlock) -> Array:
+    values = np.empty((2, len(block)))
+    values[0], values[1] = block.fitted[0], block.root_weights
+    return values
