@@ -1,0 +1,107 @@
+"""Tables of text laid out as R's console lays them out, and the same tables in HTML."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from lineal.present import escape
+
+WIDTH = 80
+_UNPRINTABLE = frozenset({"Cc", "Cs", "Cn", "Zl", "Zp"})
+_REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
+_NAMED = dict(zip("\\\a\b\f\n\r\t\v", "\\abfnrtv", strict=True))
+
+
+def shown(label: object) -> str:
+    """A label as R prints it, with backslashes and control characters spelled out."""
+    text = str(label)
+    return text if text.isprintable() and "\\" not in text else "".join(map(_spelled, text))
+
+
+def _spelled(c: str) -> str:
+    if c in _NAMED:
+        return "\\" + _NAMED[c]
+    if unicodedata.category(c) not in _UNPRINTABLE and c not in _REORDERING:
+        return c
+    code = ord(c)
+    return f"\\{code:03o}" if code < 128 else f"\\u{code:04x}" if code < 2**16 else f"\\U{code:08x}"
+
+
+def width(text: str) -> int:
+    """The columns that `text` takes in a terminal: two for 字, none for a combining accent."""
+    if text.isascii():
+        return len(text)
+    visible = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in visible)
+
+
+def pad_left(text: str, columns: int) -> str:
+    return " " * (columns - width(text)) + text
+
+
+def pad_right(text: str, columns: int) -> str:
+    return text + " " * (columns - width(text))
+
+
+class Grid(NamedTuple):
+    """A table whose cells are already text, held column by column."""
+
+    rows: Sequence[str]
+    headings: Sequence[str]
+    columns: Sequence[Sequence[str]]
+
+    def lines(self, gap: int = 1, right: bool = True) -> list[str]:
+        """As R prints a matrix: columns that do not fit go in further panels below."""
+        pad = pad_left if right else pad_right
+        labels = ["", *map(shown, self.rows)]
+        margin = max(map(width, labels))
+        labels = [pad_right(label, margin) for label in labels]
+        panels: list[list[list[str]]] = []
+        used = WIDTH
+        for heading, column in zip(self.headings, self.columns, strict=True):
+            cells = [shown(heading), *column]
+            size = max(map(width, cells))
+            if used + gap + size >= WIDTH:
+                panels.append([labels])
+                used = margin
+            panels[-1].append([pad(cell, size) for cell in cells])
+            used += gap + size
+        return [(" " * gap).join(row) for panel in panels for row in zip(*panel, strict=True)]
+
+    def html(self) -> str:
+        head = "".join(f"<th>{escape.notebook(heading)}</th>" for heading in ["", *self.headings])
+        body = [
+            f'<tr><th style="text-align: left">{escape.notebook(label)}</th>'
+            + "".join(f"<td>{escape.notebook(cell.strip())}</td>" for cell in cells)
+            + "</tr>"
+            for label, *cells in zip(self.rows, *self.columns, strict=True)
+        ]
+        return "\n".join(
+            [
+                '<table style="text-align: right; font-variant-numeric: tabular-nums">',
+                f"<thead><tr>{head}</tr></thead>",
+                "<tbody>",
+                *body,
+                "</tbody></table>",
+            ]
+        )
+
+
+def vector_lines(names: Iterable[str], cells: Sequence[str], gap: int = 1) -> list[str]:
+    """As R prints a named vector: names over values, all of one width."""
+    labels = [shown(name) for name in names]
+    size = max(map(width, [*labels, *cells]))
+    per_line = max(1, WIDTH // (size + gap))
+    return [
+        "".join(pad_left(text, size) + " " * gap for text in texts[start : start + per_line])
+        for start in range(0, len(cells), per_line)
+        for texts in (labels, cells)
+    ]
+
+
+def html_lines(lines: Iterable[str]) -> str:
+    """Lines of plain text as a paragraph; nothing if all are blank."""
+    kept = [escape.notebook(line.replace("\t", " ")) for line in lines if line.strip(" -")]
+    return f"<p>{'<br>'.join(kept)}</p>" if kept else ""
