@@ -85,8 +85,8 @@ def _place(totals: Totals, design: Design) -> tuple[Array, LargeFactor | None, A
 
     large = None
     if design.absorbed is not None:
-        term = coded[design.absorbed]
-        columns = np.where(term.position[0] < 0, -1, term.position[0] + term.columns.start)
+        position, first = coded[design.absorbed].position[0], design.spans[design.absorbed].start
+        columns = np.where(position < 0, -1, position + first)
         large = LargeFactor(weights, sums[:, :, :-1], columns)
     mixed = {starts[t]: term for t, term in coded.items() if term.mix is not None}
     return products[:, :-1, :-1], large, _mixing(mixed, size) if mixed else None

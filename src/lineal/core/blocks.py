@@ -129,4 +129,4 @@ def check_sample(rows: Rows) -> None:
 
 def block_rows(width: int) -> int:
     """Rows for each block of a pass that holds `width` numbers a row."""
-    return 2 ** min(16, max(10, round(math.log2(2**18 / max(1, width)))))
+    return 1 << min(16, max(10, round(math.log2(2**18 / max(1, width)))))

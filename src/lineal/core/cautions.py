@@ -57,7 +57,7 @@ def _near_collinearity(model: Model) -> str | None:
     solution, design = model.solution, model.design
     norms = solution.norms[: design.width]
     scaled = solution.root * norms[:, None]
-    worst = np.abs(scaled[:, np.vecdot(scaled, scaled, axis=0).argmax()])
+    worst = np.abs(scaled[:, int((scaled**2).sum(axis=0).argmax())])
     columns = np.flatnonzero(worst > 1e-4 * worst.max())
     variables = {
         name.name

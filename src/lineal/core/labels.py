@@ -14,7 +14,8 @@ _CACHED_UP_TO = 1000
 def labels(names: Sequence[str]) -> pd.Index[Any]:
     if len(names) > _CACHED_UP_TO:
         return pd.Index(list(names), dtype="str")
-    return _index(tuple(names)).view()  # a view, so that naming one result's index names no other
+    index: pd.Index[Any] = _index(tuple(names)).view()  # so that naming one names no other
+    return index
 
 
 @lru_cache(maxsize=512)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -68,7 +69,7 @@ class Model:
     @cached_property
     def sigmas(self) -> Array:
         """Each response's residual standard error."""
-        return self.solution.residual_norm / (self.df_residual or np.nan) ** 0.5
+        return self.solution.residual_norm / math.sqrt(self.df_residual or math.nan)
 
     @property
     def sigma(self) -> float:

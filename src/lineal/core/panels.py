@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from lineal.arrays import Array, fill_rows
@@ -20,9 +22,10 @@ _SAFE = 1e100  # values from 1 / _SAFE to _SAFE can be squared, and sliced, with
 _FAR = 16  # standard deviations from zero, beyond which exact centring is worth its cost
 
 
-def plain_panel(frame: Frame, layout: Layout, rows: slice = slice(None)) -> Array:
-    panel = np.ones((layout.height, len(range(len(frame))[rows])))
-    fill_rows(panel, layout.pieces(frame), np.zeros(layout.height), rows)
+def plain_panel(frame: Frame, layout: Layout) -> Array:
+    panel = np.empty((layout.height, len(frame)))
+    panel[0] = 1
+    fill_rows(panel, layout.pieces(frame), np.zeros(layout.height), slice(None))
     return panel
 
 
@@ -30,15 +33,20 @@ def rough_centre(sample: Frame, layout: Layout) -> Array:
     """Medians of a sample. Any point among the data will do, since the intercept takes up the
     rest exactly; and if it proves a poor one, the error estimate shows that.
     """
+    centre = np.zeros(layout.height)
     if not layout.terms.intercept or not len(sample):
-        return np.zeros(layout.height)
-    panel = plain_panel(sample, layout, slice(None, None, len(sample) // _CENTRE_ROWS + 1))
-    panel.sort(axis=1)
+        return centre
+    rows = slice(None, None, len(sample) // _CENTRE_ROWS + 1)
+    panel = np.concatenate(
+        [p[None, rows] if p.ndim == 1 else p[:, rows] for p in layout.pieces(sample)], dtype=float
+    )
+    panel.sort()
     middle = panel[:, panel.shape[1] // 2]
-    if not np.isfinite(middle.sum()):  # NaN sorts last
-        middle = panel[np.arange(len(panel)), np.isfinite(panel).sum(axis=1) // 2]
-        middle = np.nan_to_num(middle, posinf=0, neginf=0)
-    return np.asarray(middle * layout.centred)
+    if not math.isfinite(sum(panel[:, -1].tolist())):  # NaN sorts last
+        middle = panel[np.arange(len(panel)), (~np.isnan(panel)).sum(axis=1) // 2]
+        middle = np.where(np.isfinite(middle), middle, 0)
+    np.multiply(middle, layout.centred[1:], out=centre[1:])
+    return centre
 
 
 def far_centre(products: Array, centre: Array, layout: Layout) -> Array:
@@ -66,7 +74,7 @@ def find_scale(rows: Rows, layout: Layout) -> Array:
     def largest(frame: Frame) -> Array:
         return np.asarray(np.abs(plain_panel(frame.complete(), layout)).max(axis=1, initial=0))
 
-    found = rows.fold(largest, np.maximum)
+    found = rows.fold(largest, lambda a, b: np.maximum(a, b))
     return np.where(found > 0, wide.powers_of_two(found), 1.0)
 
 

@@ -48,7 +48,7 @@ def tolerances(design: Design, sample: Frame, scope: Scope, tol: float) -> Array
 
 
 def _relative_spread(values: Array) -> tuple[float, bool]:
-    """The values' norm about their mean over their norm about zero; and whether they are float32."""
+    """The norm about the mean over the norm about zero; and whether the values are float32."""
     if values.ndim == 0 or not values.any():
         return 1.0, False
     coarse = bool((values.astype(np.float32) == values).all() and (values % 1).any())

@@ -37,16 +37,21 @@ class MemorySource(Source):
     """`table[key]` is a column. `extra` holds further columns that were passed on their own."""
 
     def __init__(
-        self, table: Any, keys: Sequence[Any], n_rows: int, index: pd.Index[Any] | None = None
+        self,
+        table: Any,
+        names: Sequence[Any],
+        n_rows: int,
+        index: pd.Index[Any] | None = None,
+        keys: Sequence[Any] | None = None,
     ) -> None:
         self.table = table
         self.extra: dict[str, Any] = {}
-        self.names = tuple(map(str, keys))
+        self.names = tuple(map(str, names))
         self.n_rows: int = n_rows
         self.index = index
         self.is_small = n_rows <= SMALL_ROWS and SETTINGS.get().block_rows is None
         self.in_one_block = self.is_small
-        self._keys = dict(zip(self.names, keys, strict=True))
+        self._keys = dict(zip(self.names, keys or names, strict=True))
         self._readers: dict[str, _Reader] = {}
 
     def with_columns(self, columns: Mapping[str, Any]) -> MemorySource:
@@ -95,8 +100,17 @@ class MemorySource(Source):
             values = self.extra[name]
         elif len(self._keys) < len(self.names) and self.names.count(name) > 1:
             raise DataError(f"The data has several columns named {quoted(name)}. Rename one.", name)
+        elif isinstance(self.table, pd.DataFrame):
+            values = _pandas_column(self.table, self._keys[name])
         else:
             values = self._aligned(self.table[self._keys[name]], name)
+        if (
+            self.is_small
+            and type(values) is np.ndarray
+            and values.dtype == np.float64
+            and values.ndim == 1
+        ):
+            return values.copy().__getitem__
         reader = _reader_for(values, name)
         if self.is_small:
             column = reader(slice(None))
@@ -105,7 +119,7 @@ class MemorySource(Source):
         return reader
 
     def _aligned(self, values: Any, name: str) -> Any:
-        """A pandas Series that names these rows, in another order or not all, is matched by name."""
+        """A pandas Series that labels these rows, reordered or not all, is matched by label."""
         if isinstance(values, pd.Series) and self.index is not None:
             own = values.index
             differs = own is not self.index and not own.equals(self.index) and own.is_unique
@@ -131,12 +145,17 @@ def _detached(column: Column) -> Column:
     return copy.deepcopy(column)
 
 
+def _pandas_column(table: Any, position: int) -> Any:
+    """Making a Series would cost a small fit more than its arithmetic, so this goes round it."""
+    direct = getattr(table, "_get_column_array", None)
+    return direct(position) if direct else table.iloc[:, position]
+
+
 def _reader_for(values: Any, name: str) -> _Reader:
     if isinstance(values, pd.Series):
-        if isinstance(values.dtype, np.dtype):
-            return partial(take, from_python(values.values, name))
-        if isinstance(values.array, pd.arrays.ArrowExtensionArray):
-            values = pa.array(values.array)
+        values = values.values if isinstance(values.dtype, np.dtype) else values.array
+    if isinstance(values, pd.arrays.ArrowExtensionArray):
+        values = pa.array(values)
     elif library_of(values) == "polars":
         return _polars_reader(values, name)
     if isinstance(values, pa.Array | pa.ChunkedArray):
@@ -189,7 +208,8 @@ def from_table(data: Any) -> MemorySource:
     """A table in memory as a source. Later changes to a frame do not reach the source."""
     if isinstance(data, pd.DataFrame):
         data = data.copy(deep=False)
-        return MemorySource(data, np.asarray(data.columns).tolist(), len(data.index), data.index)
+        names = list(map(str, data.columns.tolist()))
+        return MemorySource(data, names, len(data.index), data.index, keys=range(len(names)))
     if isinstance(data, Mapping):
         return from_mapping(data)
     if isinstance(data, np.ndarray) and data.dtype.names:

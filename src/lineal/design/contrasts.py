@@ -28,7 +28,7 @@ MAX_MATRIX_LEVELS = 10_000
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """Either a `matrix`, or the `baseline` level that is left out. `names` end the columns' names."""
+    """Either a `matrix`, or the `baseline` level that is left out. `names` end its columns'."""
 
     kind: str
     names: tuple[str, ...]

@@ -35,7 +35,8 @@ def _columns(node: Node, width: int, scope: Scope) -> list[Monomial]:
         state = scope.state[node.text]
         if state["bases"][0] is None:
             given = functions.FUNCTIONS["poly"].match(node.arguments)
-            assert isinstance(given["x"], Node) and isinstance(given["more"], list)
+            assert isinstance(given["x"], Node)
+            assert isinstance(given["more"], list)
             bases = [given["x"], *given["more"]][: len(state["bases"])]
             return [
                 sum((_factors(base) * k for base, k in zip(bases, powers, strict=True)), ())

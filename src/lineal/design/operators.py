@@ -42,7 +42,7 @@ def _comparable_numbers(left: Column, right: Column) -> tuple[Array, Array]:
 def _power(base: Array, exponent: Array) -> Array:
     if exponent.ndim == 0 and exponent in (3, 4):  # several times faster than `pow`
         square = base * base
-        return square * (base if exponent == 3 else square)
+        return np.asarray(square * (base if exponent == 3 else square))
     return np.asarray(base ** (float(exponent) if exponent.ndim == 0 else exponent))
 
 

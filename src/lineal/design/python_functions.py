@@ -25,23 +25,27 @@ _TRIAL_ROWS = 256
 def guard_python_functions(nodes: Iterable[Node], source: Source, scope: Scope) -> None:
     """Note which calls need their whole column, and refuse them if the source cannot give it."""
     sample = source.sample(list(scope.columns.values()))
-    for node in (node for root in nodes for node in root.walk()):
-        if isinstance(node, Call) and node.function in scope.functions and row_names(node, scope):
+    for node in _calls(nodes, scope):
+        if row_names(node, scope):
             scope.state.setdefault(node.text, {"by_row": _works_by_row(node, sample, scope)})
     if not isinstance(source, MemorySource):
         require_by_row(nodes, scope, "data that is read in blocks")
 
 
 def require_by_row(nodes: Iterable[Node], scope: Scope, purpose: str) -> None:
-    for node in (node for root in nodes for node in root.walk()):
-        if isinstance(node, Call) and node.function in scope.functions:
-            if not scope.state.get(node.text, {}).get("by_row", True):
-                raise FormulaError(
-                    f"What {quoted(node.function)} gives for a row depends on the other rows, so "
-                    f"it cannot be used on {purpose}. Pass it what it needs, as in "
-                    "`f(x, mean(x))`, or make the column beforehand.",
-                    node.span,
-                )
+    for node in _calls(nodes, scope):
+        if not scope.state.get(node.text, {}).get("by_row", True):
+            raise FormulaError(
+                f"What {quoted(node.function)} gives for a row depends on the other rows, so "
+                f"it cannot be used on {purpose}. Pass it what it needs, as in "
+                "`f(x, mean(x))`, or make the column beforehand.",
+                node.span,
+            )
+
+
+def _calls(nodes: Iterable[Node], scope: Scope) -> list[Call]:
+    everything = (node for root in nodes for node in root.walk())
+    return [n for n in everything if isinstance(n, Call) and n.function in scope.functions]
 
 
 def _works_by_row(node: Node, sample: Block, scope: Scope) -> bool:

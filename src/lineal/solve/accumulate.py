@@ -75,7 +75,7 @@ def exact_cross_products(
         return total, {}
     height = panel.shape[1]
     stacked = cut.reshape(slices * height, cut.shape[2])
-    live = stacked.any(axis=1)
+    live = np.asarray(stacked.any(axis=1))
     live[:height] = True
     parts = [[i for i in range(row, len(stacked), height) if live[i]] for row in range(height)]
     by_slices = {

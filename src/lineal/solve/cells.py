@@ -1,13 +1,15 @@
 """Sums by the cells of factors, which stand in for products with indicator columns.
 
 Each sum costs a pass over the block, so small factors share one: the sums by `a` and by `b` are
-both margins of the sums by `a` and `b` together.
+both margins of the sums by `a` and `b` together. A table with few cells gets one more factor, the
+row's *lane*: many short running sums round less than one long one, and do not wait on each other.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,13 +21,19 @@ Pair = tuple[int, int]
 Needs = Mapping[Factors, tuple[Pair, ...]]
 
 _SHARED_CELLS = 4096  # a joint table up to this size stays in the fastest cache
+_LANE, _LANES = -1, 16
+
+
+@lru_cache(maxsize=4)
+def _lanes(n: int) -> Array:
+    return (np.arange(n) % _LANES).astype(np.int8)
 
 
 class CellPlan:
     """Which tables to sum over a block of `n` rows whose factors have `counts` labels."""
 
     def __init__(self, needs: Needs, counts: Mapping[int, int], n: int) -> None:
-        self.needs, self.counts = needs, counts
+        self.needs, self.counts = needs, {**counts, _LANE: _LANES}
         self.shared_cells = min(_SHARED_CELLS, n // 8)
         wanted: dict[Pair, list[Factors]] = {}
         for factors, pairs in needs.items():
@@ -56,6 +64,9 @@ class CellPlan:
                 hosts.append(host := set())
             host.update(factors)
             chosen[factors] = host
+        for host in hosts:
+            if self.size(host) * _LANES <= self.shared_cells // 2:
+                host.add(_LANE)
         return {factors: tuple(sorted(host)) for factors, host in chosen.items()}
 
     def start(self) -> list[Array]:
@@ -66,6 +77,7 @@ class CellPlan:
     ) -> None:
         """Add a panel's rows to `sums`."""
         cells: dict[Factors, Array] = {}
+        codes = {**codes, _LANE: _lanes(panel.shape[1])}
         for total, (host, (i, j)) in zip(sums, self.sums, strict=True):
             if host not in cells:
                 cells[host] = self._cells(host, codes)

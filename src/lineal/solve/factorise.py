@@ -55,6 +55,30 @@ class Factorisation:
 
 
 def factorise(problem: Problem) -> Factorisation:
+    return (problem.slices == 1 and _at_once(problem)) or _in_rounds(problem)
+
+
+def _at_once(problem: Problem) -> Factorisation | None:
+    """The usual case, where no column comes close to depending on the others; else None."""
+    r, failed = lapack.dpotrf(problem.products[0])
+    p, lengths = len(problem.thresholds), r.diagonal()
+    if failed or p >= problem.room:
+        return None
+    inverse = lapack.dtrtri(r)[0]
+    growth = np.dot(problem.sizes, inverse * inverse)
+    closeness = np.dot(problem.norms, np.abs(inverse))
+    clear = np.maximum(growth * _RESOLVED, closeness * RANK_FLOOR).max() < 1
+    if not (clear and (lengths[:p] > problem.thresholds).all()):
+        return None
+    basis, residuals = inverse * lengths, r[p:, p:]
+    if len(residuals) > 1:  # each response is regressed on the columns, not on the other responses
+        basis[:, p:] = inverse[:, p:] @ residuals
+        growth[p:] = problem.sizes @ basis[:, p:] ** 2 / np.vecdot(residuals.T, residuals.T)
+    kept = lengths[:p] > 0
+    return Factorisation(basis, None, lengths**2, kept, r[:p], residuals.T.dot(residuals), growth)
+
+
+def _in_rounds(problem: Problem) -> Factorisation:
     size, p = len(problem.sizes), len(problem.thresholds)
     current = left = wide.rounded(problem.products)
     floors = np.full(size, RANK_FLOOR)
@@ -135,7 +159,7 @@ def _orthogonalising_step(rows: Array, kept: Array, diagonal: Array) -> tuple[Ar
     lengths = rows[np.arange(len(places)), places]
     unit = np.eye(len(diagonal))
     unit[places] = rows / lengths[:, None]
-    pivots = diagonal - np.vecdot(rows, rows, axis=0)
+    pivots = diagonal - np.vecdot(rows.T, rows.T)
     pivots[places] = lengths**2
     return lapack.dtrtri(unit, unitdiag=1)[0], pivots
 

@@ -85,7 +85,7 @@ def _directions(found: Factorisation, gram: Gram) -> Directions:
     columns = found.basis[:, :p]
     root = columns[:p].compress(kept, axis=1) / np.sqrt(found.pivots[:p][kept])
     effects = found.triangle[int(gram.intercept) :, p:]
-    explained = np.vecdot(effects, effects, axis=0)
+    explained = np.vecdot(effects.T, effects.T)
     return Directions(
         kept, found.basis[:, p:], columns.compress(~kept, axis=1), root, None, explained
     )

@@ -24,7 +24,7 @@ _PARTS = 3
 def precision(slices: int, length: int) -> float:
     """The relative error in dot products of this length, cut into this many slices."""
     bits_gained = 25.5 - math.log2(max(length, 12) / 12) / 2
-    return EPSILON * 2.0 ** (-bits_gained * (slices - 1))
+    return EPSILON * math.exp2(-bits_gained * (slices - 1))
 
 
 def rounded(wide: Array) -> Array:
@@ -78,7 +78,7 @@ def sliced_product(a: Array, b: Array) -> Array:
 def product(a: Array, b: Array, slices: int) -> Array:
     """A @ B.T for wide matrices."""
     if slices == 1:
-        return np.dot(rounded(a), rounded(b).T)[None]
+        return np.asarray(np.dot(rounded(a), rounded(b).T))[None]
     return sliced_product(cut(a, slices), cut(b, slices))
 
 

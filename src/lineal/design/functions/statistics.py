@@ -95,7 +95,7 @@ def _between(a: float, b: float, share: float) -> float:
 
 
 class _Bins(NamedTuple):
-    """Counts of the values from `low` to `high`, in equal steps along the floating-point numbers."""
+    """Counts of the values from `low` to `high`, in equal runs of floating-point numbers."""
 
     low: float
     high: float
