@@ -29,6 +29,8 @@ class Tally:
     missing_in: dict[str, int] = field(default_factory=dict)
     #: Expressions that were NaN although their inputs were not, with the first such row.
     undefined: dict[str, str] = field(default_factory=dict)
+    #: The weight that every row has; 0 if they differ, and None if no row has one.
+    common_weight: float | None = None
 
     @property
     def n(self) -> int:
@@ -36,6 +38,7 @@ class Tally:
         return self.complete - self.zero_weight
 
     def __add__(self, later: Tally) -> Tally:
+        weights = {self.common_weight, later.common_weight} - {None}
         return Tally(
             self.read + later.read,
             self.complete + later.complete,
@@ -45,6 +48,7 @@ class Tally:
             (self.left_out + later.left_out) % 2**64,
             dict(Counter(self.missing_in) + Counter(later.missing_in)),
             later.undefined | self.undefined,
+            0.0 if len(weights) > 1 else next(iter(weights), None),
         )
 
 
@@ -59,6 +63,9 @@ def screen(frame: Frame, recipe: Recipe, fail: bool, look: bool = True) -> tuple
     tally.complete, used = len(frame), frame.rows
     if frame.weights is not None:
         weights = frame.weights
+        if len(weights):
+            same = weights[0] == weights[-1] and (weights == weights[0]).all()
+            tally.common_weight = float(weights[0]) if same else 0.0
         if weights.min(initial=1) <= 0:
             _refuse_first(frame, recipe.weights, weights, weights < 0, "Weights cannot be negative")
             positive = np.flatnonzero(weights)
