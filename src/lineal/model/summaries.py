@@ -2,27 +2,55 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace
+from typing import Any
 
-import pandas as pd
-
-from lineal.core.labels import labels
-from lineal.inference import estimates
-from lineal.inference.covariance import classical
+from lineal.inference.summary import findings
 from lineal.model.base import FitBase
+from lineal.model.summary import Display, Summary, SummaryByResponse
+from lineal.present.numbers import check_digits
+from lineal.present.summary import fit_parts
+from lineal.present.text import as_html, as_text
 
 
 class Summaries(FitBase):
-    def summary(self) -> SimpleNamespace:
-        model = self._model
-        table = estimates.coefficient_table(classical(model))
-        columns = labels(("Estimate", "Std. Error", "t value", "Pr(>|t|)"))
-        frame = pd.DataFrame(table.T, labels(model.design.names), columns, copy=False)
-        good = estimates.goodness(model)
-        return SimpleNamespace(
-            coefficients=frame if model.rank == len(frame) else frame[model.solution.kept],
-            sigma=model.sigma,
-            r_squared=good.r_squared,
-            adj_r_squared=good.adj_r_squared,
-            fstatistic=pd.Series(good[2:], ["value", "numdf", "dendf"]),
-        )
+    def __repr__(self) -> str:
+        return as_text(fit_parts(self._model))
+
+    def _repr_html_(self) -> str:
+        return as_html(fit_parts(self._model))
+
+    def summary(self, vcov: Any = None, cluster: Any = None) -> Any:
+        """R's summary: each coefficient's t test, sigma, R², and the F test of all slopes.
+
+        It prints as in R, and has `.coefficients`, `.sigma`, `.r_squared`, `.adj_r_squared`,
+        `.fstatistic` and `.cov_unscaled`. With a `cbind()` response, `[name]` gives each summary.
+
+        `vcov` (such as `"HC3"`, or a matrix) or `cluster` chooses other standard errors, as in
+        `Fit.vcov`. F is then the Wald test, b'V⁻¹b / q over the q slopes.
+
+        >>> summary = fit.summary()
+        >>> round(summary.r_squared, 4), summary.coefficients["t value"].round(2).tolist()
+        (0.9493, [-10.69, 25.24])
+        """
+        found = findings(self._model, vcov, cluster)
+        if len(found) == 1:
+            return Summary(found[0])
+        return SummaryByResponse(self._model.design.response_names, [*map(Summary, found)])
+
+    def display(self, digits: int = 2) -> Display:
+        """Estimates and standard errors alone, as `display` in R's package arm shows them.
+
+        Gelman and Hill (2007), Data Analysis Using Regression and Multilevel/Hierarchical Models.
+
+        >>> fit.display(digits=1)  # doctest: +NORMALIZE_WHITESPACE
+        lm(formula = hardness ~ dens, data = data)
+                    coef.est coef.se
+        (Intercept) -1160.5    108.6
+        dens           57.5      2.3
+        ---
+        n = 36, k = 2
+        residual sd = 183.1, R-Squared = 0.95
+        """
+        check_digits(digits)
+        self._model.require_one_response("`display`")
+        return Display(findings(self._model)[0], digits)

@@ -10,25 +10,36 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterable
+from numbers import Integral
+
+from lineal.errors import LinealError
 
 EPSILON = sys.float_info.epsilon
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 
 
-def format_numbers(values: Iterable[float], digits: int = 7, nan: str = "NaN") -> list[str]:
-    """R's `format`: texts of one width and one notation.
+def check_digits(digits: object) -> None:
+    """Raise unless a user's `digits` is a sensible number of decimals."""
+    if not (isinstance(digits, Integral) and 0 <= int(digits) <= 20):
+        raise LinealError(f"`digits` must be a whole number from 0 to 20, not {digits!r:.80}.")
+
+
+def format_numbers(
+    values: Iterable[float], digits: int = 7, nan: str = "NaN", decimals: int = 0
+) -> list[str]:
+    """R's `format`: texts of one width and one notation; if fixed, with at least `decimals`.
 
     >>> format_numbers([1.5, 100.27], digits=3)
     ['  1.5', '100.3']
     """
     numbers = [float(value) + 0.0 for value in values]  # adding zero turns -0 into 0
-    width, notation = _common_notation([x for x in numbers if math.isfinite(x)], digits)
+    width, notation = _common_notation([x for x in numbers if math.isfinite(x)], digits, decimals)
     texts = [format(x, notation) if math.isfinite(x) else _word(x, nan) for x in numbers]
     width = max([width, *map(len, texts)])
     return [text.rjust(width) for text in texts]
 
 
-def _common_notation(finite: list[float], digits: int) -> tuple[int, str]:
+def _common_notation(finite: list[float], digits: int, decimals: int) -> tuple[int, str]:
     """The width and the format specification that suit all these numbers."""
     left = significant = 1
     right = negative = long_exponent = 0
@@ -46,7 +57,10 @@ def _common_notation(finite: list[float], digits: int) -> tuple[int, str]:
         long_exponent |= abs(exponent) >= 100
     fixed = left + right + (right > 0)
     scientific = negative + significant + (significant > 1) + 4 + long_exponent
-    return (fixed, f".{right}f") if fixed <= scientific else (scientific, f".{significant - 1}e")
+    if fixed > scientific:
+        return scientific, f".{significant - 1}e"
+    right = max(right, decimals)
+    return left + right + (right > 0), f".{right}f"
 
 
 def _word(x: float, nan: str = "NaN") -> str:
@@ -104,7 +118,7 @@ def stars(p_value: float) -> str:
 
 
 def rounded(x: float, decimals: int) -> float:
-    """R's `round`: the nearer of the two candidates in floating point, and the even one in a tie."""
+    """R's `round`: the nearer of the two candidates in floating point; in a tie, the even one."""
     if not x or not math.isfinite(x) or decimals + (math.frexp(x)[1] - 0.5) * math.log10(2) > 15:
         return x
     if not 0 <= decimals <= 300:

@@ -12,7 +12,7 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.present import escape
 from lineal.present.numbers import format_numbers, format_p_values, rounded, stars, zap_small
-from lineal.present.text import Grid, html_lines
+from lineal.present.text import Grid, Part, as_html, as_text
 
 LEGEND = ("---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1")
 
@@ -110,24 +110,20 @@ class AnovaTable(pd.DataFrame):
             absent=_not_applicable(rows, headings, values),
         )
 
-    def _heading_lines(self) -> list[str]:
-        return [escape.terminal(line) for part in self.heading for line in part.split("\n")]
+    def _parts(self) -> list[Part]:
+        grid = self._grid()
+        lines = [escape.terminal(line) for item in self.heading for line in item.split("\n")]
+        return [*lines, grid, *legend(grid)]
 
     def _is_numeric(self) -> bool:
         """False once a user has added a column of text."""
         return all(dtype.kind in "fiu" for dtype in self.dtypes)
 
     def __repr__(self) -> str:
-        if not self._is_numeric():
-            return super().__repr__()
-        grid = self._grid()
-        return "\n".join([*self._heading_lines(), *grid.lines(), *legend(grid)])
+        return as_text(self._parts()) if self._is_numeric() else super().__repr__()
 
     def _repr_html_(self) -> str:
-        if not self._is_numeric():
-            return self.to_html()
-        grid = self._grid()
-        return html_lines(self._heading_lines()) + grid.html() + html_lines(legend(grid))
+        return as_html(self._parts()) if self._is_numeric() else self.to_html()
 
 
 def _is_test(heading: str) -> bool:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from lineal.present import escape
 
 WIDTH = 80
+_ACROSS = 6  # the most values of a vector that a notebook shows side by side
 _UNPRINTABLE = frozenset({"Cc", "Cs", "Cn", "Zl", "Zp"})
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 _NAMED = dict(zip("\\\a\b\f\n\r\t\v", "\\abfnrtv", strict=True))
@@ -51,12 +54,14 @@ class Grid(NamedTuple):
     rows: Sequence[str]
     headings: Sequence[str]
     columns: Sequence[Sequence[str]]
+    gap: int = 1
+    right: bool = True  # the side to which cells are aligned
 
-    def lines(self, gap: int = 1, right: bool = True) -> list[str]:
+    def lines(self) -> list[str]:
         """As R prints a matrix: columns that do not fit go in further panels below."""
-        pad = pad_left if right else pad_right
+        gap, pad = self.gap, pad_left if self.right else pad_right
         labels = ["", *map(shown, self.rows)]
-        margin = max(map(width, labels))
+        margin = max(map(width, labels)) if len(self.rows) else 4
         labels = [pad_right(label, margin) for label in labels]
         panels: list[list[list[str]]] = []
         used = WIDTH
@@ -89,19 +94,60 @@ class Grid(NamedTuple):
         )
 
 
-def vector_lines(names: Iterable[str], cells: Sequence[str], gap: int = 1) -> list[str]:
-    """As R prints a named vector: names over values, all of one width."""
-    labels = [shown(name) for name in names]
-    size = max(map(width, [*labels, *cells]))
-    per_line = max(1, WIDTH // (size + gap))
-    return [
-        "".join(pad_left(text, size) + " " * gap for text in texts[start : start + per_line])
-        for start in range(0, len(cells), per_line)
-        for texts in (labels, cells)
-    ]
+class Vector(NamedTuple):
+    """Named values that are already text."""
+
+    names: Sequence[str]
+    cells: Sequence[str]
+    gap: int = 1
+
+    def lines(self) -> list[str]:
+        """As R prints a named vector: names over values, all of one width."""
+        labels = [shown(name) for name in self.names]
+        size = max(map(width, [*labels, *self.cells]))
+        per_line = max(1, WIDTH // (size + self.gap))
+        return [
+            "".join(pad_left(text, size) + " " * self.gap for text in row[start : start + per_line])
+            for start in range(0, len(labels), per_line)
+            for row in (labels, self.cells)
+        ]
+
+    def html(self) -> str:
+        if len(self.names) > _ACROSS:
+            return Grid(self.names, [""], [self.cells]).html()
+        return Grid([""], self.names, [[cell] for cell in self.cells]).html()
 
 
-def html_lines(lines: Iterable[str]) -> str:
-    """Lines of plain text as a paragraph; nothing if all are blank."""
-    kept = [escape.notebook(line.replace("\t", " ")) for line in lines if line.strip(" -")]
-    return f"<p>{'<br>'.join(kept)}</p>" if kept else ""
+#: A line, which must already be safe for a terminal, or a table.
+Part = str | Grid | Vector
+
+
+def as_text(parts: Iterable[Part]) -> str:
+    return "\n".join(part if isinstance(part, str) else "\n".join(part.lines()) for part in parts)
+
+
+def as_html(parts: Iterable[Part]) -> str:
+    """Tables as tables, and each run of lines as a paragraph."""
+    pieces: list[str] = []
+    for is_text, run in groupby(parts, lambda part: isinstance(part, str) and bool(part)):
+        if is_text:
+            lines = (str(line).replace("\t", " ") for line in run if line != "---")
+            pieces.append(f"<p>{'<br>'.join(map(escape.notebook, lines))}</p>")
+        else:
+            pieces += [part.html() for part in run if not isinstance(part, str)]
+    return "\n".join(['<div class="lineal">', *pieces, "</div>"])
+
+
+class Printed(ABC):
+    """A result whose `str`, `repr` and notebook view all show the same parts."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def _parts(self) -> list[Part]: ...
+
+    def __repr__(self) -> str:
+        return as_text(self._parts())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._parts())

@@ -1,0 +1,90 @@
+"""What R's `summary.lm` reports about one response, each part computed when first asked for."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.core.by_row import by_row
+from lineal.core.model import FitBlock, Model
+from lineal.inference import estimates
+from lineal.inference.covariance import Covariance, classical
+from lineal.inference.residual_quantiles import residual_quantiles
+
+#: The most coefficients that are tested jointly under a robust covariance.
+MAX_WALD = 2500
+_SINGULAR = 1e-7
+
+
+@dataclass(eq=False)
+class Findings:
+    covariance: Covariance
+    response: int = 0
+
+    @property
+    def model(self) -> Model:
+        return self.covariance.model
+
+    @property
+    def sigma(self) -> float:
+        return float(self.model.sigmas[self.response])
+
+    def table(self) -> Array:
+        """Rows of estimates, standard errors, t and p; NaN where aliased."""
+        return estimates.coefficient_table(self.covariance, self.response)
+
+    @cached_property
+    def goodness(self) -> estimates.Goodness:
+        """R² and F; under a robust covariance, F is the Wald test of the same hypothesis."""
+        good = estimates.goodness(self.model, self.response)
+        if self.covariance.label is None or math.isnan(good.f):
+            return good
+        return good._replace(f=_wald_f(self.covariance), dendf=int(self.covariance.df))
+
+    @cached_property
+    def quantiles(self) -> Array:
+        return np.asarray(residual_quantiles(self.model)[self.response])
+
+    def every_residual(self) -> pd.Series[float]:
+        """sqrt(w) e, labelled by row."""
+        model = self.model
+        table = by_row(model, _weighted_residuals, model.design.response_names, pad=False)
+        return table.iloc[:, self.response] * bool(model.solution.residual_norm[self.response])
+
+
+def findings(model: Model, vcov: Any = None, cluster: Any = None) -> list[Findings]:
+    """For each response, under the chosen standard errors."""
+    if vcov is None and cluster is None:
+        return [Findings(classical(model, j), j) for j in range(model.n_responses)]
+    from lineal.inference.robust import choose_covariance
+
+    model.require_one_response("A choice of standard errors")
+    return [Findings(choose_covariance(model, vcov, cluster))]
+
+
+def _weighted_residuals(block: FitBlock) -> Array:
+    return block.weighted_residuals
+
+
+def _wald_f(covariance: Covariance) -> float:
+    """b'V⁻¹b / q over the q slopes; NaN if V is singular, as it is with q clusters or fewer.
+
+    The hypothesis is put as Rb = 0, with R from the QR decomposition. That is the same test, but
+    the covariance of Rb is well conditioned however collinear the columns are.
+    """
+    model = covariance.model
+    q = model.rank - model.design.intercept
+    if q > MAX_WALD:
+        return math.nan
+    rows = model.triangle[int(model.design.intercept) :]
+    root = covariance.of_combinations(rows[:, :-1])
+    if not np.isfinite(root).all():
+        return math.nan
+    whitened, _, rank, _ = np.linalg.lstsq(root, rows[:, -1], rcond=_SINGULAR)
+    return float(whitened @ whitened) / q if rank == q else math.nan

@@ -1,0 +1,159 @@
+"""What `summary` and `display` return."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from lineal.core.labels import labels
+from lineal.errors import quoted, suggestion
+from lineal.inference.covariance import unscaled
+from lineal.inference.summary import Findings
+from lineal.present import escape
+from lineal.present.summary import COEFFICIENT_HEADINGS, display_parts, summary_parts
+from lineal.present.text import Part, Printed
+
+
+class Summary(Printed):
+    """R's `summary(fit)`. Each part is computed when first asked for; only printing reads rows."""
+
+    def __init__(self, found: Findings) -> None:
+        self._found = found
+
+    def _parts(self) -> list[Part]:
+        return summary_parts(self._found)
+
+    def _kept_names(self) -> pd.Index[str]:
+        model = self._found.model
+        names = labels(model.design.names)
+        return names if model.rank == len(names) else names[model.solution.kept]
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """`Estimate`, `Std. Error`, `t value` and `Pr(>|t|)`, for the columns not aliased."""
+        table, names = self._found.table(), self._kept_names()
+        if len(names) < table.shape[1]:
+            table = table[:, self._found.model.solution.kept]
+        return pd.DataFrame(table.T, names, labels(COEFFICIENT_HEADINGS), copy=False)
+
+    @property
+    def aliased(self) -> pd.Series[bool]:
+        """For each column, whether it was left out because it depends on those before it."""
+        model = self._found.model
+        return pd.Series(~model.solution.kept, labels(model.design.names))
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard error."""
+        return self._found.sigma
+
+    @property
+    def df(self) -> tuple[int, int, int]:
+        """The rank, the residual degrees of freedom, and the number of columns."""
+        model = self._found.model
+        return model.rank, model.df_residual, model.design.width
+
+    @property
+    def r_squared(self) -> float:
+        """1 - RSS / TSS, where TSS is about the mean, or without an intercept about zero."""
+        return self._found.goodness.r_squared
+
+    @property
+    def adj_r_squared(self) -> float:
+        """R² with each sum of squares divided by its degrees of freedom."""
+        return self._found.goodness.adj_r_squared
+
+    @property
+    def fstatistic(self) -> pd.Series[float]:
+        """`value`, `numdf` and `dendf` of the test that all slopes are zero."""
+        values = np.array(self._found.goodness[2:], dtype=float)
+        return pd.Series(values, labels(("value", "numdf", "dendf")), copy=False)
+
+    @property
+    def p_value(self) -> float:
+        """Of `fstatistic`."""
+        good = self._found.goodness
+        return good.p_value if good.numdf else math.nan
+
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        """(X'WX)⁻¹, for the columns not aliased."""
+        model = self._found.model
+        matrix = unscaled(model).matrix()[np.ix_(model.solution.kept, model.solution.kept)]
+        return pd.DataFrame(matrix, self._kept_names(), self._kept_names(), copy=False)
+
+    @property
+    def vcov_type(self) -> str:
+        """Which standard errors the summary uses."""
+        return self._found.covariance.label or "classical"
+
+
+class SummaryByResponse(Printed, Mapping[str, Summary]):
+    """The summaries of a `cbind()` fit, by the name of the response."""
+
+    def __init__(self, names: Sequence[str], summaries: Sequence[Summary]) -> None:
+        self._names, self._summaries = list(names), summaries
+
+    def _parts(self) -> list[Part]:
+        return [
+            part
+            for name, summary in zip(self._names, self._summaries, strict=True)
+            for part in (f"Response {escape.terminal(name)} :", *summary._parts(), "")
+        ]
+
+    def __getitem__(self, name: str) -> Summary:
+        for known, summary in zip(self._names, self._summaries, strict=True):
+            if name in (known, f"Response {known}"):  # the second is R's name for it
+                return summary
+        raise KeyError(f"There is no response {quoted(name)}. {suggestion(name, self._names)}")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def _each(self, measure: str) -> pd.Series[float]:
+        return pd.Series([getattr(one, measure) for one in self._summaries], labels(self._names))
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """The responses' tables, one under another, with rows such as `mpg:wt`."""
+        pairs = zip(self._names, self._summaries, strict=True)
+        return pd.concat([one.coefficients.add_prefix(f"{name}:", axis=0) for name, one in pairs])
+
+    @property
+    def sigma(self) -> pd.Series[float]:
+        return self._each("sigma")
+
+    @property
+    def r_squared(self) -> pd.Series[float]:
+        return self._each("r_squared")
+
+    @property
+    def adj_r_squared(self) -> pd.Series[float]:
+        return self._each("adj_r_squared")
+
+    @property
+    def fstatistic(self) -> pd.DataFrame:
+        """A row for each response."""
+        return pd.DataFrame([one.fstatistic for one in self._summaries], labels(self._names))
+
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        """(X'WX)⁻¹, which the responses share."""
+        return self._summaries[0].cov_unscaled
+
+
+class Display(Printed):
+    """The short summary of Gelman and Hill (2007)."""
+
+    def __init__(self, found: Findings, digits: int) -> None:
+        self._found, self._digits = found, digits
+
+    def _parts(self) -> list[Part]:
+        return display_parts(self._found, self._digits)
