@@ -1,24 +1,89 @@
-"""The covariance of the coefficients, in a form that loses no digits and stays small."""
+"""The covariance of the coefficients, in a form that loses no digits and stays small.
+
+The columns of Z @ root, with those of a large factor scaled by sqrt(diagonal), are an orthonormal
+basis of the model. In that basis the classical covariance is sigma² times the identity, and a
+robust one is sigma² times its *meat*. All the ill-conditioning stays in `root`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
-from lineal.design.matrix import Multiplier, multiplier
+from lineal.design.layout import MAX_COLUMNS
+from lineal.design.matrix import multiplier
+from lineal.errors import LinealError
+from lineal.inference.row_variances import RowVariances
 
 _SAFE = 1e140
+_NOISE = 1e-12  # a variance that is negative by this share of its terms is a rounded zero
+_FEW_COLUMNS = 16
+_HARMLESS_GROWTH = 1e5
+
+
+@dataclass(frozen=True, eq=False)
+class LevelMeat:
+    """A large factor's share of a meat, by column of the model; zero for the other columns."""
+
+    cross: Array  # with the columns of `root`
+    own: Array  # the diagonal of the levels' own block
+    #: That block is diag(alone) + Σ weight F'F, over these pairs of a weight and a sparse F.
+    alone: Array
+    factors: tuple[tuple[float, Any], ...] = ()
+
+    def among(self, columns: Array) -> Array:
+        block = np.diag(self.alone[columns])
+        for weight, factor in self.factors:
+            part = factor[:, columns]
+            if part.nnz > 0.02 * part.shape[0] * part.shape[1]:
+                part = part.toarray()
+            block += weight * (part.T @ part)
+        return block
+
+
+@dataclass(frozen=True, eq=False)
+class Meat:
+    """The covariance of the coordinates in the orthonormal basis, over scale²."""
+
+    core: Array
+    levels: LevelMeat | None = None
+
+    def __add__(self, other: Meat) -> Meat:
+        a, b = self.levels, other.levels
+        if a is None or b is None:
+            return Meat(self.core + other.core, a or b)
+        levels = LevelMeat(
+            a.cross + b.cross, a.own + b.own, a.alone + b.alone, a.factors + b.factors
+        )
+        return Meat(self.core + other.core, levels)
+
+    def __mul__(self, by: float) -> Meat:
+        a = self.levels
+        if a is None:
+            return Meat(by * self.core)
+        factors = tuple((by * weight, factor) for weight, factor in a.factors)
+        return Meat(by * self.core, LevelMeat(by * a.cross, by * a.own, by * a.alone, factors))
+
+    def written_out(self, columns: Array) -> Array:
+        """As one matrix, over the columns of `root` and then these of the large factor's."""
+        if self.levels is None:
+            return self.core
+        cross = self.levels.cross[columns]
+        return np.block([[self.core, cross.T], [cross, self.levels.among(columns)]])
 
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """scale² (root @ root.T + diag(diagonal)), for the coefficients of the centred columns Z.
+    """scale² T M T', for the coefficients of the centred columns Z.
 
-    The rows of aliased columns are zero. `label` says which errors these are, unless classical.
+    T is `root` beside diag(sqrt(diagonal)), and M is `meat`, or else the identity. The rows of
+    aliased columns are zero. `label` says which errors these are, unless classical, and `df` is
+    for their t and F tests.
     """
 
     model: Model
@@ -27,49 +92,106 @@ class Covariance:
     scale: float
     df: float
     label: str | None = None
+    meat: Meat | None = None
 
     def standard_errors(self) -> Array:
-        """Of the coefficients of X; NaN if aliased."""
-        errors = row_norms(self.model.solution.uncentre(self.root))
+        """Of the coefficients of X; NaN if aliased, or if the variance is negative."""
+        root = self.model.solution.uncentre(self.root)
+        errors = row_norms(root)
         if self.diagonal is not None:
             errors = np.hypot(errors, np.sqrt(self.diagonal))
+        if self.meat is not None:
+            errors = errors * np.sqrt(self._inflation(root, np.where(errors > 0, errors, 1)))
         return np.where(self.model.solution.kept, self.scale * errors, np.nan)
 
     def matrix(self) -> Array:
         """For the coefficients of X; NaN if aliased."""
         self.model.require_dense("The covariance matrix")
-        root = self.scale * self.model.solution.uncentre(self.root)
-        root[~self.model.solution.kept] = np.nan
-        with np.errstate(over="ignore"):
-            matrix = root @ root.T if root.size else np.full((len(root), len(root)), np.nan)
-        if self.diagonal is not None:
-            matrix[np.diag_indices_from(matrix)] += self.scale**2 * self.diagonal
+        solution = self.model.solution
+        root = self.scale * solution.uncentre(self.root)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.meat is None:
+                matrix = root @ root.T
+                if self.diagonal is not None:
+                    matrix[np.diag_indices_from(matrix)] += self.scale**2 * self.diagonal
+            else:
+                half = root @ self._partner(root, self.scale).T / 2
+                matrix = half + half.T
+                if self.meat.levels is not None:
+                    sizes = self.scale * self._level_roots
+                    matrix += sizes[:, None] * self.meat.levels.among(np.arange(len(root))) * sizes
+        if solution.rank < len(root):
+            matrix[~solution.kept] = matrix[:, ~solution.kept] = np.nan
         return np.asarray(matrix)
 
     def of_combinations(self, combinations: Array) -> Array:
         """A root of the covariance of `combinations @ coef`: a row for each combination."""
         root = combinations @ self.model.solution.uncentre(self.root)
+        used = np.empty(0, dtype=int)
         if self.diagonal is not None:
             used = np.flatnonzero(combinations.any(axis=0) & (self.diagonal > 0))
             root = np.hstack([root, combinations[:, used] * np.sqrt(self.diagonal[used])])
+        if self.meat is not None:
+            if len(used) > MAX_COLUMNS:
+                raise LinealError(
+                    f"With {self.label} errors, a test may involve at most {MAX_COLUMNS:,} levels."
+                )
+            directions, triangle = np.linalg.qr(root.T)
+            inner = directions.T @ self.meat.written_out(used) @ directions
+            root = triangle.T @ self._square_root(inner)
         return np.asarray(self.scale * root)
 
     def row_variances(self) -> Callable[[FitBlock], Array]:
         """A function that gives x' V x / scale² for each row x of a block."""
-        design = self.model.design
-        by_level = None if self.diagonal is None else multiplier(design, self.diagonal)
-        return _RowVariances(multiplier(design, self.root), by_level)
+        design, own, partner = self.model.design, self.diagonal, None
+        if self.meat is not None:
+            partner = multiplier(design, self._partner(self.root, 1.0))
+            if self.meat.levels is not None:
+                own = self.meat.levels.own * self.diagonal
+        return RowVariances(
+            design,
+            multiplier(design, self.root),
+            partner,
+            None if own is None else multiplier(design, own),
+            suits_cells(self.model),
+        )
 
+    @property
+    def _level_roots(self) -> Array:
+        assert self.diagonal is not None
+        return np.asarray(np.sqrt(self.diagonal))
 
-@dataclass(frozen=True, eq=False)
-class _RowVariances:
-    root: Multiplier
-    by_level: Multiplier | None
+    def _partner(self, root: Array, unit: Array | float) -> Array:
+        """P such that the symmetric part of root @ P.T is T M T', but for the levels' own block.
 
-    def __call__(self, block: FitBlock) -> Array:
-        coordinates = block.times(self.root)
-        variances: Array = np.einsum("ij,ij->j", coordinates, coordinates)
-        return variances if self.by_level is None else variances + block.times(self.by_level)[0]
+        `root` is `self.root`, centred or not, with each row times `unit`.
+        """
+        assert self.meat is not None
+        partner = root @ self.meat.core
+        if self.meat.levels is not None:
+            partner += (2 * unit * self._level_roots)[:, None] * self.meat.levels.cross
+        return np.asarray(partner)
+
+    def _inflation(self, root: Array, lengths: Array) -> Array:
+        """Each coefficient's variance over what it would be without the meat."""
+        assert self.meat is not None
+        root = root / lengths[:, None]
+        ratios = np.vecdot(root, self._partner(root, 1 / lengths))
+        if self.meat.levels is not None:
+            ratios += self.meat.levels.own * (self._level_roots / lengths) ** 2
+        return nonnegative(ratios, 1.0)
+
+    def _square_root(self, inner: Array) -> Array:
+        if not np.isfinite(inner).all():
+            return np.full_like(inner, np.nan)
+        values, vectors = np.linalg.eigh(inner)
+        noise = _NOISE * np.abs(values).max(initial=0)
+        if values.min(initial=0) < -max(noise, _NOISE):
+            raise LinealError(
+                f"The covariance ({self.label}) gives a negative variance to a combination of "
+                "these coefficients, so they cannot be tested with it."
+            )
+        return np.asarray(vectors * np.sqrt(np.where(values > noise, values, 0)))
 
 
 def classical(model: Model, response: int = 0) -> Covariance:
@@ -82,6 +204,24 @@ def classical(model: Model, response: int = 0) -> Covariance:
 def unscaled(model: Model) -> Covariance:
     """(X'WX)^-1, whose `row_variances` times the weights are the leverages."""
     return Covariance(model, model.solution.root, model.solution.diagonal, 1.0, model.df_residual)
+
+
+def suits_cells(model: Model) -> bool:
+    """Whether to work by the factors' cells, and never write out a row's coordinates.
+
+    That is much faster with many indicator columns. But it squares the condition number, so it
+    is only for fits in which that costs no digit that matters.
+    """
+    return (
+        model.solution.root.shape[1] > model.design.layout.plain.stop + _FEW_COLUMNS
+        and model.solution.growth[0] <= _HARMLESS_GROWTH
+        and model.gram.scale is None
+    )
+
+
+def nonnegative(variances: Array, size: Array | float) -> Array:
+    """Variances made from terms of this size: zero if negative by rounding, NaN if by more."""
+    return np.where(variances < -_NOISE * size, np.nan, np.maximum(variances, 0))
 
 
 def row_norms(matrix: Array) -> Array:

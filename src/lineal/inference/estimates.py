@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from lineal.arrays import Array
@@ -48,6 +49,13 @@ def confidence_limits(covariance: Covariance, level: float, response: int = 0) -
     margin = t_multiplier(level, covariance.df) * covariance.standard_errors()
     coef = covariance.model.solution.coef[:, response]
     return np.array([coef - margin, coef + margin])
+
+
+def noting(covariance: Covariance, table: pd.DataFrame) -> pd.DataFrame:
+    """`table`, with `attrs` that say which errors it rests on, unless they are classical."""
+    if covariance.label is not None:
+        table.attrs.update(vcov=covariance.label, df=covariance.df)
+    return table
 
 
 class Goodness(NamedTuple):

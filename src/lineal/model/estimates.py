@@ -12,9 +12,10 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.core.by_row import by_row, one_column
 from lineal.core.labels import labels
-from lineal.errors import check_choice
+from lineal.errors import check_choice, check_level
 from lineal.inference import estimates
 from lineal.inference.covariance import classical
+from lineal.inference.robust import TYPES, choose_covariance
 from lineal.model.base import FitBase
 from lineal.spelling import number_text
 
@@ -33,28 +34,49 @@ class Estimates(FitBase):
             return pd.Series(coef[:, 0], labels(design.names), copy=False)
         return pd.DataFrame(coef, labels(design.names), labels(design.response_names), copy=False)
 
-    def vcov(self) -> pd.DataFrame:
-        model, names = self._model, labels(self._all_names())
-        matrix = (
-            classical(model).matrix()
-            if model.n_responses == 1
-            else estimates.joint_covariance(model)
-        )
-        return pd.DataFrame(matrix, names, names.view(), copy=False)
+    def vcov(
+        self, type: str | None = None, cluster: Any = None, lag: int | None = None
+    ) -> pd.DataFrame:
+        """The covariance of the coefficients: sigma² (X'WX)^-1, or a sandwich.
 
-    def confint(self, level: float = 0.95) -> pd.DataFrame:
+        Args:
+            type: `"HC0"` to `"HC3"` allow unequal variances (MacKinnon and White, 1985). `"NW"`
+                also allows correlation between nearby rows (Newey and West, 1987).
+            cluster: A column's name, an array or a list of them. Rows may be correlated within a
+                cluster (Cameron, Gelbach and Miller, 2011).
+            lag: For `"NW"`, how far apart correlated rows may be; by default chosen from the data.
+
+        >>> (fit.vcov("HC3").loc["dens", "dens"] ** 0.5).round(3).item()
+        3.041
+        """
+        check_choice("type", type, (None, *TYPES))
+        covariance, names = choose_covariance(self._model, type, cluster, lag), self._all_names()
+        joint = self._model.n_responses > 1
+        matrix = estimates.joint_covariance(self._model) if joint else covariance.matrix()
+        table = pd.DataFrame(matrix, labels(names), labels(names), copy=False)
+        return estimates.noting(covariance, table)
+
+    def confint(
+        self, level: float = 0.95, vcov: Any = None, cluster: Any = None, lag: int | None = None
+    ) -> pd.DataFrame:
         """Confidence intervals, b ± t·se.
+
+        `vcov` is a matrix or a type of `vcov()`. With `cluster`, t has one degree of freedom fewer
+        than there are clusters. The result's `attrs` say which errors were used.
 
         >>> fit.confint().loc["dens"].round(2).to_dict()
         {'2.5 %': 52.88, '97.5 %': 62.14}
         """
+        check_level(level)
         model = self._model
+        first = choose_covariance(model, vcov, cluster, lag)
         limits = [
-            estimates.confidence_limits(classical(model, j), level, j)
+            estimates.confidence_limits(classical(model, j) if j else first, level, j)
             for j in range(model.n_responses)
         ]
         tails = [f"{number_text(round(50 * share, 10))} %" for share in (1 - level, 1 + level)]
-        return pd.DataFrame(np.hstack(limits).T, labels(self._all_names()), labels(tails))
+        table = pd.DataFrame(np.hstack(limits).T, labels(self._all_names()), labels(tails))
+        return estimates.noting(first, table)
 
     def fitted(self) -> Any:
         """The fitted values Xb, plus any offset.

@@ -8,7 +8,8 @@ from lineal.core.by_row import one_column
 from lineal.core.from_arrays import ARRAYS_LABEL, new_arrays
 from lineal.errors import LinealError, check_choice, check_level
 from lineal.inference import prediction
-from lineal.inference.covariance import classical
+from lineal.inference.estimates import noting
+from lineal.inference.robust import choose_covariance
 from lineal.model.base import FitBase
 
 
@@ -21,12 +22,16 @@ class Prediction(FitBase):
         se_fit: bool = False,
         weights: Any = None,
         type: str = "response",
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
     ) -> Any:
         """x'b for each row of `newdata`, or of the fit's own data.
 
         `interval="confidence"` is for the mean, fit ± t·se with se² = x'Vx. `"prediction"` is for
         one new response, and adds sigma² / weight to se². `type="terms"` gives each term's share.
         A row that lacks a value, or that a rank-deficient fit cannot determine, gets NaN.
+        `vcov`, `cluster` and `lag` choose V, as in `confint`.
 
         >>> fit.predict({"dens": [50]}, interval="prediction").round().iloc[0].to_dict()
         {'fit': 1715.0, 'lwr': 1337.0, 'upr': 2093.0}
@@ -35,6 +40,8 @@ class Prediction(FitBase):
         check_choice("type", type, ("response", "terms"))
         check_level(level)
         interval = None if interval == "none" else interval
+        if not (interval or se_fit) and not (vcov is None and cluster is None and lag is None):
+            raise LinealError("`vcov`, `cluster` and `lag` affect only `interval` and `se_fit`.")
         design = self._model.design
         if newdata is not None and self._model.request.data_label == ARRAYS_LABEL:
             newdata = new_arrays(newdata, design.intercept, design.width)
@@ -42,6 +49,6 @@ class Prediction(FitBase):
             if interval or se_fit or weights is not None:
                 raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
             return prediction.predict_terms(self._model, newdata)
-        covariance = classical(self._model)
+        covariance = choose_covariance(self._model, vcov, cluster, lag)
         table = prediction.predict(covariance, newdata, interval, level, bool(se_fit), weights)
-        return table if table.shape[1] > 1 else one_column(table)
+        return noting(covariance, table) if table.shape[1] > 1 else one_column(table)

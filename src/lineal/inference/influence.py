@@ -1,0 +1,222 @@
+"""Leverage, and what leaving out each row would change, in closed form.
+
+Here e is a row's weighted residual, h its leverage, s the fit's sigma and k its rank.
+See Belsley, Kuh and Welsch, Regression Diagnostics (1980), chapter 2.
+
+`influence_of(model)` is small and picklable. A task calls it on its block:
+
+    measure = influence_of(model)
+    model.fold(lambda block: measure(block).cooks_distance.max(), max, width=measure.width)
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.core.by_row import by_row
+from lineal.core.model import FitBlock, Model
+from lineal.design.matrix import Multiplier, multiplier
+from lineal.inference.abbreviation import abbreviate
+from lineal.inference.covariance import row_norms, suits_cells, unscaled
+from lineal.inference.row_variances import level_cells
+from lineal.solve.wide import EPSILON
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """What a block needs to know of the whole fit."""
+
+    variances: Callable[[FitBlock], Array]
+    sigma: float
+    rank: int
+    df: int
+    rounding: float  # a leverage this close to 1 is 1
+    width: int  # numbers held for each row, for `Model.fold`
+
+    def __call__(self, block: FitBlock) -> BlockInfluence:
+        return BlockInfluence(self, block)
+
+    def leverage(self, variances: Array, weights: Array | None) -> Array:
+        """Leverages from the rows' z'(Z'WZ)^-1 z, which are overwritten."""
+        if weights is not None:
+            variances *= weights
+        if variances.max(initial=0) > 1 - self.rounding:
+            variances[variances > 1 - self.rounding] = 1
+        return variances
+
+
+def influence_of(model: Model) -> Influence:
+    growth, by_cells = max(1.0, model.solution.growth[0]), suits_cells(model)
+    error = model.gram.noise * growth + EPSILON * (growth if by_cells else math.sqrt(growth))
+    return Influence(
+        unscaled(model).row_variances(),
+        model.sigma,
+        model.rank,
+        model.df_residual,
+        min(8 * error, 1e-6),
+        4 if by_cells else model.solution.root.shape[1],
+    )
+
+
+class BlockInfluence:
+    """A value for each row of a block, computed when first asked for.
+
+    Rows of weight zero are present, with h and e zero. Where h is 1 the measures are NaN, as they
+    are throughout a perfect fit.
+    """
+
+    def __init__(self, fit: Influence, block: FitBlock) -> None:
+        self.fit, self.block = fit, block
+
+    @cached_property
+    def leverage(self) -> Array:
+        """h = w x'(X'WX)^-1 x"""
+        return self.fit.leverage(self.fit.variances(self.block), self.block.weights)
+
+    @cached_property
+    def slack(self) -> Array:
+        """1 - h, or NaN in place of 0."""
+        slack = 1 - self.leverage
+        if not slack.all():
+            slack[slack == 0] = np.nan
+        return slack
+
+    @cached_property
+    def deleted_residuals(self) -> Array:
+        """e / (1 - h): the weighted error in predicting the row from all the others."""
+        residuals = self.block.weighted_residuals[0] if self.fit.sigma else 0.0
+        return np.asarray(residuals / self.slack)
+
+    @cached_property
+    def standardized(self) -> Array:
+        """e / (s sqrt(1 - h))"""
+        scale = np.sqrt(self.slack)
+        scale *= self.fit.sigma or np.nan
+        return np.asarray(np.divide(self.block.weighted_residuals[0], scale, out=scale))
+
+    @cached_property
+    def _shrinkage(self) -> Array:
+        """(s without the row / s)². The difference cannot be told from 0 below rounding."""
+        df, squares = self.fit.df, np.nan_to_num(self.standardized**2)
+        return np.asarray(np.maximum(df - squares, df * EPSILON) / (df - 1 if df > 1 else np.nan))
+
+    @cached_property
+    def sigma(self) -> Array:
+        """The residual standard error of the fit without the row."""
+        return np.asarray(self.fit.sigma * np.sqrt(self._shrinkage))
+
+    @cached_property
+    def studentized(self) -> Array:
+        """e / (sigma without the row × sqrt(1 - h))"""
+        return np.asarray(self.standardized / np.sqrt(self._shrinkage))
+
+    @cached_property
+    def cooks_distance(self) -> Array:
+        """standardized² h / (k (1 - h))"""
+        distance = self.block.weighted_residuals[0] / self.slack
+        distance /= self.fit.sigma * math.sqrt(self.fit.rank) or np.nan
+        distance *= distance
+        distance *= self.leverage
+        return np.asarray(distance)
+
+    @cached_property
+    def dffits(self) -> Array:
+        """studentized × sqrt(h / (1 - h))"""
+        return np.asarray(self.studentized * np.sqrt(self.leverage / self.slack))
+
+    @cached_property
+    def covratio(self) -> Array:
+        """(sigma without the row / s)^2k / (1 - h)"""
+        return np.asarray((self.sigma / self.fit.sigma) ** (2 * self.fit.rank) / self.slack)
+
+
+def measures(model: Model, columns: dict[str, str], what: str) -> pd.DataFrame:
+    """A table by row; `columns` maps its headings to attributes of `BlockInfluence`."""
+    if set(columns.values()) != {"leverage"}:
+        model.require_one_response(what)
+    measure = influence_of(model)
+    task = partial(_measures, measure, list(columns.values()))
+    return by_row(model, task, list(columns), width=measure.width, weightless=False)
+
+
+def _measures(measure: Influence, attributes: Sequence[str], block: FitBlock) -> Array:
+    rows = measure(block)
+    values = [getattr(rows, name) for name in attributes]
+    return np.asarray(values[0][None] if len(values) == 1 else values)
+
+
+def press(model: Model) -> float:
+    model.require_one_response("`press()`")
+    measure = influence_of(model)
+    return float(model.fold(partial(_press, measure), np.add, width=measure.width))
+
+
+def _press(measure: Influence, block: FitBlock) -> float:
+    errors = measure(block).deleted_residuals
+    return float(errors @ errors)
+
+
+@dataclass(frozen=True, eq=False)
+class _Changes:
+    """(X'WX)^-1 x w e / (1 - h) for the kept coefficients, and then some other measures."""
+
+    measure: Influence
+    root: Multiplier
+    to_coefficients: Array
+    level_rows: Array | None  # for each level of a large factor, its row of the result
+    level_changes: Array | None
+    scaled: bool
+    others: Sequence[str]
+
+    def __call__(self, block: FitBlock) -> Array:
+        rows, k = self.measure(block), len(self.to_coefficients)
+        pull = np.where(rows.leverage == 1, 0, rows.deleted_residuals * block.root_weights)
+        if self.scaled:
+            pull /= rows.sigma
+        result = np.empty((k + len(self.others), len(block)))
+        np.matmul(self.to_coefficients, block.times(self.root) * pull, out=result[:k])
+        if self.level_rows is not None and self.level_changes is not None:
+            levels = level_cells(block)
+            own = self.level_rows[levels], np.arange(len(block))
+            result[own] += self.level_changes[levels] * pull
+        for place, name in enumerate(self.others, k):
+            result[place] = getattr(rows, name)
+        return result
+
+
+def coefficient_changes(
+    model: Model, what: str, scaled: bool, others: dict[str, str] | None = None
+) -> pd.DataFrame:
+    """dfbeta, or dfbetas if `scaled`. With `others`, R's table of influence measures."""
+    model.require_one_response(what)
+    design, solution = model.design, model.solution
+    kept, root = solution.kept, solution.uncentre(solution.root)
+    diagonal = np.zeros(design.width) if solution.diagonal is None else solution.diagonal
+    units = np.hypot(row_norms(root), np.sqrt(diagonal))[kept] if scaled else np.ones(model.rank)
+    level_rows = level_changes = None
+    if design.absorbed is not None:
+        term = design.coded_terms[design.absorbed]
+        columns = term.columns.start + np.maximum(term.position[0], 0)
+        level_rows = np.maximum(kept.cumsum()[columns] - 1, 0)
+        level_changes = diagonal[columns] * (term.position[0] >= 0) / units[level_rows]
+    names = [name for name, is_kept in zip(design.names, kept, strict=True) if is_kept]
+    if others:
+        plain = ["1_" if name == "(Intercept)" else name for name in names]
+        names = [*(f"dfb.{name}" for name in abbreviate(plain)), *others]
+    task = _Changes(
+        influence_of(model),
+        multiplier(design, solution.root),
+        root[kept] / units[:, None],
+        level_rows,
+        level_changes,
+        scaled,
+        list((others or {}).values()),
+    )
+    return by_row(model, task, names, width=root.shape[1], weightless=False)

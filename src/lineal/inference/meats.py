@@ -1,0 +1,247 @@
+"""The meats of White's and of Newey and West's covariance, each a fold over the rows.
+
+A row's *score* is its coordinates in the orthonormal basis, times w e / sigma.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.core.assemble import assemble
+from lineal.core.model import FitBlock, Model
+from lineal.core.totals import Pass, Totals
+from lineal.design.matrix import Multiplier, multiplier
+from lineal.errors import warn
+from lineal.inference.covariance import LevelMeat, Meat, suits_cells
+from lineal.inference.grouping import GroupSums
+from lineal.inference.influence import Influence, influence_of
+from lineal.inference.row_variances import level_cells, level_values
+from lineal.solve.accumulate import cross_products
+from lineal.solve.cells import CellPlan
+
+
+def pulls(sigma: float, block: FitBlock) -> Array:
+    """w e / sigma for each row; zero in a perfect fit."""
+    scaled = block.residuals[0] / (sigma if sigma > 0 else np.inf)
+    return np.asarray(scaled if block.weights is None else scaled * block.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class _Sums:
+    """Arrays or `GroupSums` that add, and the first row whose leverage is 1."""
+
+    parts: list[Array | GroupSums]
+    pinned: str | None
+
+    def __add__(self, other: _Sums) -> _Sums:
+        return _Sums(list(map(operator.add, self.parts, other.parts)), self.pinned or other.pinned)
+
+
+@dataclass(frozen=True, eq=False)
+class _White:
+    """Σ score score' / (1 - h)^power over a block, in one of two ways."""
+
+    sigma: float
+    power: int
+    measure: Influence
+    root: Multiplier
+    diagonal: Multiplier | None
+
+    def in_basis(self, block: FitBlock) -> _Sums:
+        scores, leverage = block.times(self.root), None
+        if self.power:
+            leverage = np.einsum("ij,ij->j", scores, scores)
+            if self.diagonal is not None:
+                leverage += level_values(block, self.diagonal)
+        pull, pinned = self._adjusted_pulls(block, leverage)
+        scores *= pull
+        parts: list[Array | GroupSums] = [_self_product(scores)]
+        if block.design.absorbed is not None:
+            count = block.design.coded_terms[block.design.absorbed].position.size
+            by_level = np.vstack([scores, pull])
+            by_level *= pull
+            parts.append(GroupSums.of(count, level_cells(block), by_level))
+        return _Sums(parts, pinned)
+
+    def by_cells(self, block: FitBlock) -> _Sums:
+        """The fit's own sums, under other weights."""
+        variances = self.measure.variances(block) if self.power else None
+        pull, pinned = self._adjusted_pulls(block, variances)
+        counts = {v: len(coding.levels) for v, coding in block.design.codings.items()}
+        plan = CellPlan(block.design.layout.tables, counts, len(block))
+        centre = np.zeros(len(block.panel))
+        products, tables = cross_products([block.panel[1:]], centre, pull, block.codes, plan)
+        return _Sums([products, *tables.values()], pinned)
+
+    def _adjusted_pulls(self, block: FitBlock, variances: Array | None) -> tuple[Array, str | None]:
+        pull = pulls(self.sigma, block)
+        if variances is None:
+            return pull, None
+        slack = 1 - self.measure.leverage(variances, block.weights)
+        pull /= slack if self.power == 2 else np.sqrt(slack)
+        return pull, None if slack.all() else block.frame.locate(int(slack.argmin()))[0]
+
+
+def _self_product(rows: Array) -> Array:
+    """rows @ rows.T. With few rows, BLAS is faster on short strips that it takes for two arrays."""
+    k, n = rows.shape
+    if not (1 < k <= 26 and n >= 4096 and rows.flags.c_contiguous):
+        return np.asarray(rows @ rows.T)
+    whole = n - n % 256
+    strips = rows[:, :whole].reshape(k, -1, 256).transpose(1, 0, 2)
+    product = rows[:, whole:] @ rows[:, whole:].T
+    product[1:] += np.matmul(strips[:, 1:], strips.transpose(0, 2, 1)).sum(axis=0)
+    product[0, 0], product[0, 1:] = rows[0] @ rows[0], product[1:, 0]
+    return np.asarray(product)
+
+
+def white(model: Model, power: int) -> Meat:
+    """Σ score score' / (1 - h)^power. HC0 has the power 0, HC2 has 1 and HC3 has 2."""
+    design, solution, measure = model.design, model.solution, influence_of(model)
+    diagonal = None if solution.diagonal is None else multiplier(design, solution.diagonal)
+    task = _White(model.sigma, power, measure, multiplier(design, solution.root), diagonal)
+    by_cells = suits_cells(model)
+    sums = model.fold(task.by_cells if by_cells else task.in_basis, operator.add, measure.width)
+    parts = [part.total() if isinstance(part, GroupSums) else part for part in sums.parts]
+    with np.errstate(invalid="ignore"):
+        meat = _from_cells(model, parts) if by_cells else _from_basis(model, parts)
+        if sums.pinned is None:
+            return meat
+        if model.df_residual:
+            warn(
+                f"HC{power + 1} divides by 1 - leverage, and {sums.pinned} has leverage 1, so the "
+                "errors are NaN. Use HC1, or leave out rows that are alone in their level."
+            )
+        return meat * math.nan
+
+
+def _from_basis(model: Model, parts: list[Array]) -> Meat:
+    if len(parts) == 1:
+        return Meat(parts[0])
+    return Meat(parts[0], _level_meat(model, parts[1][:-1].T, parts[1][-1]))
+
+
+def _from_cells(model: Model, parts: list[Array]) -> Meat:
+    design, layout = model.design, model.design.layout
+    levels = {v: coding.levels for v, coding in design.codings.items()}
+    tables = dict(zip(layout.tables, parts[1:], strict=True))
+    taken = Pass(model.recipe, layout, np.zeros(layout.height), False, False)
+    gram = assemble(Totals(parts[0], tables, levels, {}, model.tally, 1), design, taken)
+    m, root = gram.responses, model.solution.root
+    dense = root[gram.dense_columns()[:-m]]
+    core = dense.T @ gram.products[0, :-m, :-m] @ dense
+    if gram.large is None:
+        return Meat(core)
+    own, by_level = gram.large.weights[0], root[gram.large.columns]
+    by_level[gram.large.columns < 0] = 0
+    from_dense = gram.large.sums[0, :, :-m] @ dense
+    cross = from_dense + own[:, None] * by_level
+    return Meat(core + by_level.T @ cross + from_dense.T @ by_level, _level_meat(model, cross, own))
+
+
+def level_columns(model: Model) -> tuple[Array, Array, Array]:
+    """The large factor's levels that have a column, those columns, and their sqrt(diagonal)."""
+    assert model.gram.large is not None
+    assert model.solution.diagonal is not None
+    levels = np.flatnonzero(model.gram.large.columns >= 0)
+    columns = model.gram.large.columns[levels]
+    return levels, columns, np.sqrt(model.solution.diagonal[columns])
+
+
+def _level_meat(model: Model, cross: Array, own: Array) -> LevelMeat:
+    """From each level's sums of pull times score, and of pull²."""
+    levels, columns, sizes = level_columns(model)
+    placed, alone = np.zeros(model.solution.root.shape), np.zeros(model.design.width)
+    placed[columns], alone[columns] = cross[levels] * sizes[:, None], own[levels] * sizes**2
+    return LevelMeat(placed, alone, alone)
+
+
+@dataclass(frozen=True, eq=False)
+class _Stretch:
+    """Consecutive rows: Σ s s' over the sums s of each window of lag + 1 scores, and their ends.
+
+    Two rows j apart share lag + 1 - j windows, which gives Bartlett's weights.
+    """
+
+    lag: int
+    products: Array
+    head: Array  # the first `lag` scores, or all of them
+    tail: Array
+
+    def __add__(self, later: _Stretch) -> _Stretch:
+        lag, products = self.lag, self.products + later.products
+        if self.tail.shape[1] and later.head.shape[1]:
+            # A window across the join holds j rows before it, and lag + 1 - j after.
+            counts = np.arange(1, lag + 1)
+            before = self.tail[:, ::-1].cumsum(axis=1).take(counts - 1, axis=1, mode="clip")
+            after = later.head.cumsum(axis=1).take(lag - counts, axis=1, mode="clip")
+            across = before @ after.T
+            products += across + across.T
+        tail = np.hstack([self.tail, later.tail])
+        head = np.hstack([self.head, later.head])[:, :lag]
+        return _Stretch(lag, products, head, tail[:, max(0, tail.shape[1] - lag) :])
+
+
+def _stretch(scores_of: Callable[[FitBlock], Array], lag: int, block: FitBlock) -> _Stretch:
+    scores = scores_of(block)
+    if block.weights is not None and not block.weights.all():
+        scores = scores[:, block.weights > 0]
+    products = _self_product(_window_sums(scores, lag + 1))
+    tail = scores[:, max(0, scores.shape[1] - lag) :]
+    return _Stretch(lag, products, scores[:, :lag].copy(), tail.copy())
+
+
+def _window_sums(values: Array, length: int) -> Array:
+    """The sum over each window that holds any of the values, by doubling: nothing cancels."""
+    if length == 1:
+        return values
+    half = _window_sums(values, length // 2)
+    sums = np.empty((len(values), values.shape[1] + length - 1))
+    sums[:, : half.shape[1]], sums[:, half.shape[1] :] = half, 0
+    sums[:, length // 2 : length // 2 + half.shape[1]] += half
+    if length % 2:
+        sums[:, length - 1 :] += values
+    return sums
+
+
+def _bartlett(model: Model, scores_of: Callable[[FitBlock], Array], k: int, lag: int) -> Array:
+    whole = model.fold(partial(_stretch, scores_of, lag), operator.add, width=2 * k)
+    return np.asarray(whole.products / (lag + 1))
+
+
+def _scores(root: Multiplier, shift: float, sigma: float, block: FitBlock) -> Array:
+    scores = block.times(root)
+    if shift:
+        scores += shift
+    scores *= pulls(sigma, block)
+    return scores
+
+
+def newey_west(model: Model, root: Array, lag: int) -> Meat:
+    """Σ (1 - |i - j| / (lag + 1)) score_i score_j', over rows up to `lag` apart."""
+    scores_of = partial(_scores, multiplier(model.design, root), 0.0, model.sigma)
+    return Meat(_bartlett(model, scores_of, root.shape[1], lag))
+
+
+def automatic_lag(model: Model) -> int:
+    """Newey and West's (1994) rule, from the summed scores of the columns but the intercept."""
+    design, solution, n = model.design, model.solution, model.n
+    chosen = solution.kept.astype(float)
+    if design.intercept and model.rank > 1:
+        chosen[0] = 0
+    chosen /= solution.norms[: design.width].max(initial=0) or 1
+    shift = float(solution.centre[: design.width] @ chosen)
+    scores_of = partial(_scores, multiplier(design, chosen), shift, model.sigma)
+    m = int(4 * (n / 100) ** (2 / 9))
+    # With autocovariances c, these two give s0 = Σ c_j and s1 = Σ |j| c_j, over |j| <= m.
+    longer, shorter = (_bartlett(model, scores_of, 1, lag).item() for lag in (m, m - 1))
+    s0 = (m + 1) * longer - m * shorter
+    s1 = (m + 1) * (s0 - longer)
+    return int(min(n - 1, 1.1447 * ((s1 / s0) ** 2 * n) ** (1 / 3))) if s0 else 0
