@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from lineal.model.comparing import anova as anova
     from lineal.model.fit import Fit as Fit
     from lineal.model.groups import lm_by as lm_by
-    from lineal.model.keeping import load as load
     from lineal.model.lm import lm as lm
     from lineal.model.lm import lm_fit as lm_fit
+    from lineal.model.lm import load as load
     from lineal.model.lm import model_matrix as model_matrix
     from lineal.model.side_by_side import compare as compare
     from lineal.rng import Rng as Rng
@@ -42,7 +42,7 @@ _HOMES = {
     "anova": "model.comparing",
     "compare": "model.side_by_side",
     "lm_by": "model.groups",
-    "load": "model.keeping",
+    "load": "model.lm",
     "read": "data.files",
     "options": "data.settings",
 }

@@ -5,10 +5,14 @@ from __future__ import annotations
 import importlib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 _PACKAGE = str(Path(__file__).with_name("_"))[:-1]
 _CONTEXT = 60  # characters of a long formula shown on each side of a mistake
@@ -58,6 +62,10 @@ class DataError(LinealError):
         self.column = column
         self.row = row
         self.value = value
+
+
+class ArgumentError(LinealError, TypeError):
+    """A keyword that the function does not take."""
 
 
 class LinealWarning(UserWarning):
@@ -119,6 +127,27 @@ def check_level(level: float) -> None:
     """Raise unless `level` is a confidence level."""
     if not (isinstance(level, float) and 0 < level < 1):
         raise LinealError(f"`level` must lie between 0 and 1, such as 0.95, not {level!r:.80}.")
+
+
+def checks_keywords(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a misspelt keyword an `ArgumentError` that offers the right one."""
+
+    @wraps(function)
+    def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
+        try:
+            return function(*arguments, **keywords)
+        except TypeError as error:
+            import inspect
+
+            known = [name for name in inspect.signature(function).parameters if name != "self"]
+            unknown = [keyword for keyword in keywords if keyword not in known]
+            if not unknown or (error.__traceback__ and error.__traceback__.tb_next):
+                raise
+            advice = suggestion(unknown[0], known) or "It takes none."
+            message = f"`{function.__name__}` has no argument {quoted(unknown[0])}. {advice}"
+            raise ArgumentError(message) from None
+
+    return checked
 
 
 def require(module: str, extra: str) -> ModuleType:

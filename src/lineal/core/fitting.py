@@ -66,15 +66,27 @@ def _fit(request: Request, rows: Rows) -> Model:
                 solution = solve(gram, tolerances)
         return solution
 
+    sums = [(first, totals)]
+
     def gather(slices: int) -> Gram:
         exact_centre = panels.far_centre(totals.products[0], first.centre, layout)
         again = replace(first, centre=exact_centre, slices=slices)
         again.expect_missing = totals.tally.missing > 0
-        return assemble(again.run(rows), design, again)
+        sums[0] = again, again.run(rows)
+        return assemble(sums[0][1], design, again)
 
     gram, solution, steps = climb(assemble(totals, design, first), solve_by_rank_rule, gather)
     return Model(
-        request, rows.recipe, design, totals.tally, gram, tolerances, solution, steps, rows
+        request,
+        rows.recipe,
+        design,
+        totals.tally,
+        gram,
+        tolerances,
+        solution,
+        steps,
+        rows,
+        sums=sums[0],
     )
 
 

@@ -9,12 +9,14 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.blocks import FitBlock, Predictor, Witness, block_rows, check_sample
 from lineal.core.request import Request
 from lineal.core.rows import Rows
 from lineal.core.screening import Tally
+from lineal.core.totals import Pass, Totals
 from lineal.data.source import Source
 from lineal.design.design import Design
 from lineal.design.frame import Frame, Recipe
@@ -42,8 +44,12 @@ class Model:
     solution: Solution
     steps: tuple[Step, ...]
     rows: Rows | None  # None if the fit was loaded from a file
-    #: Without rows: each response's five residual quantiles, or none if they would give rows away.
+    #: Without rows: each response's five residual quantiles; empty if the summary shows none.
     residual_quantiles: Array | None = None
+    #: Without rows: the weighted residuals, if there are so few that a summary lists them all.
+    few_residuals: pd.DataFrame | None = None
+    #: The sums behind `gram`, and the pass that took them, so that more rows can be added.
+    sums: tuple[Pass, Totals] | None = None
 
     @property
     def n(self) -> int:
@@ -84,6 +90,16 @@ class Model:
     def is_perfect(self) -> bool:
         """Whether the residuals are nothing but rounding noise."""
         return not self.solution.residual_norm[0]
+
+    @property
+    def has_residual_summary(self) -> bool:
+        quantiles = self.residual_quantiles
+        return self.few_residuals is not None or (quantiles is not None and quantiles.size > 0)
+
+    @property
+    def own_sums(self) -> tuple[Pass, Totals] | None:
+        """`sums`, unless they belong to another model from which this one was derived."""
+        return self.sums if self.sums and self.sums[0].layout is self.design.layout else None
 
     def require_one_response(self, what: str) -> None:
         if self.n_responses > 1:

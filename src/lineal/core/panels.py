@@ -30,22 +30,24 @@ def plain_panel(frame: Frame, layout: Layout) -> Array:
 
 
 def rough_centre(sample: Frame, layout: Layout) -> Array:
-    """Medians of a sample. Any point among the data will do, since the intercept takes up the
-    rest exactly; and if it proves a poor one, the error estimate shows that.
+    """Midway between two middle values of a sample. Any point among the data will do, since the
+    intercept takes up the rest exactly; and if it proves a poor one, the error estimate shows that.
     """
     centre = np.zeros(layout.height)
     if not layout.terms.intercept or not len(sample):
         return centre
-    rows = slice(None, None, len(sample) // _CENTRE_ROWS + 1)
+    some = slice(None, None, len(sample) // _CENTRE_ROWS + 1)
     panel = np.concatenate(
-        [p[None, rows] if p.ndim == 1 else p[:, rows] for p in layout.pieces(sample)], dtype=float
+        [p[None, some] if p.ndim == 1 else p[:, some] for p in layout.pieces(sample)], dtype=float
     )
     panel.sort()
-    middle = panel[:, panel.shape[1] // 2]
+    lower = 3 * panel.shape[1] // 8
+    middle = panel[:, lower] + panel[:, ~lower]
     if not math.isfinite(sum(panel[:, -1].tolist())):  # NaN sorts last
-        middle = panel[np.arange(len(panel)), (~np.isnan(panel)).sum(axis=1) // 2]
+        rows, present = np.arange(len(panel)), (~np.isnan(panel)).sum(axis=1)
+        middle = panel[rows, 3 * present // 8] + panel[rows, present - 1 - 3 * present // 8]
         middle = np.where(np.isfinite(middle), middle, 0)
-    np.multiply(middle, layout.centred[1:], out=centre[1:])
+    np.divide(middle, 2, out=centre[1:], where=layout.centred[1:])
     return centre
 
 

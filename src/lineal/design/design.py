@@ -41,6 +41,7 @@ class Coding:
     levels: tuple[str, ...]
     names: tuple[str, ...]
     contrast: Contrast
+    kind: FactorKind = "declared"
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,7 +195,7 @@ def code_factor(
     names = level_names(labels, kind)
     default = "poly" if ordered else "treatment"
     return Coding(
-        labels, names, make_contrast(default if choice is None else choice, names, variable)
+        labels, names, make_contrast(default if choice is None else choice, names, variable), kind
     )
 
 

@@ -30,6 +30,8 @@ class Scope:
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
     #: JSON-ready state, by the text of the expression that learned it.
     state: dict[str, Any] = field(default_factory=dict)
+    #: The expressions whose state would be another if there were more rows.
+    from_rows: set[str] = field(default_factory=set)
 
 
 def constant(value: Any, name: str) -> Column:

@@ -35,6 +35,7 @@ class Terms:
     offsets: tuple[int, ...]
     intercept: bool
     cautions: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # those that `.` was expanded over
 
     @property
     def response(self) -> Node | None:
@@ -95,7 +96,9 @@ def expand(formula: Formula, columns: Sequence[str] = ()) -> Terms:
     )
     terms = sorted((tuple(sorted(term)) for term in found if term.isdisjoint(offsets)), key=len)
     cautions = tuple(algebra.cautions)
-    return Terms(formula, variables, tuple(terms), offsets, algebra.intercept, cautions)
+    return Terms(
+        formula, variables, tuple(terms), offsets, algebra.intercept, cautions, tuple(columns)
+    )
 
 
 class _Algebra:

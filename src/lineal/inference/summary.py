@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +15,7 @@ from lineal.core.by_row import by_row
 from lineal.core.model import FitBlock, Model
 from lineal.inference import estimates
 from lineal.inference.covariance import Covariance, classical
-from lineal.inference.residual_quantiles import residual_quantiles
+from lineal.inference.residual_quantiles import FEW_DF, residual_quantiles
 
 #: The most coefficients that are tested jointly under a robust covariance.
 MAX_WALD = 2500
@@ -53,9 +53,22 @@ class Findings:
 
     def every_residual(self) -> pd.Series[float]:
         """sqrt(w) e, labelled by row."""
-        model = self.model
-        table = by_row(model, _weighted_residuals, model.design.response_names, pad=False)
-        return table.iloc[:, self.response] * bool(model.solution.residual_norm[self.response])
+        table = every_residual(self.model)
+        return table.iloc[:, self.response] * bool(self.model.solution.residual_norm[self.response])
+
+
+def every_residual(model: Model) -> pd.DataFrame:
+    if model.few_residuals is not None:
+        return model.few_residuals
+    return by_row(model, _weighted_residuals, model.design.response_names, pad=False)
+
+
+def with_residual_summary(model: Model) -> Model:
+    """The model with what its summary shows of the residuals, so that it can do without rows."""
+    if model.rows is None:
+        return model
+    few = every_residual(model) if 0 < model.df_residual <= FEW_DF else None
+    return replace(model, residual_quantiles=residual_quantiles(model), few_residuals=few)
 
 
 def findings(model: Model, vcov: Any = None, cluster: Any = None) -> list[Findings]:

@@ -5,17 +5,49 @@ from __future__ import annotations
 import sys
 from collections import ChainMap
 from collections.abc import Mapping
-from typing import Any
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
 
 from lineal.core.model import Model
+from lineal.errors import checks_keywords
+
+_OWN_FRAMES = ("lineal.model.", "lineal.errors")
+
+# What people who come from statsmodels or scikit-learn may try, and what it is called here.
+_ELSEWHERE = {
+    "params": "coef()",
+    "coef_": "coef()",
+    "coefficients": "coef()",
+    "bse": "summary().coefficients",
+    "pvalues": "summary().coefficients",
+    "tvalues": "summary().coefficients",
+    "rsquared": "summary().r_squared",
+    "r_squared": "summary().r_squared",
+    "conf_int": "confint()",
+    "cov_params": "vcov()",
+    "fittedvalues": "fitted()",
+}
 
 
 class FitBase:
     def __init__(self, model: Model) -> None:
         self._model = model
 
+    def __init_subclass__(cls) -> None:
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, checks_keywords(member))
+
+    if not TYPE_CHECKING:  # which would take this to mean that every attribute exists
+
+        def __getattr__(self, name):
+            advice = f" Use `fit.{_ELSEWHERE[name]}`." if name in _ELSEWHERE else ""
+            raise AttributeError(f"A fit has no attribute {name!r}.{advice}", name=name, obj=self)
+
 
 def caller_variables() -> Mapping[str, Any]:
-    """The variables visible where the function that calls this one was called."""
-    frame = sys._getframe(2)
+    """The variables visible where the user called `lm`, or a method of a fit."""
+    frame = sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OWN_FRAMES):
+        frame = frame.f_back
     return ChainMap(dict(frame.f_locals), frame.f_globals)

@@ -2,8 +2,34 @@
 
 from __future__ import annotations
 
+import os
+from typing import Any, Self
+
+from lineal.inference.summary import with_residual_summary
 from lineal.model.base import FitBase
 
 
 class Keeping(FitBase):
-    pass
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit as JSON, with no rows of data and no code. `lineal.load` reads it back.
+
+        >>> fit.save("janka.json")
+        >>> str(lineal.load("janka.json").summary()) == str(fit.summary())
+        True
+        """
+        from lineal.core.saving import save
+
+        save(with_residual_summary(self._model), path)
+
+    def add(self, more_rows: Any) -> Self:
+        """The fit on the old rows and these together. The new rows' cross-products are added to
+        those that the fit kept, so the old rows are not read, and need no longer exist.
+
+        A formula whose transforms learned from the old rows, such as `poly(x, 2)`, is refused.
+
+        >>> lineal.lm("hardness ~ dens", janka[:20]).add(janka[20:]).coef().round(3).to_dict()
+        {'(Intercept)': -1160.5, 'dens': 57.507}
+        """
+        from lineal.core.adding import add_rows
+
+        return type(self)(add_rows(self._model, more_rows))

@@ -1,7 +1,8 @@
-"""The ways in: `lm`, `lm_fit` and `model_matrix`."""
+"""The ways in: `lm`, `lm_fit`, `model_matrix` and `load`."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,11 +13,13 @@ from lineal.core.from_arrays import array_problem
 from lineal.core.levels import find_design
 from lineal.core.request import Request, data_label, open_rows
 from lineal.design.layout import lay_out, shapes_of
+from lineal.errors import checks_keywords
 from lineal.inference.inside import design_matrix
 from lineal.model.base import caller_variables
 from lineal.model.fit import Fit
 
 
+@checks_keywords
 def lm(
     formula: str,
     data: Any = None,
@@ -65,6 +68,7 @@ def lm(
     return Fit(fit_model(request, rows))
 
 
+@checks_keywords
 def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  # noqa: N803
     """Fit y on the columns of the matrix X. No intercept is added.
 
@@ -78,6 +82,7 @@ def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  #
     return Fit(fit_model(request, open_rows(request, table)))
 
 
+@checks_keywords
 def model_matrix(
     formula: str,
     data: Any = None,
@@ -97,3 +102,18 @@ def model_matrix(
     layout = lay_out(rows.recipe.terms, shapes_of(rows.sample()))
     design, tally = find_design(rows, layout, contrasts, na_action == "fail")
     return design_matrix(rows, design, tally.complete)
+
+
+@checks_keywords
+def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> Fit:
+    """A fit that `save` wrote. If its formula calls functions of yours, pass them in `env`.
+
+    It gives summaries, ANOVA, tests on coefficients and predictions; what needs rows says so.
+
+    >>> fit.save("janka.json")
+    >>> lineal.load("janka.json").predict({"dens": [50]}).round().tolist()
+    [1715.0]
+    """
+    from lineal.core import saving
+
+    return Fit(saving.load(path, env or {}))

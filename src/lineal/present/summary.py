@@ -33,12 +33,20 @@ _DIGITS = 4
 _CALL_WIDTH = 60
 
 
+def response_titles(model: Model) -> list[str]:
+    """The responses' names; where none has one, the expressions inside `cbind()`."""
+    left = model.design.terms.variables[0]
+    if any(model.design.layout.shapes[0] or ()) or len(left.children) != model.n_responses:
+        return list(model.design.response_names)
+    return [child.text for child in left.children]
+
+
 def call_lines(model: Model, response: int | None = None) -> list[str]:
     """The call, broken after a comma or an operator once a line is long."""
     formula = model.request.echo()
     if response is not None and model.n_responses > 1:
         right = model.design.terms.formula.right.text
-        formula = model.request.echo(f"{model.design.response_names[response]} ~ {right}")
+        formula = model.request.echo(f"{response_titles(model)[response]} ~ {right}")
     lines = [""]
     for piece in re.split(r"(?<=[,+*-] )", escape.terminal(formula)):
         if len(lines[-1].lstrip()) > _CALL_WIDTH:
@@ -84,11 +92,11 @@ def _residuals(found: Findings) -> Part:
     if not model.df_residual:
         return f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
     try:
+        if model.rows is None and not model.has_residual_summary:
+            return "Not shown: a saved fit does not hold its rows."
         if model.df_residual > FEW_DF:
             five = format_numbers(zap_small(found.quantiles, _DIGITS + 1), _DIGITS)
             return Vector(("Min", "1Q", "Median", "3Q", "Max"), five)
-        if model.rows is None:
-            return "Not shown: a saved fit does not hold its rows."
         every = found.every_residual()
     except DataError as error:  # the rest of the summary still holds
         return f"Not shown. {escape.terminal(error)}"

@@ -83,7 +83,9 @@ def _in_rounds(problem: Problem) -> Factorisation:
     current = left = wide.rounded(problem.products)
     floors = np.full(size, RANK_FLOOR)
     floors[p:] = PERFECT_FLOOR
-    basis, remainder, limits, spans = None, None, problem.thresholds**2, problem.sizes
+    basis, remainder, spans = None, None, problem.sizes
+    limits = least_limits = (floors * problem.norms) ** 2
+    np.maximum(limits[:p], problem.thresholds**2, out=limits[:p])
     for _ in range(_MAX_ROUNDS):
         diagonal = current.diagonal()
         least = np.maximum(_RESOLVED * diagonal[:p], 16 * problem.noise * spans[:p])
@@ -96,8 +98,7 @@ def _in_rounds(problem: Problem) -> Factorisation:
             refined, remainder = wide.two_sum(basis, basis @ (step - np.eye(size)))
             stale = _built_on_aliased(basis, kept)
         spans = problem.sizes @ refined**2
-        limits = (floors * (problem.norms @ np.abs(refined))) ** 2
-        np.maximum(limits[:p], problem.thresholds**2, out=limits[:p])
+        limits = np.maximum(least_limits, (floors * (problem.norms @ np.abs(refined))) ** 2)
         if problem.slices == 1:
             basis, error, settled = refined, 4 * EPSILON * spans, True
             break
@@ -111,11 +112,12 @@ def _in_rounds(problem: Problem) -> Factorisation:
             break
         if stale is not None and stale.any():
             basis[:, stale], spans[stale] = np.eye(size)[:, stale], problem.sizes[stale]
-            limits[stale] = 0
+            limits[stale] = least_limits[stale]
         left, current = _in_basis(problem, basis)
 
     assert basis is not None
     vanished = np.abs(pivots) + error <= limits
+    vanished[:p] &= ~kept
     if len(rows) == problem.room:
         vanished[np.flatnonzero(kept)[-1] + 1 if len(rows) else 0 :] = True
     measured = (pivots > np.maximum(limits, error)) & settled

@@ -123,7 +123,7 @@ def _solution(
         p - dependence.shape[1],
         gram.centre,
         centred_coef,
-        directions.root,
+        np.ascontiguousarray(directions.root),
         directions.diagonal,
         found.triangle if gram.large is None else None,
         dependence,

@@ -49,6 +49,9 @@ class Function:
     learn: Callable[..., Any] | None = None
     required: int = 1
     summary: bool = False
+    learns_levels: bool = (
+        False  # and nothing else, so that more rows of those levels change nothing
+    )
 
     def match(self, arguments: Sequence[tuple[str | None, V]]) -> dict[str, V | list[V]]:
         """Arguments by parameter, as R matches them: by name or its start, then by position."""

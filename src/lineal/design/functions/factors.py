@@ -228,20 +228,21 @@ def _as_character(x: Column) -> Factor:
     return Factor(factor.codes, level_names(factor.labels, factor.kind), "text")
 
 
-_FACTOR = Function("x levels labels ordered", _factor, _learn_factor)
+_of_levels = partial(Function, learns_levels=True)
+_FACTOR = _of_levels("x levels labels ordered", _factor, _learn_factor)
 
 FUNCTIONS = {
     "factor": _FACTOR,
     "as.factor": replace(_FACTOR, parameters="x"),
     "C": replace(_FACTOR, parameters="x"),
-    "ordered": Function("x levels labels", _factor, partial(_learn_factor, ordered=True)),
-    "relevel": Function("x ref", _recoded, _learn_relevel, required=2),
-    "interaction": Function("x ... drop sep", _interaction, _learn_interaction),
+    "ordered": _of_levels("x levels labels", _factor, partial(_learn_factor, ordered=True)),
+    "relevel": _of_levels("x ref", _recoded, _learn_relevel, required=2),
+    "interaction": _of_levels("x ... drop sep", _interaction, _learn_interaction),
     "cut": Function(
         "x breaks labels include.lowest right dig.lab ordered_result", _cut, _learn_cut, required=2
     ),
-    "as.numeric": Function("x", _as_numeric, _learn_as_numeric),
-    "as.integer": Function(
+    "as.numeric": _of_levels("x", _as_numeric, _learn_as_numeric),
+    "as.integer": _of_levels(
         "x", lambda state, x: np.trunc(_as_numeric(state, x)), _learn_as_numeric
     ),
     "as.character": Function("x", _as_character),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def _constant(state: float | list[float]) -> Array:
 
 
 def _learn_scale(x: Any, center: Any = True, scale: Any = True) -> dict[str, float]:
-    found = finite_moments(stream(x))
+    found = cache(lambda: finite_moments(stream(x)))
 
     def setting(value: Any, argument: str, if_true: Callable[[], float], if_false: float) -> float:
         if isinstance(value, bool | Factor):
@@ -74,10 +74,10 @@ def _learn_scale(x: Any, center: Any = True, scale: Any = True) -> dict[str, flo
         return scalar(value, argument)
 
     def root_mean_square() -> float:
-        norm = math.hypot(found.spread, math.sqrt(found.n) * (found.mean - middle))
-        return norm / math.sqrt(max(1, found.n - 1))
+        norm = math.hypot(found().spread, math.sqrt(found().n) * (found().mean - middle))
+        return norm / math.sqrt(max(1, found().n - 1))
 
-    middle = setting(center, "center", lambda: found.mean, 0.0)
+    middle = setting(center, "center", lambda: found().mean, 0.0)
     unit = setting(scale, "scale", root_mean_square, 1.0)
     if not unit:
         raise UnsuitableError("A column that never varies cannot be scaled.")

@@ -1,0 +1,204 @@
+"""A model as plain values with no rows and no code, and back. docs/saved-fits.md has the format.
+
+The lists of fields here are the format: a change to them needs a new version and a migration.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.core import saved_file
+from lineal.core.model import Model
+from lineal.core.request import ROW_ARGUMENTS, Request
+from lineal.core.saved_file import Json
+from lineal.core.screening import Tally
+from lineal.core.totals import Pass, Totals
+from lineal.data.columns import Column, Factor, Matrix, Time
+from lineal.design.contrasts import Contrast
+from lineal.design.design import Coding, Design
+from lineal.design.evaluate import Scope
+from lineal.design.frame import Recipe
+from lineal.design.layout import lay_out
+from lineal.errors import LinealError, listed
+from lineal.formula.parser import parse_expression, parse_formula
+from lineal.formula.terms import expand
+from lineal.formula.tree import Name, Node
+from lineal.solve.gram import Gram, LargeFactor
+from lineal.solve.ladder import Step
+from lineal.solve.solution import Solution
+
+_CALL = "formula na_action tol method data_label"
+_CONTRAST = "kind names matrix baseline"
+_TALLY = "read complete missing zero_weight log_weights common_weight"
+_GRAM = "products centre scale responses intercept n slices noise"
+_LARGE = "weights sums columns"
+_SOLUTION = (
+    "coef kept rank centre centred_coef root diagonal triangle dependence norms "
+    "residual_norm residual_correlation explained_norm growth digits"
+)
+_CONSTANTS: dict[str, tuple[type, str]] = {
+    "factor": (Factor, "codes labels kind ordered"),
+    "time": (Time, "seconds clock in_days"),
+    "matrix": (Matrix, "values names"),
+}
+
+
+def _fields(value: object, names: str) -> Json:
+    return {name: getattr(value, name) for name in names.split()}
+
+
+def _build(kind: type, stored: Json, names: str, **others: Any) -> Any:
+    values = {name: stored[name] for name in names.split()}
+    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}, **others)
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    recipe, design, gram = model.recipe, model.design, model.gram
+    scope = recipe.scope
+    saved_file.write(
+        path,
+        {
+            "call": _fields(model.request, _CALL),
+            "terms": {"formula": design.terms.formula.span.source, "dot": design.terms.columns},
+            "arguments": {name: _source(getattr(recipe, name)) for name in ROW_ARGUMENTS},
+            "columns": scope.columns,
+            "constants": {name: _constant(value) for name, value in scope.constants.items()},
+            "functions": list(scope.functions),
+            "state": scope.state,
+            "from_rows": sorted(scope.from_rows),
+            "shapes": design.layout.shapes,
+            "factors": [
+                {"variable": v, "contrast": _fields(coding.contrast, _CONTRAST)}
+                | _fields(coding, "levels names kind")
+                for v, coding in design.codings.items()
+            ],
+            "names": design.names,
+            "rows": _fields(model.tally, _TALLY) | {"left_out": f"{model.tally.left_out:x}"},
+            "steps": [step._asdict() for step in model.steps],
+            "tolerances": model.tolerances,
+            "residual_quantiles": model.residual_quantiles,
+            "few_residuals": _few_residuals(model.few_residuals),
+            "solution": _fields(model.solution, _SOLUTION),
+            "gram": _fields(gram, _GRAM) | {"large": gram.large and _fields(gram.large, _LARGE)},
+            "sums": _sums(model),
+        },
+    )
+
+
+def _source(node: Node | None) -> str | None:
+    return None if node is None else node.text if isinstance(node, Name) else node.span.source
+
+
+def _few_residuals(table: pd.DataFrame | None) -> Json | None:
+    """Rows that are named, and not numbered, lose their names: those are data."""
+    if table is None:
+        return None
+    rows = table.index.to_numpy() if table.index.dtype.kind == "i" else np.arange(len(table))
+    return {"rows": rows, "values": table.to_numpy()}
+
+
+def _constant(value: Column) -> Any:
+    for name, (kind, fields) in _CONSTANTS.items():
+        if isinstance(value, kind):
+            return {"type": name} | _fields(value, fields)
+    return value
+
+
+def _sums(model: Model) -> Json | None:
+    if (sums := model.own_sums) is None:
+        return None
+    taken, totals = sums
+    levels = {v: coding.levels for v, coding in model.design.codings.items()}
+    tables = [
+        {"factors": factors, "pairs": taken.layout.tables[factors], "sums": table}
+        for factors, table in totals.relabelled(levels).items()
+    ]
+    return (
+        _fields(taken, "centre scale slices")
+        | _fields(totals, "products longest")
+        | {"tables": tables}
+    )
+
+
+def load(path: str | os.PathLike[str], env: Mapping[str, Any]) -> Model:
+    stored = saved_file.read(path)
+    try:
+        lacking = [name for name in stored["functions"] if not callable(env.get(name))]
+        model = None if lacking else _model(stored, env)
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError) as error:
+        raise saved_file.damaged(path, f"a part is missing or wrong ({error!r:.100})") from None
+    if model is None:
+        raise LinealError(
+            f"This fit's formula calls {listed(lacking)}, and a saved fit holds no code. "
+            f"Pass it again, as in `lineal.load(path, env={{{lacking[0]!r}: ...}})`."
+        )
+    return model
+
+
+def _model(stored: Json, env: Mapping[str, Any]) -> Model:
+    constants = {
+        name: _build(_CONSTANTS[v["type"]][0], v, _CONSTANTS[v["type"]][1])
+        if isinstance(v, dict)
+        else v
+        for name, v in stored["constants"].items()
+    }
+    functions = {name: env[name] for name in stored["functions"]}
+    scope = Scope(
+        stored["columns"], constants, functions, stored["state"], set(stored["from_rows"])
+    )
+    terms = expand(parse_formula(stored["terms"]["formula"]), tuple(stored["terms"]["dot"]))
+    texts = {name: stored["arguments"][name] for name in ROW_ARGUMENTS}
+    recipe = Recipe(
+        terms, scope, **{k: text and parse_expression(text) for k, text in texts.items()}
+    )
+    layout = lay_out(terms, tuple(None if s is None else tuple(s) for s in stored["shapes"]))
+    codings = {
+        factor["variable"]: _build(
+            Coding,
+            factor,
+            "levels names kind",
+            contrast=_build(Contrast, factor["contrast"], _CONTRAST),
+        )
+        for factor in stored["factors"]
+    }
+    design = Design(layout, codings)
+    solution = _build(Solution, stored["solution"], _SOLUTION)
+    if list(design.names) != stored["names"] or len(solution.coef) != design.width:
+        raise ValueError("the coefficients do not match the formula")
+    # An argument that was an array is gone; an empty one stands for it in the echoed call.
+    arguments = {k: np.empty(0) if text == f"`({k})`" else text for k, text in texts.items()}
+    request = _build(Request, stored["call"], _CALL, env=dict(env), **arguments)
+    tally = _build(Tally, stored["rows"], _TALLY, left_out=int(stored["rows"]["left_out"], 16))
+    large = stored["gram"]["large"]
+    gram = _build(Gram, stored["gram"], _GRAM, large=large and _build(LargeFactor, large, _LARGE))
+    steps = tuple(Step(**step) for step in stored["steps"])
+    model = Model(request, recipe, design, tally, gram, stored["tolerances"], solution, steps, None)
+    sums = stored["sums"] and _restored_sums(stored["sums"], model)
+    few = stored["few_residuals"] and pd.DataFrame(
+        stored["few_residuals"]["values"], stored["few_residuals"]["rows"]
+    )
+    return replace(
+        model, residual_quantiles=stored["residual_quantiles"], few_residuals=few, sums=sums
+    )
+
+
+def _restored_sums(stored: Json, model: Model) -> tuple[Pass, Totals]:
+    layout, fail = model.design.layout, model.request.na_action == "fail"
+    taken = Pass(
+        model.recipe, layout, stored["centre"], fail, False, stored["scale"], stored["slices"]
+    )
+    tables = {}
+    for table in stored["tables"]:
+        factors, slots = (
+            tuple(table["factors"]),
+            {tuple(p): i for i, p in enumerate(table["pairs"])},
+        )
+        tables[factors] = table["sums"][:, [slots[pair] for pair in layout.tables[factors]]]
+    labels = {v: coding.levels for v, coding in model.design.codings.items()}
+    return taken, Totals(stored["products"], tables, labels, {}, model.tally, stored["longest"])
