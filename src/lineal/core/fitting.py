@@ -27,6 +27,12 @@ from lineal.solve.solution import Solution, solve
 
 def fit_model(request: Request, rows: Rows) -> Model:
     """Fit the model, and warn of what its user should know."""
+    model = fit_quietly(request, rows)
+    warn_about(model)
+    return model
+
+
+def fit_quietly(request: Request, rows: Rows) -> Model:
     if rows.recipe.terms.response is None:
         span = rows.recipe.terms.formula.span
         raise FormulaError("A fit needs a response on the left of the `~`.", span._replace(end=0))
@@ -38,7 +44,6 @@ def fit_model(request: Request, rows: Rows) -> Model:
                 model = _fit(request, rows)
     if request.method != "auto":
         model = refit_by(request.method, model)
-    warn_about(model)
     return model
 
 
