@@ -23,6 +23,7 @@ from lineal.errors import DataError, FormulaError
 from lineal.solve.gram import Gram
 from lineal.solve.ladder import climb
 from lineal.solve.solution import Solution, solve
+from lineal.solve.wide import MAX_SLICES
 
 
 def fit_model(request: Request, rows: Rows) -> Model:
@@ -47,7 +48,14 @@ def fit_quietly(request: Request, rows: Rows) -> Model:
     return model
 
 
-def _fit(request: Request, rows: Rows) -> Model:
+def refit_precisely(model: Model) -> Solution:
+    """The solution from a fresh pass with digits to spare, to judge other methods by."""
+    slices = min(MAX_SLICES, model.gram.slices + 2)
+    with np.errstate(all="ignore"):
+        return _fit(model.request, model.require_rows(), slices).solution
+
+
+def _fit(request: Request, rows: Rows, least_slices: int = 1) -> Model:
     sample = rows.sample()
     layout = lay_out(rows.recipe.terms, shapes_of(sample))
     centre = panels.rough_centre(sample, layout)
@@ -80,7 +88,8 @@ def _fit(request: Request, rows: Rows) -> Model:
         sums[0] = again, again.run(rows)
         return assemble(sums[0][1], design, again)
 
-    gram, solution, steps = climb(assemble(totals, design, first), solve_by_rank_rule, gather)
+    gram = assemble(totals, design, first) if least_slices == 1 else gather(least_slices)
+    gram, solution, steps = climb(gram, solve_by_rank_rule, gather)
     return Model(
         request,
         rows.recipe,
