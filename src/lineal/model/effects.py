@@ -2,8 +2,99 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from lineal.errors import LinealError, check_level
 from lineal.model.base import FitBase
+
+if TYPE_CHECKING:
+    from lineal.present.effects import BoxCox, MarginalMeans
 
 
 class Effects(FitBase):
-    pass
+    def emmeans(
+        self,
+        spec: str | Sequence[str],
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+        *,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+    ) -> MarginalMeans:
+        """Estimated marginal means (Searle, Speed and Milliken, 1980) for the predictors `spec`.
+
+        Predictions are averaged equally over the other factors' levels, with numeric predictors at
+        their means, or at the values in `at`. A mean that the data does not determine is NaN.
+        The result's `.pairs()` compares the means, within each level of `by`. `spec` may also be
+        written as in R: `"~ a * b | c"`.
+
+        >>> fit.emmeans("dens", at={"dens": [30, 60]})["emmean"].round(1).to_dict()
+        {'30': 564.7, '60': 2289.9}
+        """
+        from lineal.inference.marginal_means import marginal_means
+        from lineal.inference.robust import choose_covariance
+        from lineal.present.effects import means_table
+
+        check_level(level)
+        if not isinstance(at, Mapping | None):
+            raise LinealError('`at` must be a dict, such as `{"dose": [1, 2]}`.')
+        groups = [] if by is None else _names("by", by)
+        if isinstance(spec, str) and spec.lstrip().startswith("~"):
+            left, _, right = spec.lstrip()[1:].partition("|")
+            spec, groups = _split(left), _split(right) + groups
+        covariance = choose_covariance(self._model, vcov, cluster, lag)
+        means = marginal_means(covariance, _names("spec", spec), groups, at or {})
+        return means_table(means, level, self._model.design.terms.variables[0], covariance.label)
+
+    def tukey_hsd(self, which: str, conf_level: float = 0.95) -> pd.DataFrame:
+        """Tukey's honest significant differences between the levels of a term, such as `"a:b"`.
+
+        The limits are diff ± q sigma sqrt((1/n₁ + 1/n₂) / 2), for the studentized range q. As in
+        R, a term is adjusted only for those before it. If the design is unbalanced and has other
+        terms, use `emmeans(...).pairs()`.
+
+        >>> woods = lineal.lm("hardness ~ cut(dens, 3)", janka)
+        >>> woods.tukey_hsd("cut(dens, 3)")["diff"].round().tolist()
+        [651.0, 1702.0, 1051.0]
+        """
+        from lineal.inference.tukey import tukey_hsd
+        from lineal.present.effects import tukey_table
+
+        return tukey_table(tukey_hsd(self._model, which, conf_level), conf_level)
+
+    def boxcox(self, lambdas: Any = None, level: float = 0.95) -> BoxCox:
+        """The power λ for which (y^λ - 1) / λ best suits the model (Box and Cox, 1964).
+
+        The result has the `best` λ and its likelihood `interval`, sought within `lambdas` (by
+        default -2 to 2), the profile `loglik` at those, and a `plot()`.
+
+        >>> fit.boxcox()
+        Box-Cox transformation of hardness
+        best lambda: 0.454
+        95% interval: 0.267 to 0.637
+        """
+        from lineal.inference.box_cox import box_cox
+        from lineal.present.effects import BoxCox
+
+        return BoxCox(**vars(box_cox(self._model, lambdas, level)))
+
+
+def _names(argument: str, given: Any) -> list[str]:
+    names = list(given) if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(name, str) for name in names):
+        raise LinealError(
+            f"`{argument}` must be a predictor's name, or a list of them, not {given!r:.80}."
+        )
+    return names
+
+
+def _split(text: str) -> list[str]:
+    """The names in `a * b + c`."""
+    names = re.findall(r"(?:`[^`]*`|\([^()]*\)|[^*+:])+", text)
+    return [name.strip() for name in names if name.strip()]

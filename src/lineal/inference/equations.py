@@ -1,0 +1,119 @@
+"""Linear equations in a fit's coefficients, such as `2*x - z = 1`, read from text.
+
+A coefficient's name may hold any character: `(Intercept)`, `I(x - 1)`, `age18-24`. So there is no
+rule for where a name ends. At each place, the longest name that the fit knows is taken.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.errors import FormulaError, Span, quoted, suggestion
+
+_NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_MAY_END = re.compile(r"(?=[-+*/=\s])|\Z")
+_WORD = re.compile(r"(?:\([^()]*\)|[^-+*/=\s])+|.")
+_LOOSE = str.maketrans({"'": '"', " ": None, "`": None})
+
+
+class Equations:
+    """Reads equations in these names. Spaces and backticks within a name are optional."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.reach = 2 * max(map(len, names), default=0) + 8
+
+    @cached_property
+    def _loosely(self) -> dict[str, list[int]]:
+        columns: dict[str, list[int]] = {}
+        for j, name in enumerate(self.names):
+            columns.setdefault(name.translate(_LOOSE), []).append(j)
+        return columns
+
+    def read(self, text: str) -> list[Array]:
+        """A row for each `=`: weights on the coefficients, then the value they should give."""
+        sides, at = [], 0
+        while True:
+            side, at = self._side(text, at)
+            sides.append(side)
+            if at == len(text):
+                break
+            at += 2 if text.startswith("==", at) else 1
+        rows = [sides[0] - other for other in sides[1:]] or sides  # a lone side equals 0
+        for row in rows:
+            row[-1] = 0.0 - row[-1]
+            if not row[:-1].any():
+                raise FormulaError("This says nothing of any coefficient.", Span(text, 0, at))
+        return rows
+
+    def _side(self, text: str, at: int) -> tuple[Array, int]:
+        side = np.zeros(len(self.names) + 1)
+        while True:
+            column, weight, at = self._product(text, at)
+            side[column] += weight
+            if at == len(text) or text[at] == "=":
+                return side, at
+            if text[at] not in "+-":
+                raise FormulaError("A `+`, `-` or `=` should come here.", Span(text, at, at + 1))
+
+    def _product(self, text: str, at: int) -> tuple[int, float, int]:
+        """Signs, then numbers and at most one name. The column is -1 if there is no name."""
+        column, weight, operator = -1, 1.0, "*"
+        start = at = _skip(text, at)
+        while True:
+            while text.startswith(("+", "-"), at):
+                weight, at = -weight if text[at] == "-" else weight, _skip(text, at + 1)
+            if found := self._name(text, at):
+                if column >= 0 or operator == "/":
+                    message = "A hypothesis must be linear in the coefficients."
+                    raise FormulaError(message, Span(text, start, found[1]))
+                column, end = found
+            elif number := _NUMBER.match(text, at):
+                value, end = float(number[0]), number.end()
+                weight *= value if operator == "*" else 1 / value if value else math.inf
+            else:
+                raise self._unknown(text, at)
+            if not math.isfinite(weight):
+                raise FormulaError("This is not a finite number.", Span(text, start, end))
+            at = _skip(text, end)
+            if text.startswith(("*", "/"), at):
+                operator, at = text[at], _skip(text, at + 1)
+            elif column < 0 and at < len(text) and text[at] not in "+-=.0123456789":
+                operator = "*"  # as in `2 x`
+            else:
+                return column, weight, at
+
+    def _name(self, text: str, at: int) -> tuple[int, int] | None:
+        """The column of the longest name that starts here, and where the name ends."""
+        ahead = text[at : at + self.reach]
+        for end in reversed([match.start() for match in _MAY_END.finditer(ahead, 1)]):
+            name = ahead[:end]
+            matches = self._loosely.get(name.translate(_LOOSE), [])
+            if len(matches) > 1:
+                matches = [j for j in matches if self.names[j] == name.rstrip()]
+            if len(matches) > 1:
+                message = f"{len(matches)} coefficients have this name. Give a matrix instead."
+                raise FormulaError(message, Span(text, at, at + end))
+            if matches:
+                return matches[0], at + end
+        return None
+
+    def _unknown(self, text: str, at: int) -> FormulaError:
+        word = _WORD.match(text, at)
+        if word is None or word[0] in "*/=":
+            message = "A coefficient or a number should come here."
+            return FormulaError(message, Span(text, at, at + 1))
+        advice = suggestion(word[0], self.names)
+        return FormulaError(
+            f"The fit has no coefficient {quoted(word[0])}. {advice}", Span(text, at, word.end())
+        )
+
+
+def _skip(text: str, at: int) -> int:
+    return len(text) - len(text[at:].lstrip())

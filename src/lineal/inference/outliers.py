@@ -1,0 +1,65 @@
+"""The Bonferroni test of the largest studentized residuals."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.core.model import FitBlock, Model
+from lineal.errors import LinealError
+from lineal.inference.estimates import t_p_value
+from lineal.inference.influence import Influence, influence_of
+from lineal.inference.residual_tests import require_residuals
+from lineal.rng import whole_number
+
+
+class Outliers(NamedTuple):
+    rows: pd.Index[Any]
+    table: Array  # rows of rstudent, its p-value, and n times that, which is NaN above 1
+    found: bool  # if not, the table holds the largest residual
+
+
+class _Largest(NamedTuple):
+    values: Array
+    positions: Array
+    tested: int
+
+
+def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outliers:
+    """Each studentized residual is t on one degree of freedom fewer than the fit's."""
+    if isinstance(cutoff, bool) or not (isinstance(cutoff, int | float) and cutoff > 0):
+        raise LinealError(f"`cutoff` must be a positive number, such as 0.05, not {cutoff!r:.80}.")
+    most = whole_number("n_max", n_max, 1)
+    require_residuals(model, "`outlier_test`")
+    measure = influence_of(model)
+    largest = model.fold(partial(_largest, measure, most), partial(_merge, most), measure.width)
+    p = t_p_value(largest.values, model.df_residual - 1)
+    adjusted = p * largest.tested
+    found = int(np.count_nonzero(adjusted <= cutoff))
+    table = np.array([largest.values, p, np.where(adjusted > 1, np.nan, adjusted)])
+    shown = slice(max(1, found))
+    return Outliers(model.source.labels(largest.positions[shown]), table[:, shown], found > 0)
+
+
+def _largest(measure: Influence, most: int, block: FitBlock) -> _Largest:
+    values = measure(block).studentized
+    sizes = np.abs(values)
+    if block.weights is not None:
+        sizes[block.weights == 0] = np.nan
+    tested = len(sizes) - int(np.count_nonzero(np.isnan(sizes)))
+    some = np.sort(np.fmax(sizes[: 100 * most], 0))  # these set a bar that few others pass
+    rows = np.flatnonzero(sizes >= (some[-most] if len(some) > most else 0))
+    rows = rows[np.argsort(-sizes[rows], kind="stable")[:most]]
+    return _Largest(
+        values[rows], block.frame.block.positions_of(block.frame.block_rows(rows)), tested
+    )
+
+
+def _merge(most: int, a: _Largest, b: _Largest) -> _Largest:
+    values, positions = np.append(a.values, b.values), np.append(a.positions, b.positions)
+    order = np.argsort(-np.abs(values), kind="stable")[:most]
+    return _Largest(values[order], positions[order], a.tested + b.tested)

@@ -1,0 +1,61 @@
+"""A DataFrame that prints with a few lines above and below it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import pandas as pd
+
+from lineal.present import escape
+from lineal.present.numbers import format_fixed, format_numbers
+from lineal.present.text import Grid, Part, as_html, as_text
+
+_MOST_ROWS = 200
+_ENDS = 10  # rows shown at each end of a longer table
+
+
+class AnnotatedTable(pd.DataFrame):
+    """Numbers in R's formats, between a `heading` and `notes`.
+
+    Whatever is derived from it is a plain DataFrame.
+    """
+
+    _metadata: ClassVar[list[str]] = ["heading", "notes", "digits"]
+    heading: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    digits: int = 5
+
+    def _cells(self, name: str, values: list[float]) -> list[str]:
+        if name == "p_value":
+            return ["<0.0001" if p < 1e-4 else format_fixed(p, 4) for p in values]
+        if name in ("t_ratio", "p adj"):
+            return [format_fixed(x, 3 if name == "t_ratio" else 7) for x in values]
+        if name == "rstudent":
+            return format_numbers(values, 7)
+        return format_numbers(values, self.digits, "NA" if name == "Bonferroni p" else "NaN")
+
+    def _parts(self) -> list[Part]:
+        is_long = len(self) > _MOST_ROWS
+        shown = self.iloc[[*range(_ENDS), *range(-_ENDS, 0)]] if is_long else self
+        split = isinstance(self.index, pd.MultiIndex)
+        rows = [" | ".join(map(str, key)) if split else str(key) for key in shown.index]
+        headings = [str(name) for name in self.columns]
+        columns = list(map(self._cells, headings, shown.to_numpy(dtype=float).T.tolist()))
+        for cells in [rows, *columns] * is_long:
+            cells.insert(_ENDS, "...")
+        notes = [f"{len(self):,} rows in all"] * is_long + list(self.notes)
+        return [
+            *map(escape.terminal, self.heading),
+            Grid(rows, headings, columns),
+            *map(escape.terminal, ["", *notes] if notes else []),
+        ]
+
+    def _is_numeric(self) -> bool:
+        return not self.empty and all(dtype.kind == "f" for dtype in self.dtypes)
+
+    def __repr__(self) -> str:
+        return as_text(self._parts()) if self._is_numeric() else super().__repr__()
+
+    def _repr_html_(self) -> str:
+        return as_html(self._parts()) if self._is_numeric() else self.to_html()

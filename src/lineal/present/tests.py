@@ -1,0 +1,108 @@
+"""The results of tests, printed as R prints an `htest` and as car prints a linear hypothesis."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.core.labels import labels
+from lineal.inference.hypotheses import Hypothesis
+from lineal.inference.outliers import Outliers
+from lineal.inference.residual_tests import Test
+from lineal.present import escape
+from lineal.present.annotated import AnnotatedTable
+from lineal.present.numbers import format_number, format_p_value
+from lineal.present.tables import legend, statistics_grid
+from lineal.present.text import Grid, Part, Printed
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class TestResult(Test, Printed):
+    """A test's `statistic`, `df` and `p_value`."""
+
+    __test__ = False  # not a case for pytest to collect
+
+    data: str
+
+    def _parts(self) -> list[Part]:
+        names = ("df",) if len(self.df) == 1 else ("df1", "df2")
+        p_value = format_p_value(self.p_value)
+        facts = [
+            f"{self.symbol} = {format_number(self.statistic, 5)}",
+            *(f"{name} = {df}" for name, df in zip(names, self.df, strict=False)),
+            f"p-value {p_value}" if p_value.startswith("<") else f"p-value = {p_value}",
+        ]
+        claim = [f"alternative hypothesis: {self.alternative}"] if self.alternative else []
+        data = f"data:  {escape.terminal(self.data)}"
+        return ["", f"\t{self.method}", "", data, ", ".join(facts), *claim, ""]
+
+
+class HypothesisResult(Hypothesis, Printed):
+    """A linear hypothesis's F as `statistic`, its `df` and `p_value`, and its `estimate`."""
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The restricted model and the fit, as car sets them side by side."""
+        headings, values = self._columns()
+        return pd.DataFrame(values.T, ["1", "2"], headings)
+
+    def _columns(self) -> tuple[list[str], Array]:
+        count, df = self.df
+        extra = self.statistic * count * self.rss / df
+        columns = {
+            "Res.Df": (df + count, df),
+            "RSS": (self.rss + extra, self.rss),
+            "Df": (math.nan, count),
+            "Sum of Sq": (math.nan, extra),
+            "F": (math.nan, self.statistic),
+            "Pr(>F)": (math.nan, self.p_value),
+        }
+        if self.covariance is not None:  # a robust F compares no sums of squares
+            del columns["RSS"], columns["Sum of Sq"]
+        return list(columns), np.array(list(columns.values()), dtype=float)
+
+    def _grid(self) -> Grid:
+        headings, values = self._columns()
+        zapped = [j for j, name in enumerate(headings) if name.endswith(("Df", "Sq"))]
+        tests, absent = [len(headings) - 2], np.isnan(values)
+        return statistics_grid(
+            ["1", "2"], headings, values, digits=5, tests=tests, zapped=zapped, absent=absent
+        )
+
+    def _equation(self, weights: Array, value: float) -> str:
+        terms = (
+            f"{'-' if weights[j] < 0 else '+'} "
+            + ("" if abs(weights[j]) == 1 else f"{format_number(abs(weights[j]))} ")
+            + self.names[j]
+            for j in np.flatnonzero(weights)
+        )
+        return escape.terminal(f"{' '.join(terms).removeprefix('+ ')} = {format_number(value)}")
+
+    def _parts(self) -> list[Part]:
+        grid = self._grid()
+        note = [f"Standard errors: {escape.terminal(self.covariance)}", ""]
+        return [
+            "",
+            f"{self.method}:",
+            *map(self._equation, self.matrix, self.rhs),
+            "",
+            "Model 1: restricted model",
+            f"Model 2: {escape.terminal(self.formula)}",
+            "",
+            *(note if self.covariance else []),
+            grid,
+            *legend(grid),
+        ]
+
+
+def outlier_table(outliers: Outliers, cutoff: float) -> AnnotatedTable:
+    headings = labels(["rstudent", "unadjusted p-value", "Bonferroni p"])
+    table = AnnotatedTable(outliers.table.T, outliers.rows, headings, copy=False)
+    if not outliers.found:
+        none = f"No Studentized residuals with Bonferroni p < {format_number(cutoff)}"
+        table.heading = [none, "Largest |rstudent|:"]
+    return table
