@@ -1,9 +1,116 @@
-"""A fit's methods that draw it."""
+"""A fit's methods that draw it. matplotlib is imported when the first of them is called."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
 from lineal.model.base import FitBase
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+
+Names = str | Sequence[str] | None
 
 
 class Pictures(FitBase):
-    pass
+    def plot(
+        self, which: int | Sequence[int] = (1, 2, 3, 5), *, id_n: int = 3, ax: Any = None
+    ) -> Figure:
+        """R's diagnostic plots, with a lowess line and the `id_n` most extreme rows labelled.
+
+        1. Residuals against fitted values     4. Cook's distance by row
+        2. Normal Q-Q                          5. Residuals against leverage
+        3. Scale-location                      6. Cook's distance against leverage
+
+        `ax` holds axes for each plot. See Cook and Weisberg, Residuals and Influence in
+        Regression (1982).
+
+        >>> [ax.get_title() for ax in fit.plot(which=(1, 2)).axes]
+        ['Residuals vs Fitted', 'Q-Q Residuals']
+        """
+        from lineal.inference.plotting.diagnostics import diagnostics
+        from lineal.present.plots.diagnostics import plot_diagnostics
+
+        found = diagnostics(self._model, which, id_n)
+        return plot_diagnostics(found, self._model.design.terms.text, ax)
+
+    def plot_fit(self, terms: Names = None, *, level: float = 0.95, ax: Any = None) -> Figure:
+        """The data and the fitted line or curve, with confidence and prediction bands.
+
+        A factor gets a colour for each level. With more predictors, each one (or each of `terms`)
+        gets a panel in which the others are held at their mean or commonest level, and a point is
+        the curve plus the row's residual: Breheny and Burchett's conditional plot (2017).
+
+        >>> fit.plot_fit().axes[0].get_title()
+        'hardness = −1160 + 57.51 dens'
+        """
+        from lineal.inference.plotting.effects import effects
+        from lineal.present.plots.effects import plot_effects
+
+        return plot_effects(self._model, effects(self._model, terms, level), ax)
+
+    def abline(self, ax: Any = None, **style: Any) -> Line2D:
+        """Add the line y = a + b x to `ax`, or to the current axes. `style` is as for any line.
+
+        >>> ax = janka.plot.scatter("dens", "hardness")
+        >>> round(fit.abline(ax, color="red").get_slope(), 2)
+        57.51
+        """
+        from lineal.inference.plotting.coefficients import straight_line
+        from lineal.present.plots.coefficients import plot_line
+
+        return plot_line(straight_line(self._model), ax, style)
+
+    def plot_coef(
+        self,
+        terms: Names = None,
+        *,
+        level: float = 0.95,
+        intercept: bool = False,
+        vcov: Any = None,
+        cluster: Any = None,
+        ax: Any = None,
+    ) -> Figure:
+        """Each coefficient, or each of `terms`, with its intervals b ± t·se at 50% and at `level`.
+
+        `vcov` and `cluster` choose robust errors, as in `confint`.
+
+        >>> [label.get_text() for label in fit.plot_coef(intercept=True).axes[0].get_yticklabels()]
+        ['(Intercept)', 'dens']
+        """
+        from lineal.inference.plotting.coefficients import intervals
+        from lineal.inference.robust import choose_covariance
+        from lineal.present.plots.coefficients import plot_coefficients
+
+        found = intervals(choose_covariance(self._model, vcov, cluster), level, terms, intercept)
+        return plot_coefficients(found, self._model.design.terms.text, ax)
+
+    def av_plots(self, terms: Names = None, *, id_n: int = 3, ax: Any = None) -> Figure:
+        """Added-variable plots: y against each column, once both are regressed on all the others.
+
+        The slope is the column's coefficient (Frisch and Waugh 1933). The `id_n` rows that pull
+        hardest on it are labelled.
+
+        >>> fit.av_plots().axes[0].get_xlabel()
+        'dens | others'
+        """
+        from lineal.inference.plotting.partial import added_variables
+        from lineal.present.plots.partial import plot_added_variables
+
+        return plot_added_variables(self._model, *added_variables(self._model, terms, id_n), ax)
+
+    def cr_plots(self, terms: Names = None, *, id_n: int = 3, ax: Any = None) -> Figure:
+        """Component-plus-residual plots: b x + e against x, for each term in no interaction.
+
+        A smooth that leaves the fitted line shows the shape that the term should have
+        (Larsen and McCleary 1972). The `id_n` largest residuals are labelled.
+
+        >>> fit.cr_plots().axes[0].get_ylabel()
+        'Component + residual'
+        """
+        from lineal.inference.plotting.partial import components
+        from lineal.present.plots.partial import plot_components
+
+        return plot_components(self._model, *components(self._model, terms, id_n), ax)

@@ -1,0 +1,1 @@
+"""The numbers behind the plots. `lineal.present.plots` draws them."""

@@ -1,0 +1,241 @@
+"""The fitted line or curve along each input, with the others held at typical values.
+
+A row's point is the curve at its own value plus its residual (Breheny and Burchett 2017). So it
+is the response, adjusted to those typical values; and if nothing is held, the response itself.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.core.blocks import Predictor
+from lineal.core.model import FitBlock, Model
+from lineal.data.columns import Column
+from lineal.data.source import Block
+from lineal.data.threads import quietly
+from lineal.design.frame import Frame, Recipe
+from lineal.design.learning import columns_read
+from lineal.design.python_functions import require_by_row
+from lineal.formula.tree import Name
+from lineal.inference.covariance import classical
+from lineal.inference.estimates import t_multiplier
+from lineal.inference.plotting.choosing import chosen
+from lineal.inference.plotting.inputs import Input, columns_at, described, feeds_factor, inputs_of
+from lineal.inference.plotting.survey import Cloud, Table, View, positions, scattered, survey
+from lineal.inference.prediction import Estimability
+
+MOST_COLOURS = 8
+_CURVE_POINTS = 200
+
+
+class Trace(NamedTuple):
+    """The fit for one colour. An interval is a row of lower limits and a row of upper ones."""
+
+    x: Array
+    fit: Array
+    confidence: Array
+    prediction: Array | None
+    line: tuple[float, float] | None  # intercept and slope, if it is straight
+
+
+@dataclass(frozen=True, eq=False)
+class Effect:
+    focus: Input | None  # None if the model has no inputs; x is then the row's position
+    colour: Input | None
+    held: Sequence[Input]
+    cloud: Cloud
+    traces: Sequence[Trace]
+    level: float
+
+
+class Effects(NamedTuple):
+    panels: list[Effect]
+    left_out: int
+
+
+class _Pair(NamedTuple):
+    focus: Input | None
+    colour: Input | None
+
+    @property
+    def colours(self) -> int:
+        return len(self.colour.levels) if self.colour else 1
+
+    def dodge(self, colour: Array | int) -> Array | float:
+        """Where a colour stands within its level's place on the axis."""
+        return (colour - (self.colours - 1) / 2) * 0.8 / self.colours
+
+
+@dataclass(frozen=True, eq=False)
+class _Surface:
+    """The fit, less any offset, as a function of its inputs."""
+
+    recipe: Recipe
+    predictor: Predictor
+    inputs: Sequence[Input]
+    estimability: Estimability | None
+
+    def at(self, given: Mapping[Input, Column], n: int) -> tuple[FitBlock, Array]:
+        """The rows for which the fit is defined, and where they are among the `n`."""
+        block, terms = Block(columns_at(self.inputs, given, n), range(n)), self.recipe.terms
+        values = {v: self.recipe.column(terms.variables[v], block) for v in terms.predictors}
+        frame = Frame(values, None, None, block).complete()
+        return FitBlock(self.predictor, frame), np.arange(n) if frame.rows is None else frame.rows
+
+    def heights(self, block: FitBlock) -> Array:
+        fitted = block.fitted[0]
+        if self.estimability is not None:
+            fitted = np.where(self.estimability.of_rows(block), fitted, np.nan)
+        return np.where(np.isfinite(fitted), fitted, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class _Points:
+    surface: _Surface
+    pairs: Sequence[_Pair]
+
+    def __call__(self, block: FitBlock) -> Table:
+        table, frame = {}, block.frame
+        for i, pair in enumerate(self.pairs):
+            x = pair.focus.values(frame) if pair.focus else positions(block).astype(float)
+            colour = pair.colour.values(frame) if pair.colour else 0
+            if pair.colour:
+                x, colour = np.where(np.isnan(colour), np.nan, x), np.nan_to_num(colour)
+                table[f"colour {i}"] = colour
+            if pair.focus and pair.focus.discrete:
+                x = x + pair.dodge(colour) + scattered(block) * 0.2 / pair.colours
+            table[f"x {i}"], table[f"y {i}"] = x, self._adjusted(block, pair)
+        return table
+
+    def _adjusted(self, block: FitBlock, pair: _Pair) -> Array:
+        given = {each: each.of_rows(block.frame) for each in pair if each}
+        if len(given) == len(self.surface.inputs):
+            return np.asarray(block.responses[0] + block.predictor.centre[-1])
+        moved, rows = self.surface.at(given, len(block))
+        return np.asarray(
+            _spread(self.surface.heights(moved), rows, len(block)) + block.residuals[0]
+        )
+
+
+def effects(model: Model, names: str | Sequence[str] | None, level: float) -> Effects:
+    """A panel for each of the inputs `names`, or for as few as show the whole model."""
+    model.require_one_response("A plot")
+    multiple, terms = t_multiplier(level, model.df_residual), model.design.terms
+    nodes = [terms.variables[v] for v in terms.predictors]
+    require_by_row(nodes, model.recipe.scope, "the new rows that trace the fitted curve")
+    inputs = described(model, inputs_of(model, terms.predictors))
+    pairs, left_out = _pairs(model, inputs, names)
+    estimability = Estimability(model) if model.rank < model.design.width else None
+    surface = _Surface(model.recipe, model.predictor, inputs, estimability)
+    views = [
+        View(f"x {i}", f"y {i}", None, f"colour {i}" if pair.colour else None, pair.colours)
+        for i, pair in enumerate(pairs)
+    ]
+    found, panels = survey(model, _Points(surface, pairs), views), []
+    for pair, view in zip(pairs, views, strict=True):
+        cloud = found.cloud(view)
+        tracer = _Tracer(model, surface, pair, cloud, multiple)
+        traces = [quietly(tracer, colour) for colour in range(pair.colours)]
+        held = [each for each in inputs if each not in pair]
+        panels.append(Effect(*pair, held, cloud, traces, level))
+    return Effects(panels, left_out)
+
+
+def _pairs(
+    model: Model, inputs: Sequence[Input], names: str | Sequence[str] | None
+) -> tuple[list[_Pair], int]:
+    """A factor colours another input's panel if they interact, or if there is nothing else."""
+
+    def colours(focus: Input, other: Input) -> bool:
+        interacts = any(
+            not focus.variables.isdisjoint(term) and not other.variables.isdisjoint(term)
+            for term in model.design.terms.terms
+        )
+        return interacts or len(inputs) == 2
+
+    def pair(focus: Input) -> _Pair:
+        few = (
+            each for each in inputs if each is not focus and 1 < len(each.levels) <= MOST_COLOURS
+        )
+        return _Pair(focus, next((each for each in few if colours(focus, each)), None))
+
+    if names is None and len(inputs) == 2:
+        for focus in sorted(inputs, key=lambda each: each.discrete):
+            if (both := pair(focus)).colour:
+                return [both], 0
+    picked, left_out = chosen([each.name for each in inputs], names, "variable")
+    return [pair(inputs[i]) for i in picked] or [_Pair(None, None)], left_out
+
+
+@dataclass(frozen=True, eq=False)
+class _Tracer:
+    model: Model
+    surface: _Surface
+    pair: _Pair
+    cloud: Cloud
+    multiple: float
+
+    def __call__(self, colour: int) -> Trace:
+        focus, x = self.pair.focus, self._places(colour)
+        values = zip(self.pair, (x, np.full(len(x), float(colour))), strict=True)
+        block, rows = self.surface.at({i: i.as_column(v) for i, v in values if i}, len(x))
+        fit = _spread(self.surface.heights(block), rows, len(x))
+        variance = classical(self.model).row_variances()(block)
+
+        def interval(variance: Array) -> Array:
+            margin = _spread(np.sqrt(variance), rows, len(x)) * self.multiple * self.model.sigma
+            return np.array([fit - margin, fit + margin])
+
+        weights = self._weights(block)
+        prediction = None if weights is None else interval(variance + 1 / weights)
+        if focus and focus.discrete:
+            x = x + self.pair.dodge(colour)
+        return Trace(x, fit, interval(variance), prediction, self._line(x, fit))
+
+    def _places(self, colour: int) -> Array:
+        """Across the colour's own data, so that no curve is extrapolated."""
+        focus, cloud = self.pair.focus, self.cloud
+        if focus and focus.discrete:
+            return np.arange(len(focus.levels), dtype=float)
+        seen = cloud.x if cloud.groups is None else cloud.x[cloud.groups == colour]
+        seen = seen[np.isfinite(seen)]
+        if focus and feeds_factor(self.model, focus):  # other values may have no level
+            return np.unique(seen if cloud.density is None else [*seen, focus.low, focus.high])
+        if cloud.density is not None:
+            edges = np.linspace(*cloud.density.grid.limits[:2], cloud.density.grid.shape[2] + 1)
+            occupied = np.flatnonzero(cloud.density.counts[colour].any(axis=0))
+            seen = edges[[*occupied, *occupied + 1]]
+        return np.linspace(seen.min(), seen.max(), _CURVE_POINTS) if len(seen) else seen
+
+    def _weights(self, block: FitBlock) -> Array | float | None:
+        """The weights of new rows, if the inputs decide them, as with `weights="1/dens^2"`."""
+        recipe, frame = self.model.recipe, block.frame
+        if recipe.weights is None:
+            return 1.0
+        if not set(columns_read([recipe.weights], recipe.scope)) <= set(frame.block.columns):
+            return None
+        return np.asarray(frame.kept(recipe.numbers(recipe.weights, frame.block)))
+
+    def _line(self, x: Array, fit: Array) -> tuple[float, float] | None:
+        focus, variables = self.pair.focus, self.model.design.terms.variables
+        if not focus or focus.discrete or focus.is_time or not len(x) or np.isnan(fit).any():
+            return None
+        if x[0] == x[-1] or not all(isinstance(variables[v], Name) for v in focus.variables):
+            return None
+        slope = (fit[-1] - fit[0]) / (x[-1] - x[0])
+        intercept = fit[0] - slope * x[0]
+        return float(intercept * (abs(intercept) > 1e-10 * np.abs(fit).max())), float(slope)
+
+
+def _spread(values: Array, rows: Array, n: int) -> Array:
+    """`values` at `rows`, and NaN at the rest of `n` places."""
+    if len(rows) == n:
+        return values
+    spread = np.full(n, np.nan)
+    spread[rows] = values
+    return spread

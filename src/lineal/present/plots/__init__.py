@@ -1,0 +1,1 @@
+"""Plots, a function each, which draw on the axes they are given. Importing one loads matplotlib."""

@@ -1,0 +1,195 @@
+"""The data and the fitted line or curve, with its confidence and prediction bands."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.transforms import offset_copy
+
+from lineal.core.model import Model
+from lineal.design.design import INTERCEPT
+from lineal.formula.tree import Name
+from lineal.inference.estimates import goodness
+from lineal.inference.plotting.effects import Effect, Effects, Trace
+from lineal.inference.plotting.inputs import Input
+from lineal.present.plots.canvas import axes_for, figure_of, heading_for
+from lineal.present.plots.clouds import density_note, draw_cloud
+from lineal.present.plots.style import (
+    VERBATIM,
+    colours,
+    head,
+    ink,
+    mark_dates,
+    mark_levels,
+    name_axes,
+    number,
+    setting,
+    shown,
+)
+
+_CONFIDENCE, _PREDICTION = 0.25, 0.08  # the bands' opacities
+_LONGEST_EQUATION = 64
+
+
+def plot_effects(model: Model, found: Effects, ax: Any = None) -> Figure:
+    several = len(found.panels) > 1
+    heading = heading_for(equation(model, 90), found.left_out) if several else ""
+    axes = axes_for(len(found.panels), ax, heading)
+    for i, (effect, each) in enumerate(zip(found.panels, axes, strict=True)):
+        plot_effect(each, model, effect, explain_bands=i == 0)
+    return figure_of(axes)
+
+
+def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = True) -> None:
+    focus, discrete = effect.focus, bool(effect.focus and effect.focus.discrete)
+    palette = colours(len(effect.traces))
+    draw_cloud(ax, effect.cloud, palette)
+    lines = palette if effect.colour else colours(2)[1:] if effect.cloud.count > 300 else palette
+    for trace, colour in zip(effect.traces, lines, strict=True):
+        if discrete:
+            _draw_means(ax, trace, colour, 0.3 / len(effect.traces))
+        else:
+            _draw_curve(ax, trace, colour, bool(effect.colour), effect.cloud.count > 300)
+    name_axes(ax, focus.name if focus else "Row", response_name(model))
+    if focus and focus.discrete:
+        mark_levels(ax, focus.level_names)
+    elif focus and focus.is_time:
+        mark_dates(ax)
+    if focus and effect.held:
+        head(ax, shown(focus.name), [*_held(effect.held), density_note(effect.cloud)])
+    else:
+        head(ax, equation(model), [_measures(model), density_note(effect.cloud)])
+    _legend(ax, effect, lines, explain_bands)
+
+
+def _draw_curve(ax: Axes, trace: Trace, colour: Any, one_of_several: bool, crowded: bool) -> None:
+    fill = {"color": colour, "linewidth": 0}
+    if trace.prediction is not None:
+        opacity = 0 if one_of_several or crowded else _PREDICTION
+        ax.fill_between(trace.x, *trace.prediction, alpha=opacity, gid="prediction", **fill)
+        edge = {"linewidth": 0.9, "linestyle": (0, (4, 3)), "alpha": 0.6 + 0.4 * crowded}
+        ax.plot(trace.x, trace.prediction.T, color=colour, marker="", zorder=4, **edge)
+    ax.fill_between(trace.x, *trace.confidence, alpha=_CONFIDENCE, gid="confidence", **fill)
+    width = 1.3 * setting("lines.linewidth")
+    ax.plot(trace.x, trace.fit, "-", color=colour, linewidth=width, zorder=4, gid="fit")
+
+
+def _draw_means(ax: Axes, trace: Trace, colour: Any, half_width: float) -> None:
+    if len(trace.x) > 100:
+        ax.plot(trace.x, trace.fit, ".", color=colour, markersize=1.5, zorder=4, gid="fit")
+        return
+    bands = (
+        ("prediction", trace.prediction, _PREDICTION),
+        ("confidence", trace.confidence, _CONFIDENCE),
+    )
+    for name, limits, opacity in bands:
+        if limits is not None:
+            boxes = [
+                [(x + side * half_width, y) for side, y in ((-1, a), (1, a), (1, b), (-1, b))]
+                for x, a, b in zip(trace.x, *limits, strict=True)
+                if np.isfinite(a)
+            ]
+            ax.add_collection(PolyCollection(boxes, color=colour, alpha=opacity, lw=0, gid=name))
+    ax.autoscale_view()
+    ends = trace.x - half_width, trace.x + half_width
+    width = 1.5 * setting("lines.linewidth")
+    ax.hlines(trace.fit, *ends, color=colour, linewidth=width, zorder=4, gid="fit")
+
+
+def _legend(ax: Axes, effect: Effect, lines: Sequence[Any], explain_bands: bool) -> None:
+    entries: list[tuple[Artist, str]] = []
+    if effect.colour and effect.focus:
+        for level, trace, colour in zip(
+            effect.colour.level_names, effect.traces, lines, strict=True
+        ):
+            text = f"{shown(effect.colour.name, 20)} = {shown(level, 20)}"
+            if trace.line and not effect.held:
+                text += (
+                    f":  {_sum(zip(trace.line, ('', shown(effect.focus.name, 16)), strict=True))}"
+                )
+            entries.append((Line2D([], [], color=colour, marker="o", markersize=4), text))
+    if explain_bands and np.isfinite(effect.traces[0].confidence).any():
+        colour, level = ink() if effect.colour else lines[0], f"{100 * effect.level:g}%"
+        entries.append((Patch(color=colour, alpha=_CONFIDENCE, lw=0), f"{level} confidence"))
+        if effect.traces[0].prediction is not None:
+            dashes = Line2D([], [], color=colour, linewidth=0.9, linestyle=(0, (4, 3)))
+            box = Patch(color=colour, alpha=_PREDICTION, lw=0)
+            discrete = effect.focus and effect.focus.discrete
+            entries.append((box if discrete else dashes, f"{level} prediction"))
+    if not entries:
+        return
+    # Under the axes it can hide nothing. The texts are set afterwards, or `_x` would be dropped.
+    room = ax.bbox.width * 72 / ax.figure.dpi / (0.55 * setting("font.size"))
+    widths = [len(text) + 5 for _, text in entries]
+    columns = len(entries) if sum(widths) <= room else max(1, int(room // max(widths)))
+    depth = (ax.bbox.y0 - ax.xaxis.get_tightbbox().y0) * 72 / ax.figure.dpi
+    legend = ax.legend(
+        [handle for handle, _ in entries],
+        ["x"] * len(entries),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=offset_copy(ax.transAxes, figure_of([ax]), y=-depth, units="points"),
+        ncols=columns,
+        fontsize="small",
+        frameon=False,
+        columnspacing=1.4,
+        handlelength=1.6,
+        borderaxespad=0.3,
+    )
+    for text, (_, words) in zip(legend.get_texts(), entries, strict=True):
+        text.set(text=words, **VERBATIM)
+
+
+def response_name(model: Model) -> str:
+    offset = " − offset" if model.recipe.offsets else ""
+    return model.design.response_names[0] + offset
+
+
+def equation(model: Model, most: int = _LONGEST_EQUATION) -> str:
+    """The fitted equation if it is short and has no factor in it, and otherwise the formula."""
+    design, coef = model.design, model.solution.coef[:, 0]
+    variables, shapes = design.terms.variables, design.layout.shapes
+    plain = (  # the coefficients of a basis such as `poly(x, 2)` would tell a reader nothing
+        shapes[v] is not None and (len(shapes[v] or ()) == 1 or isinstance(variables[v], Name))
+        for v in design.terms.predictors
+    )
+    if all(plain) and 0 < model.rank <= 8:
+        names = ["" if name == INTERCEPT else name for name in design.names]
+        right = _sum((b, name) for b, name in zip(coef, names, strict=True) if b == b)
+        if len(text := f"{response_name(model)} = {right}") <= most:
+            return shown(text, most)
+    return shown(design.terms.text, most)
+
+
+def _sum(terms: Iterable[tuple[float, str]]) -> str:
+    text = "".join(f" {'−+'[int(b >= 0)]} {number(abs(b))} {name}".rstrip() for b, name in terms)
+    return text[3:] if text.startswith(" +") else f"−{text[3:]}"
+
+
+def _measures(model: Model) -> str:
+    measures = ("R²", goodness(model).r_squared), ("residual s.e.", model.sigma)
+    known = [f"{name} = {number(value, 3)}" for name, value in measures if value == value]
+    return "   ".join([f"n = {model.n:,}", *known, *["weighted"] * model.is_weighted])
+
+
+def _held(inputs: Sequence[Input]) -> list[str]:
+    text = "Adjusted to " + ", ".join(f"{shown(i.name, 16)} = {_typical(i)}" for i in inputs[:12])
+    text = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return textwrap.wrap(text, 54, max_lines=2, placeholder=" …")
+
+
+def _typical(each: Input) -> str:
+    if each.discrete:
+        return shown(each.level_names[int(each.typical)], 16)
+    if each.is_time:
+        return str(np.datetime64(round(each.typical * 1440), "m")).replace("T", " ")
+    return number(each.typical, 4 if abs(each.typical) >= 1000 else 3)

@@ -1,0 +1,122 @@
+"""Colours and text. Whatever the user's matplotlib style sets is kept; lineal fills in the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.font_manager import FontProperties
+from matplotlib.text import Text
+
+from lineal.errors import printable
+
+#: After Okabe and Ito's colours for colour-blind readers, toned to suit both light and dark pages.
+PALETTE = ("#2f7bbf", "#dd5f27", "#1c9e77", "#c262a5", "#d9a116", "#5bb6dd", "#8a6d4b", "#858585")
+#: For any text that holds the user's names: `$` and `_` are not mathematics.
+VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
+_MOST_TICKS = 30
+
+
+def setting(name: Any) -> Any:
+    return mpl.rcParams[name]
+
+
+def is_default(name: Any) -> bool:
+    return bool(mpl.rcParams[name] == mpl.rcParamsDefault[name])
+
+
+def colours(count: int) -> list[Any]:
+    """That many different colours, from the style's cycle as far as it goes."""
+    cycle = setting("axes.prop_cycle").by_key().get("color", [])
+    own = [] if is_default("axes.prop_cycle") else [to_rgb(colour) for colour in cycle]
+    return list(dict.fromkeys([*own, *map(to_rgb, PALETTE)]))[:count]
+
+
+def ink() -> Any:
+    return setting("text.color")
+
+
+def guide() -> dict[str, Any]:
+    """For a line to compare the data with."""
+    return {"color": ink(), "alpha": 0.45, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 2}
+
+
+def aside() -> dict[str, Any]:
+    """For text that is not the main thing."""
+    return {"color": ink(), "alpha": 0.7, "fontsize": "small", **VERBATIM}
+
+
+def shown(name: object, most: int = 44) -> str:
+    """A name on one line, cut in the middle if it is too long."""
+    text = printable(name)
+    return text if len(text) <= most else f"{text[: most * 2 // 3]}…{text[-(most // 3 - 1) :]}"
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Short, with a true minus sign, and with no exponent unless that saves room."""
+    text = f"{value + 0.0:.{digits}g}"
+    if "e" in text and 1 <= abs(value) < 1e7:
+        text = f"{value:.0f}"
+    return text.replace("-", "−")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def name_axes(ax: Axes, x: str, y: str) -> None:
+    ax.set_xlabel(shown(x), **VERBATIM)
+    ax.set_ylabel(shown(y), **VERBATIM)
+    ax.yaxis.get_offset_text().set_horizontalalignment("right")  # clear of the caption
+
+
+def head(ax: Axes, title: str, captions: Sequence[str] = ()) -> None:
+    """A title, over lines of small print."""
+    lines = [caption for caption in captions if caption]
+    left = is_default("axes.titlelocation") or setting("axes.titlelocation") == "left"
+    side = "left" if left else setting("axes.titlelocation")
+    x = {"left": 0.0, "center": 0.5, "right": 1.0}[side]
+    if lines:
+        where = {"xycoords": "axes fraction", "xytext": (0, 4), "textcoords": "offset points"}
+        caption = ax.annotate("\n".join(lines), (x, 1), ha=side, va="bottom", **where, **aside())
+        caption.set_gid("caption")
+    height = 1.25 * FontProperties(size="small").get_size_in_points() * len(lines)
+    weight = "bold" if is_default("axes.titleweight") else setting("axes.titleweight")
+    size = "medium" if is_default("axes.titlesize") else setting("axes.titlesize")
+    pad = max(setting("axes.titlepad"), height + 8 * bool(lines))
+    ax.set_title(
+        title, loc="center", x=x, y=1, ha=side, pad=pad, weight=weight, size=size, **VERBATIM
+    )
+
+
+def say(ax: Axes, message: str) -> Text:
+    """Why a panel is empty."""
+    ax.set(xticks=[], yticks=[])
+    return ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center", **aside())
+
+
+def mark_levels(ax: Axes, names: Sequence[str]) -> None:
+    """Level i stands at x = i. Of very many levels, some are named."""
+    step = 1 if len(names) <= _MOST_TICKS else len(names) // 8
+    places = np.arange(0, len(names), step)
+    texts = [shown(names[i], 20) for i in places]
+    room = ax.bbox.width * 72 / ax.figure.dpi / (0.65 * setting("font.size"))
+    slant: dict[str, Any] = {"rotation": 0}
+    if (max(map(len, texts)) + 1) * len(texts) > room:
+        angle = 35 if 4 * len(texts) < room else 90
+        slant = {"rotation": angle, "ha": "right", "rotation_mode": "anchor", "fontsize": "small"}
+        slant |= {"va": "center"} if angle == 90 else {}
+    ax.set_xticks(places, texts, **slant, **VERBATIM)
+    ax.set_xlim(-0.6, len(names) - 0.4)
+
+
+def mark_dates(ax: Axes) -> None:
+    """x counts days since 1970, as matplotlib's dates do."""
+    locator = AutoDateLocator(maxticks=7, minticks=3)  # type: ignore[no-untyped-call]
+    ax.xaxis.set_major_locator(locator)
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
