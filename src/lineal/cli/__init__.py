@@ -1,1 +1,1 @@
-"""The `lineal` command: arguments in, views out."""
+"""The command line. Until a command runs, it imports nothing heavier than argparse."""

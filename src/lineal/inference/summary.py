@@ -13,9 +13,11 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.core.by_row import by_row
 from lineal.core.model import FitBlock, Model
+from lineal.errors import LinealError
 from lineal.inference import estimates
 from lineal.inference.covariance import Covariance, classical
 from lineal.inference.residual_quantiles import FEW_DF, residual_quantiles
+from lineal.inference.robust import choose_covariance
 
 #: The most coefficients that are tested jointly under a robust covariance.
 MAX_WALD = 2500
@@ -71,14 +73,14 @@ def with_residual_summary(model: Model) -> Model:
     return replace(model, residual_quantiles=residual_quantiles(model), few_residuals=few)
 
 
-def findings(model: Model, vcov: Any = None, cluster: Any = None) -> list[Findings]:
+def findings(
+    model: Model, vcov: Any = None, cluster: Any = None, lag: int | None = None
+) -> list[Findings]:
     """For each response, under the chosen standard errors."""
-    if vcov is None and cluster is None:
+    if vcov is None and cluster is None and lag is None:
         return [Findings(classical(model, j), j) for j in range(model.n_responses)]
-    from lineal.inference.robust import choose_covariance
-
     model.require_one_response("A choice of standard errors")
-    return [Findings(choose_covariance(model, vcov, cluster))]
+    return [Findings(choose_covariance(model, vcov, cluster, lag))]
 
 
 def _weighted_residuals(block: FitBlock) -> Array:
@@ -96,7 +98,10 @@ def _wald_f(covariance: Covariance) -> float:
     if q > MAX_WALD:
         return math.nan
     rows = model.triangle[int(model.design.intercept) :]
-    root = covariance.of_combinations(rows[:, :-1])
+    try:
+        root = covariance.of_combinations(rows[:, :-1])
+    except LinealError:  # V has a negative variance, as clustering in several ways can give
+        return math.nan
     if not np.isfinite(root).all():
         return math.nan
     whitened, _, rank, _ = np.linalg.lstsq(root, rows[:, -1], rcond=_SINGULAR)

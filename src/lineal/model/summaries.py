@@ -8,7 +8,7 @@ from lineal.inference.summary import findings
 from lineal.model.base import FitBase
 from lineal.model.summary import Display, Summary, SummaryByResponse
 from lineal.present.numbers import check_digits
-from lineal.present.summary import fit_parts
+from lineal.present.summary import fit_parts, response_titles
 from lineal.present.text import as_html, as_text
 
 
@@ -19,23 +19,23 @@ class Summaries(FitBase):
     def _repr_html_(self) -> str:
         return as_html(fit_parts(self._model))
 
-    def summary(self, vcov: Any = None, cluster: Any = None) -> Any:
+    def summary(self, vcov: Any = None, cluster: Any = None, lag: int | None = None) -> Any:
         """R's summary: each coefficient's t test, sigma, R², and the F test of all slopes.
 
         It prints as in R, and has `.coefficients`, `.sigma`, `.r_squared`, `.adj_r_squared`,
         `.fstatistic` and `.cov_unscaled`. With a `cbind()` response, `[name]` gives each summary.
 
-        `vcov` (such as `"HC3"`, or a matrix) or `cluster` chooses other standard errors, as in
-        `Fit.vcov`. F is then the Wald test, b'V⁻¹b / q over the q slopes.
+        `vcov` (such as `"HC3"`, or a matrix), `cluster` and `lag` choose other standard errors,
+        as in `Fit.vcov`. F is then the Wald test, b'V⁻¹b / q over the q slopes.
 
         >>> summary = fit.summary()
         >>> round(summary.r_squared, 4), summary.coefficients["t value"].round(2).tolist()
         (0.9493, [-10.69, 25.24])
         """
-        found = findings(self._model, vcov, cluster)
+        found = findings(self._model, vcov, cluster, lag)
         if len(found) == 1:
             return Summary(found[0])
-        return SummaryByResponse(self._model.design.response_names, [*map(Summary, found)])
+        return SummaryByResponse(response_titles(self._model), [*map(Summary, found)])
 
     def display(self, digits: int = 2) -> Display:
         """Estimates and standard errors alone, as `display` in R's package arm shows them.

@@ -41,6 +41,8 @@ def format_numbers(
 
 def _common_notation(finite: list[float], digits: int, decimals: int) -> tuple[int, str]:
     """The width and the format specification that suit all these numbers."""
+    if not finite:
+        return 0, ""
     left = significant = 1
     right = negative = long_exponent = 0
     for x in finite:

@@ -142,7 +142,11 @@ def _measures(found: Findings) -> list[str]:
 def _f_test(found: Findings) -> str:
     good, is_wald = found.goodness, found.covariance.label is not None
     if is_wald and math.isnan(good.f) and not found.model.is_perfect:
-        cause = f"over {MAX_WALD} slopes" if good.numdf > MAX_WALD else "the covariance is singular"
+        cause = (
+            f"over {MAX_WALD} slopes"
+            if good.numdf > MAX_WALD
+            else "the covariance is not positive definite"
+        )
         return f"Wald F-statistic: not available ({cause})"
     return (
         f"{'Wald ' * is_wald}F-statistic: {format_general(good.f, _DIGITS)} on {good.numdf} and "

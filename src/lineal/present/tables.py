@@ -100,13 +100,14 @@ class AnovaTable(pd.DataFrame):
         headings = [str(name) for name in self.columns]
         values = self.to_numpy(dtype=float, na_value=np.nan).T
         rows = [str(label) for label in self.index]
+        tests = [j for j, name in enumerate(headings) if _is_test(name)]
         return statistics_grid(
             rows,
             headings,
             values,
             digits=5,
-            tests=[j for j, name in enumerate(headings) if _is_test(name)],
-            zapped=[j for j, name in enumerate(headings) if _is_sum(name)],
+            tests=tests,
+            zapped=[j for j, name in enumerate(headings) if j not in tests and name[-2:] != "Df"],
             absent=_not_applicable(rows, headings, values),
         )
 
@@ -130,16 +131,18 @@ def _is_test(heading: str) -> bool:
     return heading in ("F", "Cp", "Chisq") or heading[1:] == " value"
 
 
-def _is_sum(heading: str) -> bool:
-    return heading.startswith(("Sum ", "Mean ")) or heading.endswith("Df")
-
-
 def _not_applicable(rows: list[str], headings: list[str], values: Array) -> Array:
     """Where NaN means "no such thing", and is left blank, as opposed to 0/0."""
     absent = np.isnan(values)
-    if rows[-1:] == ["Residuals"] and "Df" in headings:
-        absent[:, :-1] &= ~(values[headings.index("Df"), :-1] > 0)
+    if "Df" not in headings:
+        return absent
+    has_test = np.abs(values[headings.index("Df")]) > 0
+    if rows[-1:] == ["Residuals"]:
+        has_test[-1] = False
         absent[[name == "Mean Sq" for name in headings], -1] = False
+    if "Res.Df" in headings and values[headings.index("Res.Df")].all():
+        return absent  # nested fits that have residuals lack a test only if it makes no sense
+    absent[:, has_test] = False
     return absent
 
 

@@ -1,0 +1,144 @@
+"""From the arguments to data and a fit."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from lineal.cli import wording
+from lineal.data.files import ReadOptions
+from lineal.data.scanning import scan
+from lineal.datasets import CREDITS, dataset
+from lineal.errors import LinealError, printable, quoted, require
+from lineal.model.fit import Fit
+from lineal.model.lm import lm, load
+
+_FIT_OPTIONS = ("weights", "subset", "offset", "na_action", "contrasts")
+_CONNECT_SECONDS = 10
+
+
+def is_formula(word: str | None) -> bool:
+    return word is not None and "~" in word[1:] and not os.path.exists(word)
+
+
+def is_saved_fit(name: str) -> bool:
+    """Whether the file is meant as one; `load` says what is wrong if it is not."""
+    if name.lower().endswith(".json"):
+        return True
+    with suppress(OSError):
+        if os.path.isfile(name):
+            with open(name, "rb") as file:
+                return b'"lineal-fit"' in file.read(64)
+    return False
+
+
+def flag(name: str) -> str:
+    return quoted(f"--{name.replace('_', '-')}")
+
+
+def chosen(given: Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that the user gave."""
+    return {name: value for name in names if (value := getattr(given, name)) is not None}
+
+
+def refuse_options(given: Namespace, names: tuple[str, ...], reason: str) -> None:
+    for name in chosen(given, *names):
+        raise LinealError(f"{flag(name)} {reason}.")
+
+
+class Inputs:
+    """Opens what a command reads, and sees to it that none of that is the file it will write."""
+
+    def __init__(self, given: Namespace, output: str | None = None) -> None:
+        self.given, self.output = given, output
+        if output is not None and not Path(output).expanduser().parent.is_dir():
+            raise LinealError(f"Cannot write {quoted(output)}: there is no such folder.")
+
+    def _protect(self, path: str | int) -> None:
+        with suppress(OSError):
+            if self.output is not None and os.path.samestat(
+                os.stat(path), os.stat(os.path.expanduser(self.output))
+            ):
+                raise LinealError(
+                    f"{quoted(self.output)} is also the input, and would be overwritten. "
+                    "Choose another name."
+                )
+
+    def reading_options(self) -> dict[str, Any]:
+        return chosen(self.given, *(field.name for field in fields(ReadOptions)))
+
+    def data(self, name: str) -> Any:
+        if name in CREDITS and not os.path.isfile(name):
+            return dataset(name)
+        if name == "-":
+            if sys.stdin is None or sys.stdin.isatty():
+                raise LinealError("`-` reads standard input, but nothing is piped into it.")
+            self._protect(0)
+        source = scan(name, **self.reading_options())
+        for path in getattr(source, "paths", ()):
+            self._protect(path)
+        return source
+
+    def fit_options(self) -> dict[str, Any]:
+        options = chosen(self.given, *_FIT_OPTIONS)
+        if "contrasts" in options:
+            options["contrasts"] = dict(map(_contrast, options["contrasts"]))
+        return options
+
+    def formula(self) -> str:
+        given = self.given
+        if given.formula is None:
+            raise LinealError(
+                "This needs a formula after the data, as in: "
+                f'lineal {given.command} {printable(given.file)} "y ~ x"'
+            )
+        if is_formula(given.file) and not is_formula(given.formula):
+            raise LinealError("The data comes first, and then the formula.")
+        if "~" not in given.formula:
+            raise LinealError(
+                f"{quoted(given.formula)} is not a formula: it has no `~`. {wording.QUOTES}"
+            )
+        return str(given.formula)
+
+    def fit(self) -> Fit:
+        given = self.given
+        if given.formula is None and is_saved_fit(given.file):
+            refuse_options(given, _FIT_OPTIONS, "cannot change a saved fit")
+            self._protect(os.path.expanduser(given.file))
+            return load(given.file)
+        formula, data = self.formula(), self.data(given.file)
+        fit = lm(formula, data, **self.fit_options())
+        if given.file in CREDITS and not hasattr(data, "paths"):
+            fit._model.request.data_label = given.file
+        return fit
+
+
+def _contrast(text: str) -> tuple[str, str]:
+    factor, _, kind = text.rpartition("=")
+    if not factor:
+        raise LinealError(f"`--contrasts` takes FACTOR=KIND, as in wool=sum, not {quoted(text)}.")
+    return factor.strip(), kind.strip()
+
+
+@contextmanager
+def on_cluster(address: str | None) -> Iterator[None]:
+    """Within this, files are read and folded by the workers of the Dask scheduler at `address`."""
+    if address is None:
+        yield
+        return
+    distributed = require("distributed", "dask")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError):
+        raise LinealError(
+            f"No Dask scheduler answers at {quoted(address)}. "
+            "`dask scheduler` starts one, and prints its address."
+        ) from None
+    with client:
+        yield

@@ -1,0 +1,55 @@
+"""Results as JSON: every digit, and null for what is not a finite number."""
+
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.inference.summary import Findings
+from lineal.inference.tidy import measures_of_fit, tidy
+
+_RENAMED = {"logLik": "loglik", "AIC": "aic", "BIC": "bic"}
+
+
+def fit_record(responses: list[Findings]) -> dict[str, Any]:
+    """With several responses, `responses` holds a record for each."""
+    formula = responses[0].model.design.terms.text
+    if len(responses) == 1:
+        return {"formula": formula, **_response_record(responses[0])}
+    return {"formula": formula, "responses": [_response_record(found) for found in responses]}
+
+
+def _response_record(found: Findings) -> dict[str, Any]:
+    measures = {_RENAMED.get(name, name): v for name, v in measures_of_fit(found).items()}
+    return {
+        "response": found.model.design.response_names[found.response],
+        "coefficients": tidy([found], None).to_dict("records"),
+        **measures,
+        "df": found.goodness.numdf,
+        "n_missing": found.model.tally.missing,
+        "vcov": found.covariance.label or "classical",
+    }
+
+
+def anova_records(table: pd.DataFrame) -> list[Any]:
+    names = {"Df": "df", "Sum Sq": "sumsq", "Mean Sq": "meansq", "F value": "statistic"}
+    renamed = table.rename(columns=names | {"Pr(>F)": "p_value"})
+    return list(renamed.reset_index(names="term").to_dict("records"))
+
+
+def as_json(value: Any) -> str:
+    return json.dumps(_plain(value), indent=2, allow_nan=False, default=str)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray | pd.Index):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,140 @@
+"""broom's three tables: a row for each coefficient, for the model, and for each observation."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.internals import create_dataframe_from_blocks
+
+from lineal.arrays import Array
+from lineal.core.by_row import by_row
+from lineal.core.labels import labels
+from lineal.core.model import FitBlock, Model
+from lineal.data.source import Block
+from lineal.data.sources import as_source
+from lineal.design.binding import find_column
+from lineal.design.learning import row_names
+from lineal.errors import LinealError
+from lineal.inference import estimates
+from lineal.inference.influence import Influence, influence_of
+from lineal.inference.inside import model_frame
+from lineal.inference.summary import Findings
+
+_ESTIMATES = ("estimate", "std_error", "statistic", "p_value")
+_BY_ROW = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid")
+
+
+def tidy(responses: list[Findings], level: float | None) -> pd.DataFrame:
+    """With confidence limits if there is a `level`."""
+    design = responses[0].model.design
+    tables = [found.table() for found in responses]
+    if level is not None:
+        limits = (estimates.confidence_limits(f.covariance, level, f.response) for f in responses)
+        tables = [np.vstack(pair) for pair in zip(tables, limits, strict=True)]
+    texts = {"term": design.names * len(responses)}
+    if len(responses) > 1:
+        texts = {"response": tuple(r for r in design.response_names for _ in design.names)} | texts
+    columns = [*(labels(names).array.copy() for names in texts.values()), *np.hstack(tables)]
+    headings = [*texts, *_ESTIMATES, *("conf_low", "conf_high") * (level is not None)]
+    return estimates.noting(responses[0].covariance, _from_columns(columns, headings))
+
+
+def _from_columns(columns: list[Any], headings: list[str]) -> pd.DataFrame:
+    """A DataFrame without the constructor's checks, which would cost more than a small fit."""
+    blocks = [
+        (column[None] if isinstance(column, np.ndarray) else column, np.array([j]))
+        for j, column in enumerate(columns)
+    ]
+    index = pd.RangeIndex(len(columns[0]))
+    return create_dataframe_from_blocks(blocks, index, labels(headings))
+
+
+def measures_of_fit(found: Findings) -> dict[str, float]:
+    """What `glance` shows. With several responses there is no likelihood for each."""
+    model, good = found.model, found.goodness
+    log_likelihood = aic = bic = math.nan
+    if model.n_responses == 1:
+        log_likelihood = estimates.log_likelihood(model)
+        aic, bic = (estimates.information_criterion(model, k) for k in (2, math.log(model.n)))
+    norm = float(model.solution.residual_norm[found.response])
+    return {
+        "r_squared": good.r_squared,
+        "adj_r_squared": good.adj_r_squared,
+        "sigma": found.sigma,
+        "statistic": good.f,
+        "p_value": good.p_value,
+        "df": float(good.numdf or math.nan),
+        "logLik": log_likelihood,
+        "AIC": aic,
+        "BIC": bic,
+        "deviance": norm * norm,
+        "df_residual": model.df_residual,
+        "nobs": model.n,
+    }
+
+
+def glance(found: Findings) -> pd.DataFrame:
+    measures = measures_of_fit(found)
+    table = _from_columns([np.array([value]) for value in measures.values()], list(measures))
+    return estimates.noting(found.covariance, table)
+
+
+def augment(model: Model) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The model frame, and each of its rows' fit and influence."""
+    measure = influence_of(model)
+    added = by_row(model, partial(_row_measures, measure), _BY_ROW, width=measure.width)
+    return model_frame(model, pad=model.request.na_action == "exclude"), added
+
+
+def _row_measures(measure: Influence, block: FitBlock) -> Array:
+    rows = measure(block)
+    influence = [rows.leverage, rows.sigma, rows.cooks_distance, rows.standardized]
+    values = np.array([block.fitted[0], block.residuals[0], *influence])
+    if block.weights is not None:  # broom's marks for a row that the fit did not use
+        values[2:, block.weights == 0] = [[0], [0], [0], [np.nan]]
+    return values
+
+
+def as_frame(newdata: Any) -> pd.DataFrame:
+    """Every column of `newdata`, in pandas."""
+    if isinstance(newdata, pd.DataFrame | dict):
+        return pd.DataFrame(newdata)
+    if hasattr(newdata, "__arrow_c_stream__"):
+        return pd.DataFrame(pa.table(newdata).to_pandas())
+    raise LinealError(
+        "`augment` needs `newdata` as a table in memory. Read a file with `lineal.read`, "
+        "or use `predict`, which takes any source."
+    )
+
+
+def new_responses(model: Model, newdata: pd.DataFrame) -> Array | None:
+    """The response in each new row; None if `newdata` lacks a column that it needs."""
+    source, scope, node = as_source(newdata), model.recipe.scope, model.design.terms.variables[0]
+    wanted = row_names(node, scope)
+    try:
+        columns = {n.name: find_column(n, source) for n in node.names if n.name in wanted}
+    except LinealError:
+        return None
+    recipe = replace(model.recipe, scope=replace(scope, columns=columns))
+
+    def response(block: Block) -> Array:
+        with np.errstate(all="ignore"):
+            return recipe.numbers(node, block)
+
+    return np.concatenate(list(source.map(response, list(columns.values()))))
+
+
+def beside(data: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Both tables' columns. An added one whose name is taken gets broom's leading dot."""
+    names = []
+    for name in added.columns:
+        while name in data.columns:
+            name = f".{name}"
+        names.append(name)
+    return pd.concat([data, added.set_axis(names, axis=1).set_axis(data.index)], axis=1)

@@ -1,0 +1,193 @@
+"""`lineal.compare`: the table of several fits that a paper prints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from lineal.errors import LinealError, check_choice, quoted, suggestion
+from lineal.inference.estimates import confidence_limits, goodness
+from lineal.inference.summary import Findings, findings
+from lineal.model.base import FitBase
+from lineal.model.summary import Summary
+from lineal.present.numbers import check_digits, format_fixed
+from lineal.present.side_by_side import PAPER_STARS, Cell, Comparison, Row, marks, number, word
+
+_BELOW = {
+    "se": "Standard errors in parentheses.",
+    "t": "t statistics in parentheses.",
+    "p": "p-values in parentheses.",
+    "ci": "{level:g}% confidence intervals in brackets.",
+}
+
+
+def compare(
+    *fits: Any,
+    names: Sequence[str] | None = None,
+    vcov: Any = None,
+    cluster: Any = None,
+    below: str = "se",
+    level: float = 0.95,
+    digits: int = 3,
+    stars: bool = True,
+    keep: Iterable[str] | None = None,
+    drop: Iterable[str] = (),
+    rename: Mapping[str, str] | None = None,
+) -> Comparison:
+    """Fits side by side: a column for each, and two rows for each coefficient.
+
+    The result prints as text, and has `to_markdown()`, `to_html()`, `to_latex()` and `to_frame()`.
+
+    Args:
+        fits: Fits, or summaries. A summary brings its own standard errors.
+        names: The columns' headings; by default (1), (2) and so on.
+        vcov: The fits' standard errors, as in `Fit.summary`; or a list with a choice for each.
+        cluster: The column or columns by which all the fits' standard errors are clustered.
+        below: What stands under each estimate: `"se"`, `"t"`, `"p"`, or `"ci"` at `level`.
+        digits: Decimals. A number that they would show as zero gets an exponent.
+        stars: Whether to mark p < 0.05, 0.01 and 0.001.
+        keep: The coefficients or terms to show, in this order.
+        drop: Coefficients or terms to leave out. Such a term gets a row of Yes and No.
+        rename: Other labels for coefficients, terms and responses.
+
+    >>> curved = lineal.lm("hardness ~ dens + I(dens^2)", janka)
+    >>> lineal.compare(fit, curved, digits=2, keep=["dens"], stars=False).to_frame()[1:3]
+             (1)      (2)
+    dens   57.51     9.43
+          (2.28)  (14.94)
+    """
+    check_choice("below", below, _BELOW)
+    check_digits(digits)
+    columns = _columns(fits, vcov, cluster)
+    headings = [f"({j + 1})" for j in range(len(columns))] if names is None else _texts(names)
+    if len(headings) != len(columns):
+        raise LinealError(f"`names` has {len(headings)} names for {len(columns)} fits.")
+    members = _members(columns)
+    responses = [found.model.design.response_names[0] for found in columns]
+    label = _renamer(rename or {}, [*members, *responses])
+    shown = _expand("keep", keep, members) if keep is not None else _coefficient_names(columns)
+    hidden = set(_expand("drop", drop, members))
+    cells = [_cells(found, shown, below, level, digits, stars) for found in columns]
+    terms = [
+        [word("" if line else label(name)), *(column[name][line] for column in cells)]
+        for name in shown
+        if name not in hidden
+        for line in (0, 1)
+    ]
+    present = [
+        [word(label(term)), *(word("Yes" if _has(f, term) else "No") for f in columns)]
+        for term in _texts(drop)
+        if any(_has(found, term) for found in columns)
+    ]
+    head = [[word(text) for text in ["", *row]] for row in (headings, map(label, responses))]
+    note = _BELOW[below].format(level=100 * level if below == "ci" else 0)
+    if stars:
+        note += " " + ", ".join(f"{mark} p < {limit}" for limit, mark in reversed(PAPER_STARS))
+    return Comparison(head, terms, [*present, *_measures(columns, digits)], note)
+
+
+def _columns(fits: Sequence[Any], vcov: Any, cluster: Any) -> list[Findings]:
+    if len(fits) == 1 and isinstance(fits[0], list | tuple):
+        fits = fits[0]
+    if not fits or not all(isinstance(fit, FitBase | Summary) for fit in fits):
+        raise LinealError("`compare` takes fits or their summaries: `lineal.compare(fit1, fit2)`.")
+    choices = vcov if isinstance(vcov, list | tuple) else [vcov] * len(fits)
+    if len(choices) != len(fits):
+        raise LinealError(f"`vcov` has {len(choices)} choices for {len(fits)} fits.")
+    columns = []
+    for fit, choice in zip(fits, choices, strict=True):
+        if isinstance(fit, FitBase):
+            columns.append(findings(fit._model, choice, cluster)[0])
+        elif choice is None and cluster is None:
+            columns.append(fit._found)
+        else:
+            raise LinealError(
+                "A summary has its standard errors already. Pass `vcov` or `cluster` to "
+                "`summary`, or pass the fit itself."
+            )
+        columns[-1].model.require_one_response("`compare`")
+    return columns
+
+
+def _texts(given: Iterable[str]) -> list[str]:
+    return [str(item) for item in ([given] if isinstance(given, str) else given)]
+
+
+def _coefficient_names(columns: list[Findings]) -> list[str]:
+    return list(dict.fromkeys(name for found in columns for name in found.model.design.names))
+
+
+def _members(columns: list[Findings]) -> dict[str, list[str]]:
+    """The coefficients that each term's or coefficient's name stands for."""
+    members = {name: [name] for name in _coefficient_names(columns)}
+    by_term: dict[str, list[str]] = {}
+    for design in (found.model.design for found in columns):
+        for term, span in zip(design.terms.labels, design.spans, strict=True):
+            by_term.setdefault(term, []).extend(design.names[span.start : span.stop])
+    return members | by_term
+
+
+def _check_known(argument: str, names: Iterable[str], known: Iterable[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise LinealError(
+                f"`{argument}` names {quoted(name)}, which no fit has. {suggestion(name, known)}"
+            )
+
+
+def _expand(argument: str, names: Iterable[str], members: dict[str, list[str]]) -> list[str]:
+    names = _texts(names)
+    _check_known(argument, names, members)
+    return list(dict.fromkeys(member for name in names for member in members[name]))
+
+
+def _renamer(rename: Mapping[str, str], known: list[str]) -> Any:
+    if not isinstance(rename, Mapping):
+        raise LinealError('`rename` must be a dict, such as `{"dens": "Density"}`.')
+    _check_known("rename", rename, known)
+    return lambda name: str(rename.get(name, name))
+
+
+def _has(found: Findings, term: str) -> bool:
+    return term in found.model.design.terms.labels
+
+
+def _cells(
+    found: Findings, shown: list[str], below: str, level: float, digits: int, stars: bool
+) -> dict[str, tuple[Cell, Cell]]:
+    """For each coefficient, its estimate and what stands below it."""
+    place = {name: j for j, name in enumerate(found.model.design.names)}
+    table = found.table()
+    limits = confidence_limits(found.covariance, level) if below == "ci" else table[:0]
+    cells = dict.fromkeys(shown, (Cell(), Cell()))
+    for name in place.keys() & shown:
+        j = place[name]
+        estimate, error, t, p = table[:, j].tolist()
+        if not found.model.solution.kept[j]:
+            cells[name] = word("aliased"), Cell()
+            continue
+        if below == "ci":
+            under = f"[{', '.join(number(limit, digits) for limit in limits[:, j].tolist())}]"
+        elif below == "p":
+            least = 10.0 ** -max(2, digits)
+            under = f"({'<' * (p < least)}{format_fixed(max(p, least), max(2, digits))})"
+        else:
+            under = f"({number(error if below == 'se' else t, digits)})"
+        cells[name] = (
+            Cell(number(estimate, digits), marks(p) if stars else ""),
+            Cell(under),
+        )
+    return cells
+
+
+def _measures(columns: list[Findings], digits: int) -> list[Row]:
+    good = [goodness(found.model) for found in columns]
+    rows = {
+        "Observations": [Cell(f"{found.model.n:,}") for found in columns],
+        "R²": [Cell(format_fixed(one.r_squared, max(2, digits))) for one in good],
+        "Adjusted R²": [Cell(format_fixed(one.adj_r_squared, max(2, digits))) for one in good],
+        "Residual SE": [Cell(number(found.sigma, digits)) for found in columns],
+    }
+    if any(found.covariance.label for found in columns):
+        rows["Standard errors"] = [word(found.covariance.label or "classical") for found in columns]
+    return [[word(name), *cells] for name, cells in rows.items()]
