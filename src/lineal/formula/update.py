@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.formula.tree import Name, Node
@@ -16,7 +18,7 @@ def update_terms(old: Terms, change: str) -> Terms:
         left = _fill_dots(after.left, left if whole or _is_argument(after.left) else f"({left})")
     right = _fill_dots(after.right, f"({before.right.text})")
     new = expand(parse_formula(f"{left} ~ {right}"))
-    return expand(parse_formula(new.spell(new.labels)))
+    return replace(expand(parse_formula(new.spell(new.labels))), cautions=new.cautions)
 
 
 def _is_argument(side: Node) -> bool:
