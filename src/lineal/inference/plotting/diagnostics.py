@@ -37,6 +37,7 @@ _VIEWS = {
     6: View("odds", "cook", "cook"),
 }
 _BY_CELL = View("cell", "standardized", "cook")
+_BELOW_ONE = View("zero", "odds", cells=(1, 1))  # counts the rows whose leverage is below 1
 _MOST_CELLS = 1000
 _MOST_NAMED = 5  # rows of leverage 1
 
@@ -97,7 +98,9 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
     views = {number: _VIEWS[number] for number in numbers}
     by_cell = [_BY_CELL] if factors and 5 in views else []
     task = _Measures(influence, factors, inputs)
-    found = survey(model, task, [*views.values(), *by_cell], influence.width, ["leverage"])
+    found = survey(
+        model, task, [*views.values(), *by_cell, _BELOW_ONE], influence.width, ["leverage"]
+    )
     rows, cells = found.rows, None
     if by_cell and model.rank < model.n and rows["leverage"].max() * model.n <= model.rank + 1e-8:
         views[5], cells = _BY_CELL, _cell_names(model, factors)
@@ -106,7 +109,7 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
     clouds = {number: found.cloud(view, marks) for number, view in views.items()}
     smooths = {number: cloud.smooth() for number, cloud in clouds.items() if number not in (2, 4)}
     lone = np.flatnonzero(rows["leverage"] == 1)
-    lone_count = 0 if not len(lone) else model.n - min(cloud.count for cloud in clouds.values())
+    lone_count = model.n - found.cloud(_BELOW_ONE).count
     line, quantiles = (math.nan, math.nan), None
     if 2 in clouds and clouds[2].count:
         clouds[2], line, quantiles = _normal_quantiles(clouds[2], rows["standardized"])
@@ -146,7 +149,7 @@ def _cell_names(model: Model, factors: Sequence[int]) -> tuple[str, list[str]]:
 
 
 def _normal_quantiles(cloud: Cloud, z: Array) -> tuple[Cloud, tuple[float, float], Curve | None]:
-    """The points against the normal quantiles of their ranks, and the line through the quartiles."""
+    """The points against their ranks' normal quantiles, and the line through the quartiles."""
     n, present = cloud.count, np.flatnonzero(np.isfinite(z))
     order = present[np.argsort(z[present], kind="stable")]
     ranks, crowd = np.full(len(z), np.nan), None

@@ -54,7 +54,7 @@ def lowess(
 
 
 def _anchors(x: Array) -> Array:
-    """From each anchor, the next is the last point within a step of it, or else the first beyond."""
+    """The next anchor is the last point within a step of this one, or else the first beyond."""
     step, anchors = _ANCHOR_STEP * (x[-1] - x[0]), [0]
     while (here := x[anchors[-1]]) < x[-1]:
         after_ties, after_step = x.searchsorted([here, here + step], side="right").tolist()

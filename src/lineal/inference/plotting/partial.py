@@ -53,7 +53,7 @@ def added_variables(
     """The residuals of y, against those of a column, when each is regressed on all the others.
 
     No regression is run again. With V = (X'WX)^-1, column j's residuals are u = X V_j / V_jj, and
-    those of y are b_j u + e. The marked rows pull hardest on the slope: they have the largest |w u e|.
+    those of y are b_j u + e. The marked rows pull hardest on the slope: their |w u e| is largest.
     """
     model.require_one_response("A plot")
     check_marks(marks)

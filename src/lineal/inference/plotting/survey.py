@@ -23,7 +23,7 @@ from lineal.inference.plotting.lowess import Curve, lowess
 
 MOST_POINTS = 10_000
 MOST_MARKED = 50
-_SPARSE = 2  # rows in a cell
+SPARSE = 2  # a cell with no more rows than this is drawn as dots
 
 POSITION = "position"
 #: Quantities by name, each with a value for every row. NaN is not drawn.
@@ -81,6 +81,14 @@ class Density(NamedTuple):
         counts, x, y = self.totals[:, np.flatnonzero(self.totals[0, :-1])]
         return x / counts, y / counts, counts
 
+    def slivers(self) -> tuple[Array, Array, Array]:
+        """The mean x, mean y and group of the crowded cells that lie between empty ones."""
+        empty = np.pad(self.counts.sum(axis=0) <= SPARSE, 1, constant_values=True)
+        between = (empty[:-2, 1:-1] & empty[2:, 1:-1]) | (empty[1:-1, :-2] & empty[1:-1, 2:])
+        cells = np.flatnonzero((self.counts > SPARSE) & between)
+        counts, x, y = self.totals[:, cells]
+        return x / counts, y / counts, cells // between.size
+
 
 @dataclass(frozen=True, eq=False)
 class Cloud:
@@ -97,7 +105,7 @@ class Cloud:
 
     @property
     def is_crowded(self) -> bool:
-        return self.count > self.dots.sum()
+        return self.count > int(self.dots.sum())
 
     def smooth(self) -> Curve:
         if self.density is None:
@@ -203,7 +211,7 @@ def _limits(low: float, high: float) -> tuple[float, float]:
 
 
 def _is_sparse(totals: Array, cells: Array) -> Array:
-    return np.asarray((totals[0].take(cells) <= _SPARSE) & (cells < totals.shape[1] - 1))
+    return np.asarray((totals[0].take(cells) <= SPARSE) & (cells < totals.shape[1] - 1))
 
 
 _Sieved = tuple[list[Array], Table]

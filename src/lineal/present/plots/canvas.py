@@ -31,7 +31,7 @@ class ShownOnce(Figure):
 def axes_for(
     count: int, ax: Any, heading: str = "", size: tuple[float, float] | None = None
 ) -> list[Axes]:
-    """`count` axes. A new figure gets the `heading`, and belongs to pyplot so that it can be shown."""
+    """`count` axes. A new figure gets the `heading`, and is pyplot's so that it can be shown."""
     if ax is not None:
         return _given(ax, count)
     from matplotlib import pyplot

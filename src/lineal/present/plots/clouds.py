@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
 from lineal.inference.plotting.lowess import Curve
-from lineal.inference.plotting.survey import Cloud, Density
+from lineal.inference.plotting.survey import SPARSE, Cloud, Density
 from lineal.present.plots.labels import label_points
 from lineal.present.plots.style import colours, ink, setting
 
@@ -31,7 +31,7 @@ def draw_cloud(ax: Axes, cloud: Cloud, palette: Sequence[Any] | None = None) -> 
         *dots.T,
         s=width**2,
         color=colour,
-        alpha=0.55 if cloud.is_crowded else 0.75 - 0.45 * crowding,
+        alpha=0.42 if cloud.is_crowded else 0.75 - 0.45 * crowding,
         linewidths=0,
         zorder=3,
         rasterized=len(dots) > _VECTOR_DOTS or cloud.is_crowded,
@@ -56,7 +56,7 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
     total = counts.sum(axis=0)
     shares = (counts + 1e-9) / (total + 1e-9 * len(counts))
     colour = np.einsum("gyx,gc->yxc", shares, np.array(palette)).clip(0, 1)
-    opacity = np.where(total > 2, 0.25 + 0.75 * np.sqrt(total / max(1, total.max())), 0)
+    opacity = np.where(total > SPARSE, 0.34 + 0.66 * (total / max(1, total.max())) ** 0.4, 0)
     # Not `imshow`, which would fix the axes' shape and leave no margin.
     image = AxesImage(ax, origin="lower", interpolation="bilinear", zorder=2.5, gid="density")
     image.set_data(np.dstack([colour, opacity]))
@@ -68,6 +68,10 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
     image.sticky_edges.y.clear()
     image.set_clip_path(ax.patch)
     ax.add_image(image)
+    # Shading one cell wide is easy to miss, and may be a knot of equal outliers.
+    x, y, groups = density.slivers()
+    size = (0.45 * setting("lines.markersize")) ** 2
+    ax.scatter(x, y, size, color=np.array(palette)[groups], alpha=0.6, linewidths=0, zorder=2.6)
 
 
 def draw_smooth(ax: Axes, smooth: Curve) -> None:

@@ -17,7 +17,6 @@ from lineal.present.plots.clouds import density_note, draw_cloud, draw_smooth
 from lineal.present.plots.style import (
     aside,
     colours,
-    counted,
     guide,
     head,
     mark_levels,
@@ -42,7 +41,7 @@ def plot_diagnostics(found: Diagnostics, formula: str, ax: Any = None) -> Figure
 def residuals_against_fitted(ax: Axes, found: Diagnostics) -> None:
     name_axes(ax, "Fitted values", "Residuals")
     hint = "The fit is perfect" if found.is_perfect else "Should be a level band, with no curve"
-    head(ax, "Residuals vs Fitted", [hint])
+    head(ax, "Residuals vs Fitted", [hint, _leverage_note(found, "fitted exactly")])
     ax.axhline(0, **guide())
     _scatter(ax, found, 1)
 
@@ -63,7 +62,7 @@ def scale_location(ax: Axes, found: Diagnostics) -> None:
     name_axes(ax, "Fitted values", f"√|{_STANDARDIZED}|")
     if _begin(ax, found, 3, "Scale-Location", "Level if the variance is constant"):
         _scatter(ax, found, 3)
-        ax.set_ylim(bottom=0)
+        _from_zero(ax)
 
 
 def cooks_distances(ax: Axes, found: Diagnostics) -> None:
@@ -162,7 +161,7 @@ class _LeverageTicks(Locator):
 def _begin(ax: Axes, found: Diagnostics, which: int, title: str, hint: str) -> bool:
     """The heading of a plot that needs standardized residuals, and whether there are any."""
     if found.clouds[which].count:
-        head(ax, title, [hint, leverage_note(found)])
+        head(ax, title, [hint, _leverage_note(found, "not shown")])
         return True
     head(ax, title)
     reason = "the fit is perfect" if found.is_perfect else "the model has no coefficients"
@@ -170,13 +169,14 @@ def _begin(ax: Axes, found: Diagnostics, which: int, title: str, hint: str) -> b
     return False
 
 
-def leverage_note(found: Diagnostics) -> str:
+def _leverage_note(found: Diagnostics, consequence: str) -> str:
     if not found.lone_count:
         return ""
-    names = ", ".join(shown(name, 14) for name in found.lone_labels)
-    if found.lone_count > len(found.lone_labels) or len(names) > 22:
-        return f"Not shown: {counted(found.lone_count, 'row')} of leverage 1"
-    return f"Not shown: row{'s' * (found.lone_count > 1)} {names}, of leverage 1"
+    names, one = ", ".join(shown(name, 14) for name in found.lone_labels), found.lone_count == 1
+    rows = f"Row {names}" if one else f"Rows {names}"
+    if found.lone_count > len(found.lone_labels) or len(names) > 16:
+        rows = f"{found.lone_count:,} rows"
+    return f"{rows} {'has' if one else 'have'} leverage 1: {consequence}"
 
 
 def _from_zero(ax: Axes) -> float:

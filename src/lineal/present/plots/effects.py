@@ -46,6 +46,10 @@ def plot_effects(model: Model, found: Effects, ax: Any = None) -> Figure:
     axes = axes_for(len(found.panels), ax, heading)
     for i, (effect, each) in enumerate(zip(found.panels, axes, strict=True)):
         plot_effect(each, model, effect, explain_bands=i == 0)
+    if ax is None:  # on one scale, the slopes can be compared
+        limits = np.array([each.get_ylim() for each in axes])
+        for each in axes:
+            each.set_ylim(limits.min(), limits.max())
     return figure_of(axes)
 
 
@@ -67,7 +71,11 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
     if focus and effect.held:
         head(ax, shown(focus.name), [*_held(effect.held), density_note(effect.cloud)])
     else:
-        head(ax, equation(model), [_measures(model), density_note(effect.cloud)])
+        head(
+            ax,
+            equation(model),
+            [_measures(model) + "   shaded by density" * effect.cloud.is_crowded],
+        )
     _legend(ax, effect, lines, explain_bands)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.text import Annotation, Text
 
 from lineal.arrays import Array
@@ -57,6 +58,7 @@ class _Placer(Artist):
         others, frame = ax.transData.transform(self.others), ax.bbox.extents
         fixed = [text for text in ax.texts if text not in self.labels]
         taken = [text.get_window_extent(renderer).extents for text in fixed]
+        strokes = np.concatenate([np.empty((0, 2)), *(_along(line, frame) for line in ax.lines)])
         for label in self.labels:
             point = ax.transData.transform(label.xy)
             half = np.array(Text.get_window_extent(label, renderer).size) / 2
@@ -69,12 +71,26 @@ class _Placer(Artist):
             dots = np.hstack([near - 2 * pixels, near + 2 * pixels])
             cost = 1000 * _overlaps(boxes, np.reshape(taken, (-1, 4))) + 200 * outside
             cost = cost + 30 * np.log1p(_overlaps(boxes, dots)) + np.arange(len(boxes))
+            cost += 10 * (_overlaps(boxes, np.hstack([strokes, strokes])) > 0)
             best = int(cost.argmin())
             label.xyann = tuple(offsets[best] / pixels)
             assert label.arrow_patch is not None
             label.arrow_patch.set_visible(best >= len(_SIDES))
             label.arrowprops["relpos"] = (1 - _WAYS[best]) / 2  # type: ignore[index]
             taken.append(boxes[best])
+
+
+def _along(line: Line2D, frame: Array) -> Array:
+    """Closely spaced points on a line, in pixels."""
+    corners = np.clip(
+        line.get_transform().transform(line.get_xydata()), frame[:2] - 999, frame[2:] + 999
+    )
+    corners = corners[np.isfinite(corners).all(axis=1)]
+    if line.get_linestyle() == "None" or len(corners) < 2:
+        return np.empty((0, 2))
+    travelled = np.append(0, np.hypot(*np.diff(corners, axis=0).T).cumsum())
+    stops = np.linspace(0, travelled[-1], 250)
+    return np.column_stack([np.interp(stops, travelled, axis) for axis in corners.T])
 
 
 def _overlaps(boxes: Array, others: Array) -> Array:
