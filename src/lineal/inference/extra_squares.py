@@ -9,18 +9,21 @@ Sums of squares are carried as their roots, which stay finite in any units.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import lapack
 
 from lineal.arrays import Array
+from lineal.core.labels import labels
 from lineal.core.model import Model
 from lineal.design.design import Design
 from lineal.inference.covariance import row_norms
 from lineal.inference.estimates import f_p_value
-from lineal.solve.solution import Solution
+from lineal.solve.gram import Gram
+from lineal.solve.solution import Solution, solve
 
 
 class Extra(NamedTuple):
@@ -44,31 +47,62 @@ def is_well_conditioned(model: Model) -> bool:
     return model.gram.slices == 1
 
 
+class Columns(NamedTuple):
+    """Columns to choose from: their cross-products, and the rank rule's tolerances."""
+
+    gram: Gram
+    tolerances: Array | float
+
+    @classmethod
+    def of(cls, model: Model) -> Columns:
+        """Independent columns stay so in any order, whatever a tolerance would say."""
+        return cls(model.gram, 0.0 if model.rank == model.design.width else model.tolerances)
+
+    def select(self, columns: Array) -> Columns:
+        return Columns(self.gram.select(columns), pick(self.tolerances, columns))
+
+    def solve(self) -> Solution:
+        return solve(self.gram, self.tolerances)
+
+    def extra(self, base: Array, added: Array) -> tuple[Extra, Solution]:
+        """What `added` explain beyond `base`, and the solution on both."""
+        both = self.select(np.concatenate([base, added])).solve()
+        last = len(base) + np.flatnonzero(both.kept[len(base) :])
+        if both.triangle is not None:
+            return Extra.of(both.triangle[both.rank - len(last) :, -1]), both
+        if _any_absorbed(both, last):
+            return _difference(self.select(base).solve(), both), both
+        return Extra.of(last_effects(both, last)), both
+
+
+def pick(tolerances: Array | float, columns: Array) -> Array | float:
+    return tolerances[columns] if isinstance(tolerances, np.ndarray) else tolerances
+
+
 def extra(model: Model, base: Array, added: Array) -> Extra:
     """What the columns `added` explain beyond the columns `base`, the rest being left out."""
     is_whole = len(base) + len(added) == model.design.width == model.rank
-    if is_whole and (len(added) == 1 or is_well_conditioned(model)):
-        both, last = model.solution, added
-    else:
-        both = model.restricted(np.concatenate([base, added]))
-        last = len(base) + np.flatnonzero(both.kept[len(base) :])
-        if both.triangle is not None:
-            return Extra.of(both.triangle[both.rank - len(last) :, -1])
-    if both.diagonal is not None and both.diagonal[last].any():
-        return _difference(model.restricted(base), both)
-    return Extra.of(last_effects(both, last))
+    is_safe = len(added) == 1 or is_well_conditioned(model)
+    if is_whole and is_safe and not _any_absorbed(model.solution, added):
+        return Extra.of(last_effects(model.solution, added))
+    return Columns.of(model).extra(base, added)[0]
+
+
+def _any_absorbed(solution: Solution, columns: Array) -> bool:
+    return solution.diagonal is not None and bool(solution.diagonal[columns].any())
 
 
 def last_effects(solution: Solution, columns: Array) -> Array:
-    """The effects of kept columns, had they come last, in this order. None may be absorbed.
+    """The effects of kept columns, had they come last, in this order. None may be absorbed."""
+    return effects_of(solution.centred_coef[columns, 0], solution.root[columns])
 
-    If their coefficients b have the covariance UU', with U upper triangular, these are U^-1 b.
-    """
-    if not len(columns):
-        return np.empty(0)
-    backwards = columns[::-1]
-    r = lapack.dgeqrf(solution.root[backwards, ::-1].T)[0][: len(columns)]
-    return np.asarray(lapack.dtrtrs(r, solution.centred_coef[backwards, 0], trans=1)[0][::-1])
+
+def effects_of(coef: Array, root: Array) -> Array:
+    """U^-1 coef, where UU' = root @ root.T is their covariance and U is upper triangular."""
+    if not len(coef):
+        return coef
+    r = lapack.dgeqrf(root[::-1, ::-1].T)[0][: len(coef)]
+    return np.asarray(lapack.dtrtrs(r, coef[::-1], trans=1)[0][::-1])
 
 
 def _difference(small: Solution, large: Solution) -> Extra:
@@ -109,3 +143,8 @@ def f_tests(df: Array, norms: Array, residual_df: Array | int, residual: Array |
 def squared(norms: Array) -> Array:
     with np.errstate(over="ignore"):
         return norms * norms
+
+
+def as_frame(columns: Mapping[str, Array], rows: Sequence[str]) -> pd.DataFrame:
+    values = np.array(list(columns.values()), dtype=float).T
+    return pd.DataFrame(values, labels(rows), labels(tuple(columns)), copy=False)

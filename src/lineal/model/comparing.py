@@ -2,21 +2,173 @@
 
 from __future__ import annotations
 
-from lineal.errors import check_choice
-from lineal.inference.anova import anova_frame, sequential
-from lineal.model.base import FitBase
-from lineal.present.tables import AnovaTable, anova_table
+import math
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import pandas as pd
+
+from lineal.core.model import Model
+from lineal.errors import LinealError, check_choice
+from lineal.inference import collinearity, nested, refitting, single_terms, standardizing, stepwise
+from lineal.inference.anova import anova_frame, hierarchical, marginal, sequential
+from lineal.model.base import FitBase, caller_variables
+from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
+from lineal.present.tables import AnovaTable
+
+Scope = str | Sequence[str]
+
+_SUMS = {1: sequential, 2: hierarchical, 3: marginal}
 
 
 class Comparing(FitBase):
     def anova(self, type: int = 1) -> AnovaTable:
-        """The analysis of variance: an F test for each term, after the terms before it.
+        """The analysis of variance: for each term, F = (its sum of squares / its df) / sigma².
 
-        >>> fit.anova()["F value"].round(2).iloc[0].item()
-        636.98
+        Args:
+            type: What a term is adjusted for. 1: the terms before it. 2: all others but those that
+                contain it. 3: all others, as if every factor had sum contrasts.
+                Types 2 and 3 are those of car's `Anova`; see Fox (2016), chapter 8.
+
+        >>> fit.anova().loc["dens", ["Df", "F value"]].round(2).tolist()
+        [1.0, 636.98]
         """
         model = self._model
-        check_choice("type", type, (1,))
+        if isinstance(type, FitBase):
+            raise LinealError("To compare fits, write `lineal.anova(fit1, fit2)`.")
+        check_choice("type", type, _SUMS)
         model.require_one_response("An analysis of variance")
-        heading = ["Analysis of Variance Table\n", f"Response: {model.design.response_names[0]}"]
-        return anova_table(anova_frame(model, sequential(model)), heading)
+        if type == 2 and not model.design.spans:
+            type = 3  # as car does: only the intercept is there to be tested
+        frame = anova_frame(model, _SUMS[type](model), type)
+        return terms_table(frame, type, model.design.response_names[0])
+
+    def drop1(
+        self, scope: Scope | None = None, test: str | None = None, k: float = 2
+    ) -> AnovaTable:
+        """What leaving out each term would cost. `AIC` is n log(RSS / n) + k * coefficients.
+
+        Args:
+            scope: A formula or a list of the terms to try. By default, all that are not part of
+                an interaction in the model.
+            test: `"F"`, or `"Chisq"` for the likelihood ratio.
+            k: The penalty for a coefficient; `log(n)` gives BIC.
+
+        >>> fit.drop1()["AIC"].round(1).to_dict()
+        {'<none>': 377.0, 'dens': 482.4}
+        """
+        model = self._for_selection("`drop1`", test, k)
+        frame = single_terms.drop1(model, scope, test, k)
+        return changes_table(frame, "deletions", model.design.terms.text)
+
+    def add1(self, scope: Scope, test: str | None = None, k: float = 2) -> AnovaTable:
+        """What adding each term would gain, from one pass over the data. See `drop1`.
+
+        Args:
+            scope: A list of terms; or a formula, such as `"~ .^2 + z"`, in which `.` is the model
+                and an interaction is tried only if its parts are in the model already.
+
+        >>> fit.add1("~ . + I(dens^2)", test="F")["Pr(>F)"].round(4).iloc[1].item()
+        0.0027
+        """
+        model = self._for_selection("`add1`", test, k)
+        caller = caller_variables() if model.request.data_label is None else {}
+        frame = single_terms.add1(model, scope, test, k, caller)
+        return changes_table(frame, "additions", model.design.terms.text)
+
+    def step(
+        self,
+        scope: Scope | Mapping[str, Scope] | None = None,
+        direction: str | None = None,
+        k: float = 2,
+        trace: bool = False,
+        steps: int = 1000,
+    ) -> Self:
+        """Drop or add one term at a time while that lowers n log(RSS / n) + k * coefficients.
+
+        The chosen fit's p-values and intervals take no account of the search, so they overstate
+        the evidence. See Venables and Ripley (2002), section 6.8.
+
+        Args:
+            scope: The largest model, as a formula in which `.` is this one; or
+                `{"lower": ..., "upper": ...}`, where the terms of `lower` always stay.
+            direction: `"both"`, `"backward"` or `"forward"`. By default both, or backward if
+                there is no `scope`.
+            k: 2 for AIC, `log(n)` for BIC.
+            trace: Print each step as R does.
+            steps: The most changes to make.
+
+        >>> list(fit.step({"lower": "~ dens", "upper": "~ dens + I(dens^2)"}).coef().index)
+        ['(Intercept)', 'dens', 'I(dens^2)']
+        """
+        model = self._for_selection("`step`", None, k)
+        check_choice("direction", direction, stepwise.DIRECTIONS)
+        if not (isinstance(steps, Integral) and steps >= 0):
+            raise LinealError(f"`steps` must be a whole number, 0 or more, not {steps!r:.80}.")
+        caller = caller_variables() if model.request.data_label is None else {}
+        printer = StepPrinter() if trace else None
+        return type(self)(stepwise.step(model, scope, direction, k, steps, printer, caller))
+
+    def update(self, formula: str | None = None, data: Any = None, **arguments: Any) -> Self:
+        """Fit again with a changed formula, other data, or other arguments of `lineal.lm`.
+
+        In `formula`, a `.` stands for what was on that side. `weights=None` takes weights away.
+
+        >>> fit.update("log(.) ~ . + I(dens^2)", subset="dens > 30").nobs()
+        30
+        """
+        caller = caller_variables() if self._model.request.data_label is None else {}
+        return type(self)(refitting.update(self._model, formula, data, arguments, caller))
+
+    def vif(self) -> pd.Series[float] | pd.DataFrame:
+        """Variance inflation factors: 1 / (1 - R²) for each column on the others.
+
+        If a term has several columns, the result is a table of the generalised factors of Fox
+        and Monette (1992), whose last column is on the scale of a standard error.
+
+        >>> fit.update(". ~ . + I(dens^2)").vif().round(1).tolist()
+        [55.0, 55.0]
+        """
+        return collinearity.vif(self._model)
+
+    def standardize(self) -> Self:
+        """The fit on variables less their means, over their standard deviations.
+
+        These are taken over the fit's rows, with its weights. Factors, and bases such as
+        `poly(x, 2)`, stay as they are; interactions multiply the standardised variables.
+        In simple regression the slope is the correlation.
+
+        >>> fit.standardize().coef().round(4)["scale(dens)"].item()
+        0.9743
+        """
+        self._model.require_one_response("`standardize`")
+        return type(self)(standardizing.standardize(self._model))
+
+    def _for_selection(self, what: str, test: str | None, k: float) -> Model:
+        self._model.require_one_response(what)
+        check_choice("test", test, single_terms.TESTS)
+        if not (isinstance(k, Real) and 0 <= k < math.inf):
+            raise LinealError(f"`k` must be a number, 0 or more, not {k!r:.80}.")
+        return self._model
+
+
+def anova(*fits: Comparing) -> AnovaTable:
+    """Test each fit against the one before it: F = (change in RSS / change in df) / sigma².
+
+    sigma is that of the largest fit. The fits must have the same response, rows and weights, and
+    of two that are tested one must be a special case of the other, whatever its terms are called.
+
+    >>> lineal.anova(fit, lineal.lm("hardness ~ poly(dens, 2)", janka))["F"].round(2).iloc[1].item()
+    10.55
+    """
+    for given in fits or [None]:
+        if not isinstance(given, Comparing):
+            raise LinealError(
+                f"`anova` takes fits, as in `lineal.anova(fit1, fit2)`, not {given!r:.80}."
+            )
+        given._model.require_one_response("An analysis of variance")
+    if len(fits) == 1:
+        return fits[0].anova()
+    models = [fit._model for fit in fits]
+    return fits_table(nested.nested_frame(models), [model.design.terms.text for model in models])
