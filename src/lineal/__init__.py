@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lineal.data.files import read as read
+    from lineal.data.scanning import scan as scan
     from lineal.data.settings import options as options
     from lineal.datasets import dataset as dataset
     from lineal.errors import DataError as DataError
@@ -44,12 +45,15 @@ _HOMES = {
     "lm_by": "model.groups",
     "load": "model.lm",
     "read": "data.files",
+    "scan": "data.scanning",
     "options": "data.settings",
 }
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "sklearn":
+        return import_module("lineal.sklearn")
     if name not in _HOMES:
         raise AttributeError(f"module 'lineal' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"lineal.{_HOMES[name]}"), name)
