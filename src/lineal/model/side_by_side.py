@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from lineal.errors import LinealError, check_choice, quoted, suggestion
@@ -44,7 +44,7 @@ def compare(
         vcov: The fits' standard errors, as in `Fit.summary`; or a list with a choice for each.
         cluster: The column or columns by which all the fits' standard errors are clustered.
         below: What stands under each estimate: `"se"`, `"t"`, `"p"`, or `"ci"` at `level`.
-        digits: Decimals. A number that they would show as zero gets an exponent.
+        digits: Decimals. A number too small for them gets two significant digits.
         stars: Whether to mark p < 0.05, 0.01 and 0.001.
         keep: The coefficients or terms to show, in this order.
         drop: Coefficients or terms to leave out. Such a term gets a row of Yes and No.
@@ -61,7 +61,7 @@ def compare(
     columns = _columns(fits, vcov, cluster)
     headings = [f"({j + 1})" for j in range(len(columns))] if names is None else _texts(names)
     if len(headings) != len(columns):
-        raise LinealError(f"`names` has {len(headings)} names for {len(columns)} fits.")
+        raise LinealError(f"`names` needs one for each fit: {len(columns)}, not {len(headings)}.")
     members = _members(columns)
     responses = [found.model.design.response_names[0] for found in columns]
     label = _renamer(rename or {}, [*members, *responses])
@@ -93,7 +93,9 @@ def _columns(fits: Sequence[Any], vcov: Any, cluster: Any) -> list[Findings]:
         raise LinealError("`compare` takes fits or their summaries: `lineal.compare(fit1, fit2)`.")
     choices = vcov if isinstance(vcov, list | tuple) else [vcov] * len(fits)
     if len(choices) != len(fits):
-        raise LinealError(f"`vcov` has {len(choices)} choices for {len(fits)} fits.")
+        raise LinealError(
+            f"A list for `vcov` needs one for each fit: {len(fits)}, not {len(choices)}."
+        )
     columns = []
     for fit, choice in zip(fits, choices, strict=True):
         if isinstance(fit, FitBase):
@@ -141,7 +143,7 @@ def _expand(argument: str, names: Iterable[str], members: dict[str, list[str]]) 
     return list(dict.fromkeys(member for name in names for member in members[name]))
 
 
-def _renamer(rename: Mapping[str, str], known: list[str]) -> Any:
+def _renamer(rename: Mapping[str, str], known: list[str]) -> Callable[[str], str]:
     if not isinstance(rename, Mapping):
         raise LinealError('`rename` must be a dict, such as `{"dens": "Density"}`.')
     _check_known("rename", rename, known)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Iterable
+from functools import cache
 from numbers import Integral
 
 from lineal.errors import LinealError
@@ -123,13 +124,22 @@ def rounded(x: float, decimals: int) -> float:
     """R's `round`: the nearer of the two candidates in floating point; in a tie, the even one."""
     if not x or not math.isfinite(x) or decimals + (math.frexp(x)[1] - 0.5) * math.log10(2) > 15:
         return x
-    if not 0 <= decimals <= 300:
+    if not 0 <= decimals <= 308:
         return round(x, decimals)
-    size, unit = abs(x), 10.0**decimals
+    size, unit = abs(x), _power_of_ten(decimals)
     whole = math.floor(size * unit)
     down, up = whole / unit, math.ceil(size * unit) / unit
     is_down = size - down < up - size or (size - down == up - size and whole % 2 == 0)
     return math.copysign(down if is_down else up, x)
+
+
+@cache
+def _power_of_ten(exponent: int) -> float:
+    """By repeated squaring. That is inexact beyond 1e22, but settles ties as R does."""
+    power, square = 1.0, 10.0
+    for bit in range(exponent.bit_length()):
+        power, square = power * square if exponent >> bit & 1 else power, square * square
+    return power
 
 
 def zap_small(values: Iterable[float], digits: int) -> list[float]:

@@ -33,11 +33,10 @@ def word(text: str) -> Cell:
 
 
 def number(value: float, digits: int) -> str:
-    """With `digits` decimals, unless that would show a small number as 0 or a vast one in full."""
-    text = format_fixed(value, digits)
-    if math.isfinite(value) and value and (not float(text) or abs(value) >= 1e12):
-        return f"{value:.{max(1, digits - 1)}e}"
-    return text
+    """With `digits` decimals, unless they would hide a small number or spell out a vast one."""
+    if 0 < abs(value) < 10.0**-digits:
+        return f"{value:#.2g}"
+    return f"{value:.{digits}e}" if 1e12 <= abs(value) < math.inf else format_fixed(value, digits)
 
 
 def marks(p_value: float) -> str:

@@ -130,7 +130,7 @@ def _measures(found: Findings) -> list[str]:
     model, good = found.model, found.goodness
     sigma = format_number(float(f"{found.sigma:.{_DIGITS}g}"))
     lines = [f"Residual standard error: {sigma} on {model.df_residual} degrees of freedom"]
-    if missing := model.tally.missing:
+    if model.rank and (missing := model.tally.missing):
         lines.append(f"  ({missing} observation{'s' * (missing > 1)} deleted due to missingness)")
     if good.numdf > 0:
         r_squared, adjusted = (format_general(value, _DIGITS) for value in good[:2])

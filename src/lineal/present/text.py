@@ -85,7 +85,7 @@ class Grid(NamedTuple):
         ]
         return "\n".join(
             [
-                '<table style="text-align: right; font-variant-numeric: tabular-nums">',
+                '<table style="text-align: right; border-spacing: 0.8em 0">',
                 f"<thead><tr>{head}</tr></thead>",
                 "<tbody>",
                 *body,
