@@ -14,6 +14,8 @@ from lineal.design.learning import columns_read
 from lineal.errors import DataError, quoted, warn
 from lineal.formula.tree import Literal, Name, Node
 
+_BASE = 0x9E3779B97F4A7C15
+
 
 @dataclass(slots=True)
 class Tally:
@@ -45,7 +47,7 @@ class Tally:
             self.missing + later.missing,
             self.zero_weight + later.zero_weight,
             self.log_weights + later.log_weights,
-            (self.left_out + later.left_out) % 2**64,
+            (self.left_out + later.left_out * pow(_BASE, self.read, 2**64)) % 2**64,
             dict(Counter(self.missing_in) + Counter(later.missing_in)),
             later.undefined | self.undefined,
             0.0 if len(weights) > 1 else next(iter(weights), None),
@@ -75,14 +77,17 @@ def screen(frame: Frame, recipe: Recipe, fail: bool, look: bool = True) -> tuple
     if used is not None:
         unused = np.ones(len(frame.block), dtype=bool)
         unused[used] = False
-        tally.left_out = _hash_positions(frame.block.positions_of(np.flatnonzero(unused)))
+        tally.left_out = _hash_rows(np.flatnonzero(unused), len(unused))
     return frame, tally
 
 
-def _hash_positions(positions: Array) -> int:
-    mixed = (positions.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-    mixed ^= mixed >> np.uint64(29)
-    return int((mixed * mixed).sum())
+def _hash_rows(rows: Array, count: int) -> int:
+    """The sum of _BASE ** row. A later block's is shifted when tallies add, so that a block need
+    not know where it stands, which on a cluster would take a pass of its own.
+    """
+    low = np.full(1024, _BASE, dtype=np.uint64).cumprod()
+    high = np.full(count // 1024 + 1, low[-1]).cumprod()
+    return int(low[rows & 1023] @ high[rows >> 10])
 
 
 def _named_values(frame: Frame, recipe: Recipe) -> list[tuple[Node, Variable]]:
