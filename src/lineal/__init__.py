@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lineal.data.files import read as read
     from lineal.data.scanning import scan as scan
+    from lineal.data.scheduler import on_cluster as on_cluster
     from lineal.data.settings import options as options
     from lineal.datasets import dataset as dataset
     from lineal.errors import DataError as DataError
@@ -46,6 +47,7 @@ _HOMES = {
     "load": "model.lm",
     "read": "data.files",
     "scan": "data.scanning",
+    "on_cluster": "data.scheduler",
     "options": "data.settings",
 }
 __all__ = list(_HOMES)

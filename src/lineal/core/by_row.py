@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -22,6 +25,64 @@ RowTask = Callable[[FitBlock], Array]
 _Piece = tuple[range | Array, Array]
 
 
+@dataclass(slots=True)
+class RowPlan:
+    """A result by row that has not been computed: `task` on the `new` rows, or the fit's own."""
+
+    model: Model
+    new: Rows | None
+    task: RowTask
+    names: Sequence[str]
+    width: int
+    extra: Sequence[str]
+    pad: bool  # whether rows that lack a value are shown, as NaN
+    drop: bool  # whether rows of weight zero are not
+
+    @property
+    def rows(self) -> Rows:
+        return self.new or self.model.require_rows()
+
+    @property
+    def block_rows(self) -> int:
+        return block_rows(self.model.design.layout.height + self.width + len(self.names))
+
+    def map(self, finish: Callable[[Frame, Array], Any]) -> Iterator[Any]:
+        """`finish` of each block's rows that are shown and their values, in order."""
+        visit = partial(_visit, self.task, self.pad, self.drop, finish)
+        if self.new is None:
+            return self.model.map_frames(visit, self.width + len(self.names), self.extra)
+        return self.new.map(self.on_frame(finish), self.block_rows, self.extra)
+
+    def on_frame(self, finish: Callable[[Frame, Array], Any]) -> Callable[[Frame], Any]:
+        """What `map` does to one frame, as a function that can be sent to a worker."""
+        visit = partial(_visit, self.task, self.pad, self.drop, finish)
+        return partial(_visit_frame, self.model.predictor, visit)
+
+    def table(self) -> pd.DataFrame:
+        return _table(self.map(_placed), self.names, self.rows.source)
+
+
+_PLANS: ContextVar[list[RowPlan] | None] = ContextVar("lineal_row_plans", default=None)
+
+
+@contextmanager
+def planning() -> Iterator[list[RowPlan]]:
+    """Within the block, results by row come back with no rows, and their plans join this list.
+
+    So a method is written once, for memory, and can also be written to a file or left to Dask.
+    """
+    plans: list[RowPlan] = []
+    token = _PLANS.set(plans)
+    try:
+        yield plans
+    finally:
+        _PLANS.reset(token)
+
+
+def is_planning() -> bool:
+    return _PLANS.get() is not None
+
+
 def by_row(
     model: Model,
     task: RowTask,
@@ -38,8 +99,7 @@ def by_row(
     """
     pad = model.request.na_action == "exclude" if pad is None else pad
     drop = not weightless and model.tally.zero_weight > 0
-    pieces = model.map_frames(partial(_piece, task, pad, drop), width + len(names), extra)
-    return _table(pieces, names, model.source)
+    return _deliver(RowPlan(model, None, task, names, width, extra, pad, drop))
 
 
 def by_new_row(
@@ -51,10 +111,15 @@ def by_new_row(
     extra: Sequence[str] = (),
 ) -> pd.DataFrame:
     """`task` on rows from `new_rows`; those that lack a value get NaN."""
-    size = block_rows(model.design.layout.height + width + len(names))
-    return _table(
-        rows.map(partial(_new_piece, model.predictor, task), size, extra), names, rows.source
-    )
+    return _deliver(RowPlan(model, rows, task, names, width, extra, pad=True, drop=False))
+
+
+def _deliver(plan: RowPlan) -> pd.DataFrame:
+    plans = _PLANS.get()
+    if plans is None:
+        return plan.table()
+    plans.append(plan)
+    return pd.DataFrame(np.empty((0, len(plan.names))), columns=labels(plan.names))
 
 
 def one_column(table: pd.DataFrame) -> pd.Series[Any]:
@@ -62,24 +127,35 @@ def one_column(table: pd.DataFrame) -> pd.Series[Any]:
     return pd.Series(table.to_numpy()[:, 0], index=table.index, copy=False)
 
 
-def _new_piece(predictor: Predictor, task: RowTask, frame: Frame) -> _Piece:
-    return _piece(task, True, False, frame, FitBlock(predictor, frame.complete()))
+def _visit_frame(
+    predictor: Predictor, visit: Callable[[Frame, FitBlock], Any], frame: Frame
+) -> Any:
+    return visit(frame, FitBlock(predictor, frame.complete()))
 
 
-def _piece(task: RowTask, pad: bool, drop: bool, frame: Frame, block: FitBlock) -> _Piece:
+def _visit(
+    task: RowTask,
+    pad: bool,
+    drop: bool,
+    finish: Callable[[Frame, Array], Any],
+    frame: Frame,
+    block: FitBlock,
+) -> Any:
     values, used = np.atleast_2d(task(block)), block.frame
     shown = frame if pad else used
-    if len(shown) > len(used):
+    missing = shown.missing() if len(shown) > len(used) else None
+    if missing is not None:
         padded = np.full((len(values), len(shown)), np.nan)
-        padded[:, np.searchsorted(shown.positions, used.positions)] = values
+        padded[:, ~missing] = values
         values = padded
-    positions = marked_positions(shown)
     if drop:
-        keep = shown.weights != 0
-        if len(shown) > len(used):
-            keep |= shown.missing()
-        return np.asarray(positions)[keep], values[:, keep]
-    return positions, values
+        keep = shown.weights != 0 if missing is None else (shown.weights != 0) | missing
+        shown, values = shown.take(np.flatnonzero(keep)), values[:, keep]
+    return finish(shown, values)
+
+
+def _placed(shown: Frame, values: Array) -> _Piece:
+    return marked_positions(shown), values
 
 
 def marked_positions(frame: Frame) -> range | Array:

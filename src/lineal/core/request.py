@@ -69,7 +69,9 @@ class Request:
 
 def data_label(data: Any) -> str | None:
     if isinstance(data, str | os.PathLike):
-        return f'"{os.path.basename(data)}"'
+        return f'"{os.path.basename(os.fsdecode(data).rstrip(os.sep))}"'
+    if isinstance(data, Source):
+        return data.title
     return None if data is None else "data"
 
 

@@ -82,6 +82,8 @@ class JoinedSource(Source):
         ]
         self.names = tuple(name for name in first.names if name in later.names)
         self.n_rows = n_rows
+        mine, theirs = first.paths, later.source.paths
+        self.paths = None if mine is None or theirs is None else mine + theirs
 
     def sample(self, names: Sequence[str]) -> Block:
         return self.parts[0].sample(names)

@@ -37,6 +37,10 @@ class Block:
             return rows + self.positions.start
         return np.asarray(self.positions[rows])
 
+    def labels(self) -> pd.Index[Any]:
+        """What the user calls the rows of this block."""
+        return _labels(self.index, self.positions)
+
     def label(self, row: int) -> object:
         """What the user calls a row of this block."""
         position = int(self.positions[row])
@@ -58,6 +62,12 @@ class Source(ABC):
     index: pd.Index[Any] | None = None
     #: Whether the source is a single block, which `sample` returns whole and nobody can change.
     is_small: bool = False
+    #: The files that the rows are read from, which nothing may overwrite; None if not known.
+    paths: tuple[str, ...] | None = ()
+    #: What an echoed call names the data.
+    title: str = "data"
+    #: Further columns to read, so that each block knows its rows' labels.
+    label_columns: tuple[str, ...] = ()
 
     @abstractmethod
     def sample(self, names: Sequence[str]) -> Block:
@@ -81,8 +91,12 @@ class Source(ABC):
 
     def labels(self, positions: range | Array) -> pd.Index[Any]:
         """The labels of the rows at `positions`."""
-        if self.index is None:
-            return pd.Index(positions)
-        if isinstance(positions, range):
-            return self.index[positions.start : positions.stop]
-        return self.index.take(positions)
+        return _labels(self.index, positions)
+
+
+def _labels(index: pd.Index[Any] | None, positions: range | Array) -> pd.Index[Any]:
+    if index is None:
+        return pd.Index(positions)
+    if isinstance(positions, range):
+        return index[positions.start : positions.stop]
+    return index.take(positions)

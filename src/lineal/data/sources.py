@@ -1,19 +1,47 @@
-"""Whatever a user passes as `data`, as a source."""
+"""Whatever a user passes as `data`, as a source. Each library is imported only when met."""
 
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from lineal.data.memory import from_table
+from lineal.data.memory import from_table, library_of
 from lineal.data.source import Source
 
 
 def as_source(data: Any) -> Source:
+    if isinstance(data, pd.DataFrame | dict | pa.Table):
+        return from_table(data)
     if isinstance(data, Source):
         return data
-    if isinstance(data, str | os.PathLike):
-        return from_table(pd.read_csv(data))
-    return from_table(data)
+    if data is sys.stdin or _is_paths(data):
+        from lineal.data.scanning import scan
+
+        return scan("-" if data is sys.stdin else data)
+    if library_of(data) == "dask" and hasattr(data, "columns"):
+        from lineal.data.dask_frames import DaskFrame
+
+        return DaskFrame(data)
+    if hasattr(data, "collect_schema") and not hasattr(data, "height"):
+        opener = "from_polars"
+    elif library_of(data) in ("duckdb", "_duckdb") and hasattr(data, "project"):
+        opener = "from_duckdb"
+    elif library_of(data) == "pyarrow" and hasattr(data, "scanner"):
+        opener = "from_dataset"
+    elif isinstance(data, pa.RecordBatchReader):
+        opener = "from_stream"
+    else:
+        return from_table(data)
+    from lineal.data import queries
+
+    source: Source = getattr(queries, opener)(data)
+    return source
+
+
+def _is_paths(data: Any) -> bool:
+    paths = data if isinstance(data, list | tuple) else [data]
+    return all(isinstance(path, str | os.PathLike) for path in paths)

@@ -8,6 +8,7 @@ from lineal.model.estimates import Estimates
 from lineal.model.influence import Influence
 from lineal.model.inside import Inside
 from lineal.model.keeping import Keeping
+from lineal.model.large import Large, lazy_on_dask
 from lineal.model.learning import Learning
 from lineal.model.pictures import Pictures
 from lineal.model.prediction import Prediction
@@ -17,6 +18,7 @@ from lineal.model.testing import Testing
 from lineal.model.tidy import Tidy
 
 
+@lazy_on_dask
 class Fit(
     Estimates,
     Inside,
@@ -31,5 +33,6 @@ class Fit(
     Pictures,
     Learning,
     Keeping,
+    Large,
 ):
     """A fitted linear model. R's `f(fit, ...)` is `fit.f(...)`, with underscores for dots."""

@@ -1,0 +1,98 @@
+"""A Dask DataFrame as a source. Its partitions are read where they are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+from dask.dataframe.utils import has_known_categories
+
+from lineal.data.cluster import ClusterSource
+from lineal.data.columns import Factor, FactorKind
+from lineal.data.jobs import Run
+from lineal.data.pieces import PieceBlock, TablePiece
+from lineal.data.source import Block
+from lineal.errors import DataError, quoted
+
+_SORTED_KINDS: dict[str, FactorKind] = {"i": "integer", "u": "integer", "f": "number"}
+
+
+class DaskFrame(ClusterSource):
+    labelled = True
+    paths = None
+
+    def __init__(self, frame: Any) -> None:
+        super().__init__([str(key) for key in frame.columns])
+        self.frame = frame.copy()
+        self._keys = dict(zip(self.names, frame.columns, strict=True))
+        self._partitions: dict[frozenset[str], list[Any]] = {}
+
+    def partitions(self, names: Sequence[str]) -> list[Any]:
+        key = frozenset(names)
+        if key not in self._partitions:
+            for name in names:
+                if self.names.count(name) > 1:
+                    message = f"The data has several columns named {quoted(name)}. Rename one."
+                    raise DataError(message, name)
+            chosen = self.frame[[self._keys[name] for name in dict.fromkeys(names)]]
+            unknown = tuple(
+                column
+                for column, values in chosen._meta.items()
+                if values.dtype == "category" and not has_known_categories(values)
+            )
+            wrap = dask.delayed(_pieces)
+            parts = enumerate(chosen.to_delayed())
+            self._partitions[key] = [wrap(part, number, unknown) for number, part in parts]
+        return self._partitions[key]
+
+    def lazy(
+        self,
+        task: Callable[[Block], pd.DataFrame],
+        names: Sequence[str],
+        block_rows: int,
+        columns: Sequence[str],
+    ) -> Any:
+        """A Dask DataFrame of the tables of numbers that `task` makes of the blocks."""
+        job = replace(self.job(partial(_stacked, task), names, block_rows), strict=True)
+        meta = pd.DataFrame(index=self.frame._meta.index, columns=list(columns), dtype=float)
+        tables = list(map(dask.delayed(_table), self.runs(job)))
+        aligned = self.frame.known_divisions and len(tables) == self.frame.npartitions
+        divisions = self.frame.divisions if aligned else None
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dd.from_delayed(tables, meta, divisions, verify_meta=False)
+
+
+def _stacked(task: Callable[[Block], pd.DataFrame], blocks: Iterable[Block]) -> pd.DataFrame:
+    return pd.concat(map(task, blocks))
+
+
+def _table(run: Run) -> Any:
+    return run.results[0]
+
+
+def _pieces(table: pd.DataFrame, number: int, unknown: Sequence[Any]) -> list[_Partition]:
+    return [_Partition(table, f"partition {number:,}", unknown)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Partition(TablePiece):
+    unknown: Sequence[Any]  # the categorical columns whose categories Dask does not know
+
+    def read(self, names: Sequence[str]) -> PieceBlock:
+        """`astype("category")` gives each partition its own values, sorted. They are sorted again
+        at the end, so that the baseline level does not depend on where the partitions divide.
+        """
+        whole = super().read(names)
+        for key in self.unknown:
+            dtype, column = self.table[key].dtype, whole.columns[str(key)]
+            if isinstance(dtype, pd.CategoricalDtype) and isinstance(column, Factor):
+                values = dtype.categories
+                plain = values.dtype.kind in _SORTED_KINDS or values.inferred_type == "string"
+                if plain and values.is_monotonic_increasing and not dtype.ordered:
+                    column.kind = _SORTED_KINDS.get(values.dtype.kind, "collated")
+        return whole

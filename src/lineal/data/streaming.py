@@ -1,0 +1,158 @@
+"""Tables that are read a piece at a time.
+
+A piece is read by the thread that works on it, cut into blocks, and dropped. So memory holds about
+one piece for each thread, however many there are.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import closing
+from functools import partial, reduce
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.data.pieces import Kinds, Piece, PieceBlock, conformed, cut, first_rows
+from lineal.data.progress import progress
+from lineal.data.settings import SETTINGS
+from lineal.data.source import BLOCK_ROWS, Block, Source
+from lineal.data.threads import ordered_map
+from lineal.errors import DataError
+
+T = TypeVar("T")
+
+CHANGED = "The data has changed since it was first read. Fit again, or fit on a copy."
+
+
+def each(task: Callable[[Block], T], blocks: Iterable[Block]) -> list[T]:
+    return [task(block) for block in blocks]
+
+
+def merged(task: Callable[[Block], T], merge: Callable[[T, T], T], blocks: Iterable[Block]) -> T:
+    return reduce(merge, map(task, blocks))
+
+
+class PiecedSource(Source):
+    #: Whether the pieces label their rows.
+    labelled = False
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = tuple(names)
+        self.rows_seen: int | None = None
+        self._samples: dict[frozenset[str], tuple[Block, Kinds]] = {}
+
+    @abstractmethod
+    def look(self, names: Sequence[str]) -> tuple[PieceBlock, Kinds]:
+        """The sample and the columns' kinds, from no more pieces than it takes."""
+
+    @abstractmethod
+    def on_pieces(
+        self, work: Callable[[Iterable[Block]], T], names: Sequence[str], block_rows: int
+    ) -> Generator[T]:
+        """One pass: `work` of each run of blocks, in order."""
+
+    def sample(self, names: Sequence[str]) -> Block:
+        return self._sampled(names)[0]
+
+    def kinds(self, names: Sequence[str]) -> Kinds:
+        return self._sampled(names)[1]
+
+    def _sampled(self, names: Sequence[str]) -> tuple[Block, Kinds]:
+        key = frozenset(names)
+        if key not in self._samples:
+            self._samples[key] = self.look(list(dict.fromkeys(names)))
+        return self._samples[key]
+
+    def map(
+        self, task: Callable[[Block], T], names: Sequence[str], block_rows: int = BLOCK_ROWS
+    ) -> Iterator[T]:
+        for results in self.on_pieces(partial(each, task), names, block_rows):
+            yield from results
+
+    def fold(
+        self,
+        task: Callable[[Block], T],
+        merge: Callable[[T, T], T],
+        names: Sequence[str],
+        block_rows: int = BLOCK_ROWS,
+    ) -> T:
+        with closing(self.on_pieces(partial(merged, task, merge), names, block_rows)) as results:
+            return reduce(merge, results)
+
+    def count_rows(self, rows: int) -> None:
+        """Note how many rows a whole pass has met."""
+        if self.rows_seen not in (None, rows):
+            raise DataError(CHANGED)
+        self.rows_seen = rows
+
+    def labels(self, positions: range | Array) -> pd.Index[Any]:
+        """Labels that are stored with the rows take a pass of their own."""
+        if not self.labelled:
+            return super().labels(positions)
+        wanted, order = np.unique(np.asarray(positions, dtype=np.int64), return_inverse=True)
+        first, *rest = self.map(partial(_labels_at, wanted), self.label_columns)
+        return cast("pd.Index[Any]", first.append(rest).take(order))
+
+
+def _labels_at(wanted: Array, block: Block) -> pd.Index[Any]:
+    start = cast(range, block.positions).start
+    low, high = np.searchsorted(wanted, [start, start + len(block)])
+    return block.labels().take(wanted[low:high] - start)
+
+
+class LocalSource(PiecedSource):
+    """Pieces, scheduled on this machine's threads."""
+
+    @abstractmethod
+    def pieces(self, names: Sequence[str]) -> Generator[Piece]:
+        """The pieces that hold the columns `names`, in order. There is at least one."""
+
+    def expected_rows(self, piece: Piece, rows: int) -> int | None:
+        """A guess at the number of rows, for the progress bar, if `rows` are read up to `piece`."""
+        return None
+
+    def look(self, names: Sequence[str]) -> tuple[PieceBlock, Kinds]:
+        with closing(self.pieces(names)) as pieces:
+            return first_rows((piece.read(names) for piece in pieces), names)
+
+    def on_pieces(
+        self, work: Callable[[Iterable[Block]], T], names: Sequence[str], block_rows: int
+    ) -> Generator[T]:
+        kinds, size = self.kinds(names), SETTINGS.get().block_rows or block_rows
+
+        def run(job: tuple[Piece, Future[int], Future[int]]) -> tuple[T, Piece, int]:
+            piece, start, stop = job
+            try:
+                whole = conformed(piece.read(names), kinds)
+                stop.set_result(start.result() + len(whole))
+            except BaseException as error:
+                stop.set_exception(error)
+                raise
+            return work(cut(whole, range(start.result(), stop.result()), size)), piece, len(whole)
+
+        rows = 0
+        with (
+            progress("Reading", None) as advance,
+            closing(self.pieces(names)) as pieces,
+            closing(cast(Generator[Any], ordered_map(run, _chained(pieces)))) as results,
+        ):
+            for result, piece, count in results:
+                rows += count
+                advance(count, self.n_rows or self.rows_seen or self.expected_rows(piece, rows))
+                yield result
+        self.count_rows(rows)
+
+
+def _chained(pieces: Iterable[Piece]) -> Iterator[tuple[Piece, Future[int], Future[int]]]:
+    """Each piece, and where it will start and stop: that is known once those before it are read."""
+    start: Future[int] = Future()
+    start.set_result(0)
+    for piece in pieces:
+        stop: Future[int] = Future()
+        yield piece, start, stop
+        start = stop
