@@ -15,12 +15,14 @@ from lineal.data.files.options import ReadOptions
 from lineal.data.files.storage import Storage
 from lineal.data.from_arrow import from_arrow
 from lineal.data.threads import ordered_map
-from lineal.errors import DataError, LinealError, quoted, suggestion
+from lineal.errors import DataError, LinealError, quoted, suggestion, warn
 
 #: What the column that labels the rows is called.
 ROW_NAMES = "(row names)"
-#: The metadata of a field that is dictionary-encoded only for speed, and sorts as text.
-TEXT = {b"lineal": b"text"}
+#: Keys of a field's metadata. TEXT: it is dictionary-encoded only for speed, and sorts as text.
+#: CAUTION: a warning that is due if the column is used.
+TEXT, CAUTION = b"lineal.text", b"lineal.caution"
+Notes = dict[bytes, bytes]
 SAMPLE_ROWS = 128
 
 
@@ -101,8 +103,12 @@ class DataFile(ABC):
         return self.read_piece(self._head(), names).slice(0, SAMPLE_ROWS)
 
     def read(self, names: Sequence[str] | None = None) -> Any:
-        """These columns, or all, of the whole file. Use this for a file that is loaded whole."""
+        """These columns, or all, of the whole file."""
         return self._read_all(self._places(names))
+
+    def read_leniently(self, names: Sequence[str] | None = None) -> Any:
+        """The same, but a column with a stray word is kept as text, with a warning."""
+        return self.read(names)
 
     def _read_all(self, places: list[int]) -> Any:
         pieces = self.pieces()
@@ -127,14 +133,24 @@ class DataFile(ABC):
     def where_in(self, piece: Any, row: int) -> str:
         """The same for a row of a piece, which is quicker."""
 
-    def _table(self, places: list[int], arrays: list[Any], text: list[bool], n_rows: int) -> Any:
+    def _table(self, places: list[int], arrays: list[Any], notes: list[Notes], n_rows: int) -> Any:
         if not places:
             return pa.table({"": pa.nulls(n_rows)}).select([])
         fields = [
-            pa.field(self._name_at[place], array.type, metadata=TEXT if is_text else None)
-            for place, array, is_text in zip(places, arrays, text, strict=True)
+            pa.field(self._name_at[place], array.type, metadata=note or None)
+            for place, array, note in zip(places, arrays, notes, strict=True)
         ]
         return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
+class TypedFile(DataFile):
+    """A file whose columns have types already. Each piece has a `start`, its first row."""
+
+    def _head(self) -> Any:
+        return next(self.pieces())
+
+    def where_in(self, piece: Any, row: int) -> str:
+        return f"row {piece.start + row + 1:,} of {self.title}"
 
 
 def _joined(tables: list[Any]) -> Any:
@@ -148,8 +164,18 @@ def _joined(tables: list[Any]) -> Any:
         if any(part.type != field.type for part in parts):
             parts = [part.cast(pa.float64(), safe=False) for part in parts]
             schema = schema.set(j, field.with_type(pa.float64()))
+        notes = {k: v for table in tables for k, v in (table.field(j).metadata or {}).items()}
+        schema = schema.set(j, schema.field(j).with_metadata(notes))
         columns.append(pa.chunked_array([c for part in parts for c in part.chunks], parts[0].type))
     return pa.Table.from_arrays(columns, schema=schema)
+
+
+def heed(field: Any) -> Notes:
+    """The notes on a column that is about to be used, after giving its warning."""
+    notes: Notes = field.metadata or {}
+    if CAUTION in notes:
+        warn(notes[CAUTION].decode())
+    return notes
 
 
 def columns_of(table: Any) -> dict[str, Column]:
@@ -157,7 +183,7 @@ def columns_of(table: Any) -> dict[str, Column]:
     columns = {}
     for field, array in zip(table.schema, table.columns, strict=True):
         column = from_arrow(array, field.name)
-        if isinstance(column, Factor) and field.metadata == TEXT:
+        if TEXT in heed(field) and isinstance(column, Factor):
             column = replace(column, kind="text")
         columns[field.name] = column
     return columns

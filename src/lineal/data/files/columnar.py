@@ -1,39 +1,212 @@
-"""Parquet and Arrow files, whose columns already have types."""
+"""Parquet and Arrow files."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from typing import Any, NamedTuple
 
-import pyarrow.parquet as pq
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from lineal.data.files.base import DataFile
+from lineal.data.files.base import ROW_NAMES, SAMPLE_ROWS, TEXT, TypedFile
 from lineal.data.files.options import ReadOptions
 from lineal.data.files.storage import Storage
+from lineal.data.from_arrow import is_text
+from lineal.data.settings import thread_count
+
+#: Small row groups are joined until they have this many rows.
+_LEAST_ROWS = 65_536
+#: A row group of more rows than this is read in slices, so that memory stays bounded.
+_MOST_ROWS, _SLICE_ROWS = 1 << 19, 1 << 17
+_BUFFER_BYTES, _LEAST_BYTES = 1 << 16, 1 << 20
 
 
-class ParquetFile(DataFile):
+class _ColumnarFile(TypedFile):
+    def _take_schema(self, schema: Any) -> None:
+        self._schema = schema
+        # pandas stores an index that has no name under this one.
+        self._name_columns([ROW_NAMES if n == "__index_level_0__" else n for n in schema.names])
+
+    def _finished(self, places: list[int], columns: list[Any], n_rows: int) -> Any:
+        arrays, notes = [], []
+        for place, column in zip(places, columns, strict=True):
+            field = self._schema.field(place)
+            from_polars = b"".join(key for key in field.metadata or () if key.startswith(b"_PL_"))
+            if from_polars and pa.types.is_dictionary(column.type):
+                column = _from_polars(column, field.metadata)
+            is_plain = is_text(field.type) or b"CATEGORICAL" in from_polars
+            arrays.append(column)
+            notes.append({TEXT: b""} if is_plain else {})
+        return self._table(places, arrays, notes, n_rows)
+
+
+def _from_polars(column: Any, metadata: dict[bytes, bytes]) -> Any:
+    """polars marks every Enum as ordered, and keeps its levels apart, as `1;a2;bc`."""
+    column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    packed, levels = metadata.get(b"_PL_ENUM_VALUES2", b""), []
+    while packed:
+        length, _, packed = packed.partition(b";")
+        levels.append(packed[: int(length)].decode())
+        packed = packed[int(length) :]
+    if not levels:
+        return column
+    dictionary = pa.array(levels, pa.large_string())
+    chunks = [
+        pa.DictionaryArray.from_arrays(
+            pc.index_in(chunk.dictionary, dictionary).take(chunk.indices), dictionary
+        )
+        for chunk in column.chunks
+    ]
+    return pa.chunked_array(chunks, column.type)
+
+
+class _Slicer:
+    """Hands out the slices of a huge row group, which can only be decoded from its start."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._columns: list[int] | None = None
+        self._batches: Iterator[Any] = iter(())
+        self._next = 0
+        self._passed: dict[int, Any] = {}  # decoded on the way, for threads that are about to ask
+
+    def take(self, number: int, columns: list[int], start: Callable[[], Iterator[Any]]) -> Any:
+        with self._lock:
+            if columns != self._columns or (number < self._next and number not in self._passed):
+                self._columns, self._batches, self._next, self._passed = columns, start(), 0, {}
+            while self._next <= number:
+                self._passed[self._next] = next(self._batches)
+                self._passed.pop(self._next - 4 * thread_count(), None)
+                self._next += 1
+            return self._passed.pop(number)
+
+
+class _Groups(NamedTuple):
+    """Whole row groups, or slice `number` of one."""
+
+    start: int
+    n_rows: int
+    groups: list[int]
+    slicer: _Slicer | None = None
+    number: int = 0
+
+
+class ParquetFile(_ColumnarFile):
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
+        import pyarrow.parquet as pq
+
+        self._reader = pq.ParquetReader
         with storage.explaining("Parquet"), storage.open_for_arrow() as file:
             reader = pq.ParquetFile(file)
-            self._metadata, self._schema = reader.metadata, reader.schema_arrow
+            self._metadata, schema = reader.metadata, reader.schema_arrow
+            leaves = reader.reader.column_paths
         self.n_rows = self._metadata.num_rows
-        self._name_columns(self._schema.names)
+        self._take_schema(schema)
+        self._leaves: dict[str, list[int]] = {}
+        for leaf, path in enumerate(leaves):
+            self._leaves.setdefault(path[0], []).append(leaf)
 
-    def pieces(self) -> Iterator[Any]:
-        return iter([[g] for g in range(self._metadata.num_row_groups)] or [[]])
+    def pieces(self) -> Iterator[_Groups]:
+        start, count, groups = 0, 0, []
+        for group in range(self._metadata.num_row_groups):
+            rows = self._metadata.row_group(group).num_rows
+            if count >= _LEAST_ROWS or (groups and rows > _MOST_ROWS):
+                yield _Groups(start, count, groups)
+                start, count, groups = start + count, 0, []
+            if rows <= _MOST_ROWS:
+                count, groups = count + rows, [*groups, group]
+                continue
+            slicer = _Slicer()
+            for number, at in enumerate(range(0, rows, _SLICE_ROWS)):
+                yield _Groups(start + at, min(_SLICE_ROWS, rows - at), [group], slicer, number)
+            start += rows
+        if groups or not start:
+            yield _Groups(start, count, groups)
 
-    def _head(self) -> Any:
-        return next(self.pieces())
+    def _head(self) -> _Groups:
+        first = next(self.pieces())
+        if first.n_rows <= _LEAST_ROWS:
+            return first
+        return _Groups(0, SAMPLE_ROWS, first.groups)
 
-    def _read(self, piece: Any, places: list[int]) -> Any:
-        names = [self._schema.names[j] for j in places]
-        with self.storage.explaining("Parquet"), self.storage.open_for_arrow() as file:
-            reader = pq.ParquetFile(file, metadata=self._metadata)
-            table = reader.read_row_groups(piece, names, use_threads=False)
-        return self._table(places, table.columns, [False] * len(places), table.num_rows)
+    def _read(self, piece: _Groups, places: list[int]) -> Any:
+        fields = [self._schema.field(place) for place in places]
+        if not (places and piece.n_rows):
+            empty = [pa.chunked_array([], field.type) for field in fields]
+            return self._finished(places, empty, piece.n_rows)
+        leaves = sorted({leaf for field in fields for leaf in self._leaves[field.name]})
+        text = [self._leaves[field.name][0] for field in fields if is_text(field.type)]
 
-    def where_in(self, piece: Any, row: int) -> str:
-        before = sum(self._metadata.row_group(g).num_rows for g in range(piece[0]))
-        return f"row {before + row + 1:,} of {self.title}"
+        def batches(rows: int) -> Generator[Any]:
+            # A piece that has no others beside it can use the cores for its columns.
+            is_head = piece.n_rows == SAMPLE_ROWS
+            alone = is_head or piece.slicer is not None or piece.n_rows == self.n_rows
+            threads = alone and thread_count() > 1 and self.storage.size > _LEAST_BYTES
+            with self.storage.open_for_arrow() as file:
+                reader = self._reader()
+                reader.open(
+                    file, metadata=self._metadata, read_dictionary=text, buffer_size=_BUFFER_BYTES
+                )
+                yield from reader.iter_batches(rows, piece.groups, leaves, use_threads=threads)
+
+        with self.storage.explaining("Parquet"):
+            if piece.slicer is not None:
+                read = [piece.slicer.take(piece.number, leaves, lambda: batches(_SLICE_ROWS))]
+            else:
+                with closing(batches(piece.n_rows)) as reading:
+                    read = [next(reading)]
+                    while sum(map(len, read)) < piece.n_rows:
+                        read.append(next(reading))
+        table = pa.Table.from_batches(read)
+        return self._finished(places, [table.column(field.name) for field in fields], piece.n_rows)
+
+
+class _Batch(NamedTuple):
+    """Record batch `number`. Those of a stream can only be read in turn, so they come `loaded`."""
+
+    number: int
+    loaded: Any = None
+
+
+class ArrowFile(_ColumnarFile):
+    """Arrow's file format, which is also Feather's, or its stream format."""
+
+    def __init__(self, storage: Storage, options: ReadOptions) -> None:
+        super().__init__(storage, options)
+        self._is_stream = not storage.first_bytes.startswith(b"ARROW1")
+        with self._opened() as reader:
+            self._take_schema(reader.schema)
+            self._n_batches = 0 if self._is_stream else reader.num_record_batches
+
+    @contextmanager
+    def _opened(self, places: list[int] | None = None) -> Iterator[Any]:
+        start = pa.ipc.open_stream if self._is_stream else pa.ipc.open_file
+        with self.storage.explaining("Arrow"), self.storage.open_for_arrow() as file:
+            yield start(file, options=pa.ipc.IpcReadOptions(included_fields=places))
+
+    def pieces(self) -> Iterator[_Batch]:
+        yield from map(_Batch, range(self._n_batches))
+        count = self._n_batches
+        if self._is_stream:
+            with self._opened() as reader:
+                for count, batch in enumerate(reader, 1):
+                    yield _Batch(count - 1, batch)
+        if not count:
+            yield _Batch(0, self._schema.empty_table())
+
+    def _read(self, piece: _Batch, places: list[int]) -> Any:
+        batch, kept = piece.loaded, list(range(len(self._schema)))
+        if batch is None:
+            kept = sorted(set(places)) or [0]
+            with self._opened(kept) as reader:
+                batch = reader.get_batch(piece.number)
+        table = pa.table(batch)
+        return self._finished(places, [table.column(kept.index(j)) for j in places], len(table))
+
+    def where_in(self, piece: _Batch, row: int) -> str:
+        row += sum(len(self._read(p, [])) for p in islice(self.pieces(), piece.number))
+        return f"row {row + 1:,} of {self.title}"

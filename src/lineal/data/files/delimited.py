@@ -1,33 +1,209 @@
-"""Delimited text."""
+"""CSV, TSV and whitespace-separated text."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from itertools import islice
 
-import pyarrow.csv
-
-from lineal.data.files.base import DataFile
-from lineal.data.files.options import ReadOptions
+from lineal.data.files import records
+from lineal.data.files.fields import split
+from lineal.data.files.kinds import Cells
+from lineal.data.files.layout import find_header, find_layout, is_filled, is_value, usual_width
+from lineal.data.files.options import ReadOptions, option
+from lineal.data.files.records import Chunk, Row, UnclosedQuoteError, lines_of, rows_of
 from lineal.data.files.storage import Storage
+from lineal.data.files.totals import LAST_ROWS
+from lineal.data.files.untyped import HEAD_ROWS, UntypedFile
+from lineal.data.settings import SETTINGS
+from lineal.errors import DataError, quoted
+
+#: In order of preference, when several fit.
+_SEPARATORS = "\t;|, "
+_HEAD_BYTES = 1 << 16
+_PIECE_ROWS, _LEAST_BYTES, _MOST_BYTES = 32_768, 1 << 20, 8 << 20
 
 
-class DelimitedFile(DataFile):
+class DelimitedFile(UntypedFile):
+    sep: str
+
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
-        with storage.unpacked() as file:
-            convert = pyarrow.csv.ConvertOptions(strings_can_be_null=True)
-            self._all = pyarrow.csv.read_csv(file, convert_options=convert)
-        self._name_columns(self._all.column_names)
+        raw, start, is_whole = self._first_lines()
+        lines, skip = lines_of(b"".join(raw)), options.skip or 0
+        hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None  # Excel's own way
+        skip = max(skip, bool(hint))
+        self.sep = options.sep or (
+            hint[1] if hint and hint[1].isascii() else _separator(lines[skip:])
+        )
+        rows, unread = [], len(lines)
+        try:
+            for line, cells in rows_of(lines[skip:], self.sep):
+                rows.append(Row(line + skip + 1, cells))
+        except UnclosedQuoteError as error:  # perhaps only because the head ends here
+            unread, is_whole = error.line + skip, False
+            if not rows:
+                raise self._unclosed(unread + 1) from None
+        # An extra cell in a row of numbers and commas is more likely a decimal comma.
+        labelled = self.sep != "," or (bool(rows) and lines[rows[-1].line - 1].startswith('"'))
+        layout = find_layout(rows, options, self.title, short_header_allowed=labelled)
+        self._name_columns(layout.names)
+        self._width = len(layout.names)
+        self._needed = 1 + max(self._name_at, default=0)
+        body = rows[layout.start :]
+        if is_whole and options.footer:
+            body = body[: -options.footer]
+        self._first_rows = [self._padded(row) for row in body]
+        first = rows[layout.start].line - 1 if layout.start < len(rows) else unread
+        self._start = start + sum(map(len, raw[:first]))
+        data = b"".join(raw[first:unread])
+        self._first = Chunk(data, self._start, is_whole)
+        self._row_bytes = 1 + len(data) // max(1, len(body))
 
-    def pieces(self) -> Iterator[Any]:
-        return iter(range(0, max(1, len(self._all)), 65_536))
+    def _first_lines(self) -> tuple[list[bytes], int, bool]:
+        """The first lines, where they start, and whether they are the whole file."""
+        wanted = HEAD_ROWS + (self.options.skip or 0)
+        size = _HEAD_BYTES
+        while True:
+            data, start = records.first_bytes(self.storage, self.options.encoding, size)
+            lines, is_whole = data.splitlines(keepends=True), start + len(data) < size
+            if is_whole:
+                return lines[:wanted], start, len(lines) <= wanted
+            if len(lines) > wanted - HEAD_ROWS + 20 or size > records.MAX_RECORD_BYTES:
+                return lines[:-1][:wanted], start, False
+            size *= 8
 
-    def _head(self) -> Any:
-        return 0
+    def pieces(self) -> Iterator[Chunk]:
+        rows = SETTINGS.get().block_rows
+        size = min(max(_PIECE_ROWS * self._row_bytes, _LEAST_BYTES), _MOST_BYTES)
+        if rows is not None:
+            size = min(rows * self._row_bytes, _MOST_BYTES)
+        elif self._first.is_last:
+            return iter([self._first])
+        size = max(size, 4 * (self.options.footer or 0) * self._row_bytes)
+        return records.chunks(self.storage, self.options.encoding, self.sep, self._start, size)
 
-    def _read(self, piece: Any, places: list[int]) -> Any:
-        return self._all.slice(piece, 65_536).select(places)
+    def _head(self) -> Chunk:
+        if self.options.footer and not self._first.is_last:  # the footer may start in the head
+            return next(self.pieces())
+        return self._first
 
-    def where_in(self, piece: Any, row: int) -> str:
-        return f"line {piece + row + 2:,} of {self.title}"
+    def _is_whole(self, piece: Chunk) -> bool:
+        return piece.is_last and piece.offset == self._start
+
+    def _cells(self, piece: Chunk, places: list[int]) -> tuple[int, list[Cells]]:
+        if piece.is_last:
+            piece = self._trimmed(piece)
+        if (quick := split(piece.data, self.sep, self._width, places)) is not None:
+            return quick[0], list(quick[1])
+        rows = [self._checked(row, piece) for row in self._rows(piece)]
+        return len(rows), [[cells[j] for cells in rows] for j in places]
+
+    def _rows(self, piece: Chunk) -> Iterator[Row]:
+        try:
+            yield from rows_of(lines_of(piece.data), self.sep)
+        except UnclosedQuoteError as error:
+            raise self._unclosed(self._line(piece) + error.line) from None
+
+    def _trimmed(self, piece: Chunk) -> Chunk:
+        """The last piece without its footer, ending in one line break, and free of totals."""
+        data, footer = piece.data.rstrip(b"\r\n\x1a") + b"\n", self.options.footer
+        tail: list[tuple[Chunk, Row]] = []
+        end = len(data)
+        while end and len(tail) < (LAST_ROWS if footer is None else footer):
+            start = records.record_end(data, self.sep, end - 1 - data.endswith(b"\r\n", 0, end))
+            part = Chunk(data[start:end], piece.offset + start, False)
+            tail[:0] = [(part, row) for row in self._rows(part)]
+            end = start
+        if footer is not None:
+            if len(tail) < footer and piece.offset > self._start:
+                raise DataError(f"The footer of {self.title} is too long to leave out.")
+            return Chunk(data[:end], piece.offset, False)
+        is_short = piece is self._first
+        first = self._first_rows[: max(0, len(self._first_rows) - len(tail) * is_short)]
+        if not is_short and len(first) < HEAD_ROWS:
+            first = first[:-LAST_ROWS]
+
+        def where(i: int) -> str:
+            if i < len(first):
+                return self._place(first[i].line)
+            part, row = tail[i - len(first)]
+            return self._place(self._line(part) + row.line)
+
+        self._refuse_totals(first + [row for _, row in tail], where)
+        return Chunk(data, piece.offset, False)
+
+    def _padded(self, row: Row) -> Row:
+        lacking = self._width - len(row.cells)
+        return Row(row.line, row.cells + [""] * lacking) if lacking > 0 else row
+
+    def _checked(self, row: Row, piece: Chunk) -> list[str]:
+        cells = row.cells
+        if len(cells) == self._width or (
+            len(cells) >= self._needed and not any(map(is_filled, cells[self._needed :]))
+        ):
+            return cells
+        line = self._line(piece) + row.line
+        text = self.sep.join(cells)
+        shown = quoted(text if len(text) <= 70 else f"{text[:67]}...")
+        if len(cells) < self._width:
+            advice = (
+                "The row may be cut off. Complete or delete it; if it is a note at the end, "
+                f"pass {option('footer', 1)}."
+            )
+        else:
+            advice = f"A value that holds {quoted(self.sep)} must be in quotes."
+        raise DataError(
+            f"Line {line:,} of {self.title} has {len(cells)} value{'s' * (len(cells) != 1)}, but "
+            f"the header has {self._width}: {shown}. {advice} If the header or the separator was "
+            "mistaken, give `skip=` or `sep=` (`--skip`, `--sep`).",
+            row=self._place(line),
+            value=text,
+        )
+
+    def _unclosed(self, line: int) -> DataError:
+        return DataError(
+            f"A quote in {self._place(line)} is never properly closed. "
+            "The file may be cut off, or the quote may be a stray one.",
+            row=self._place(line),
+        )
+
+    def _line(self, piece: Chunk) -> int:
+        return records.line_at(self.storage, self.options.encoding, piece.offset)
+
+    def _place(self, line: int) -> str:
+        return f"line {line:,} of {self.title}"
+
+    def where_in(self, piece: Chunk, row: int) -> str:
+        return self._place(self._line(piece) + next(islice(self._rows(piece), row, None)).line)
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that gives the first rows one width, a header, and the most numbers."""
+    lines = lines[:60]
+    text = "".join(lines)
+    found = [sep for sep in _SEPARATORS if sep in text or (sep == " " and "\t" in text)]
+    if len(found) == 1 and found != [" "]:
+        return found[0]
+    scores = {}
+    for sep in found:
+        rows: list[Row] = []
+        with suppress(UnclosedQuoteError):
+            rows.extend(rows_of(lines, sep))
+        if rows and (width := usual_width(rows)) > 1:
+            at, wordy = find_header(rows)
+            body = rows[at + 1 :] or rows
+            even = sum(len(row.cells) == width for row in body) / len(body)
+            fits = -1 <= len(rows[at].cells) - width <= (0 if sep == " " else 1)
+            cells = [cell for row in body[-5:] for cell in row.cells if is_filled(cell)]
+            clean = sum(is_value(c) and " " not in c.strip() for c in cells) / len(cells)
+            if sep != " " or (fits and even > 0.5 and (wordy or clean > 0.9)):
+                scores[sep] = (
+                    even > 0.6,
+                    fits,
+                    wordy,
+                    sep != " " and len(rows[at].cells) > 1,
+                    clean,
+                )
+    return max(scores, key=scores.__getitem__, default=",")

@@ -45,7 +45,7 @@ class Storage:
             else:
                 self._locate(Path(os.path.expanduser(given)))
             with self.open() as file:
-                self.first_bytes = file.read(16)
+                self.first_bytes = file.read(48)
                 self.size = file.seek(0, os.SEEK_END)
 
     def _locate(self, path: Path) -> None:

@@ -1,0 +1,96 @@
+"""Dates and times as people write them: 2024-01-31, 1/31/24 2:05 PM, 31 Jan 2024."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime, timedelta, timezone
+from functools import cache
+
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_DAYS = (
+    r"(?P<year>\d{4})(?P<s>[-/.])(?P<month>\d\d?)(?P=s)(?P<day>\d\d?)",
+    r"(?P<first>\d\d?)(?P<s>[-/.]) ?(?P<second>\d\d?)(?P=s) ?(?P<year>\d{4}|\d\d)",
+    r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?(?P<month>[a-z]{3,9})[.,]?[-/ ]?(?P<year>\d{4}|\d\d)",
+    r"(?P<month>[a-z]{3,9})\.?[-/ ](?P<day>\d\d?)(?:st|nd|rd|th)?,?[-/ ](?P<year>\d{4})",
+    r"(?P<year>\d{4})[-/ ](?P<month>[a-z]{3,9})[-/ ](?P<day>\d\d?)",
+    r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_CLOCK = (
+    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d)(?:[.,](?P<part>\d+))?)?"
+    r"(?:\s?(?P<half>[ap])\.?m\.?)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
+)
+_DIGITS_APART = re.compile(r"\d\D+\d")
+
+#: Two-digit years up to the first of these are after 2000, and from the second on before it.
+_LATEST, _EARLIEST = 39, 69
+
+
+class CenturyError(ValueError):
+    """A two-digit year that could be in either century."""
+
+
+@cache
+def _patterns() -> list[re.Pattern[str]]:
+    return [re.compile(_WEEKDAY + day + _CLOCK, re.IGNORECASE) for day in _DAYS]
+
+
+def date_parts(text: str) -> dict[str, str] | None:
+    """The named parts of something shaped like a date."""
+    if _DIGITS_APART.search(text):
+        for pattern in _patterns():
+            if found := pattern.fullmatch(text):
+                parts = found.groupdict("")
+                return parts if _month(parts.get("month", "1")) else None
+    return None
+
+
+def dayfirst_shown_by(parts: dict[str, str]) -> bool | None:
+    """Whether the day comes first, if a number over 12 gives that away."""
+    if "first" not in parts or (int(parts["first"]) > 12) == (int(parts["second"]) > 12):
+        return None
+    return int(parts["first"]) > 12
+
+
+def may_start_with_year(parts: dict[str, str]) -> bool:
+    """Whether this could also be read as 24-01-31 is, with a two-digit year first."""
+    short = len(parts.get("first", "")) == len(parts["year"]) == len(parts.get("second", "")) == 2
+    return short and parts["s"] == "-" and int(parts["second"]) <= 12 and int(parts["year"]) <= 31
+
+
+def moment(parts: dict[str, str], dayfirst: bool) -> datetime:
+    """The moment that the parts name. A ValueError means that there is none."""
+    if "first" in parts:
+        pair = parts["first"], parts["second"]
+        day, month = pair if dayfirst else pair[::-1]
+    else:
+        day, month = parts["day"], parts["month"]
+    year = int(parts["year"])
+    if len(parts["year"]) == 2:
+        if _LATEST < year < _EARLIEST:
+            raise CenturyError
+        year += 2000 if year <= _LATEST else 1900
+    hour, minute, seconds = (int(parts[name] or 0) for name in ("hour", "minute", "seconds"))
+    if parts["half"]:
+        hour = hour % 12 + 12 * (parts["half"] in "pP")
+    micro = int(parts["part"][:6].ljust(6, "0"))
+    return datetime(
+        year, _month(month), int(day), hour, minute, seconds, micro, _zone(parts["zone"])
+    )
+
+
+def _month(text: str) -> int:
+    if text.isdecimal():
+        return int(text) or 13
+    return next((i + 1 for i, name in enumerate(_MONTHS) if name.startswith(text.lower())), 0)
+
+
+def _zone(text: str) -> timezone | None:
+    if not text:
+        return None
+    digits = "0" if text.isalpha() else text[1:].replace(":", "")
+    offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:] or 0))
+    return timezone(-offset if text[0] == "-" else offset)

@@ -1,0 +1,169 @@
+"""Which kind a column is, judged from its distinct cells."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any
+
+from lineal.data.columns import label_text
+from lineal.data.files import dates
+from lineal.data.files.kinds import (
+    MISSING_TEXT,
+    TRUTHS,
+    Kind,
+    Logical,
+    Moment,
+    Number,
+    Text,
+    is_code,
+    tidy,
+)
+from lineal.data.files.numerals import (
+    all_plain,
+    is_ambiguous,
+    is_numeral,
+    mark_shown_by,
+    read_numeral,
+)
+from lineal.data.files.options import ReadOptions
+
+#: With more distinct values than this, measurements cannot be meant as categories.
+_FEW = 20
+_MEASUREMENT = re.compile(
+    r"[-+]?\d[\d.,]*(?: [^\W\d]|(?<=[.,]\d)[^\W\d]|(?<=[.,]\d\d)[^\W\d])\D{0,7}"
+)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """What the rest of a file says about how to read one of its columns."""
+
+    options: ReadOptions
+    sep: str | None
+    #: The decimal marks that the file's number columns show.
+    marks: Callable[[], set[str]]
+
+
+def as_text(options: ReadOptions) -> Text:
+    return Text(MISSING_TEXT if options.na is None else frozenset(options.na))
+
+
+def present(cells: list[Any], options: ReadOptions) -> list[Any]:
+    """The distinct cells that are not missing, tidied. Undecodable ones are met again later."""
+    blank, kept = Number(frozenset(options.na or ())), []
+    for _, cell in dict.fromkeys(zip(map(type, cells), cells, strict=True)):
+        try:
+            cell = tidy(cell)
+        except UnicodeError:
+            cell = "\ufffd"
+        if not blank.is_missing(cell):
+            kept.append(cell)
+    return kept
+
+
+def decide(cells: list[Any], habits: Habits) -> Kind:
+    """The kind that most of the cells are. The rest are reported when they are converted."""
+    options = habits.options
+    na, text = frozenset(options.na or ()), as_text(options)
+    values = present(cells, options)
+    if not values:
+        kept = options.na is not None and not all(text.is_missing(tidy(c)) for c in cells)
+        return text if kept else Number(na, provisional=True)
+    if options.date_format and (moment := _by_pattern(values, options)):
+        return moment
+    strings = [cell for cell in values if isinstance(cell, str)]
+    typed = [cell for cell in values if type(cell) in (int, float)]
+    plain = all_plain(strings)
+    numerals = strings if plain else [cell for cell in strings if is_numeral(cell)]
+    count = len(numerals) + len(typed)
+    if 2 * count >= len(values):
+        if _are_codes(numerals):
+            return text
+        number = _number(numerals, typed, habits)
+        # The formula decides between factor(x) and an error, if the numbers could be categories.
+        could_be_levels = all_plain(numerals) and (number.whole or count <= _FEW)
+        return text if count < len(values) and could_be_levels else number
+    spelled = {str(cell).lower() for cell in values}
+    if spelled <= TRUTHS.keys() and spelled not in ({"t"}, {"f"}):
+        return Logical(na)
+    if len(values) > _FEW and 2 * sum(bool(_MEASUREMENT.fullmatch(s)) for s in strings) > len(
+        values
+    ):
+        return Number(na)  # "12.5 kg" is then reported, and does not become a level
+    return _moment(values, options) or text
+
+
+def _are_codes(numerals: list[str]) -> bool:
+    """Whether numbers would lose something: a leading zero, or the last digits of a long ID."""
+    if not numerals or not "".join(numerals).isdigit():
+        return False
+    lengths = set(map(len, numerals))
+    too_long = len(lengths) == 1 and 18 < len(numerals[0]) < 99 and int(max(numerals)) >= 2**63
+    return too_long or any(map(is_code, numerals))
+
+
+def _number(numerals: list[str], typed: list[float], habits: Habits) -> Number:
+    options = habits.options
+    marked = [cell for cell in numerals if "." in cell or "," in cell]
+    shown = None if options.decimal else mark_shown_by(marked)
+    mark, doubtful = options.decimal or shown, ""
+    if mark is None:
+        mark, doubtful = _mark_of_file(habits)
+    if mark == "." and all_plain(numerals):
+        digits, unit = numerals, ""
+    else:
+        read = [found for cell in numerals if (found := read_numeral(cell, mark))]
+        digits = [plain for plain, _ in read]
+        units = Counter(unit for _, unit in read if unit)
+        unit = max(units, key=units.__getitem__, default="")
+        if unit == "%" and 2 * units[unit] < len(numerals) + len(typed):
+            unit = ""
+    whole = all(d.lstrip("+-").isdigit() for d in digits) and all(t % 1 == 0 for t in typed)
+    unsure = any(sign in cell and is_ambiguous(cell) for sign in doubtful for cell in marked)
+    return Number(frozenset(options.na or ()), mark, doubtful, unit, whole, unsure, bool(shown))
+
+
+def _mark_of_file(habits: Habits) -> tuple[str, str]:
+    """The decimal mark for a column that shows none, and which signs remain in doubt."""
+    marks, semicolons = habits.marks(), habits.sep == ";"
+    if marks == {"."}:
+        return ".", ""
+    if marks == {","}:
+        # Only beside semicolons is 1.234 commonly a thousand and more.
+        return ",", "" if semicolons else "."
+    return (",", ".,") if semicolons else (".", ",")
+
+
+def _moment(values: list[Any], options: ReadOptions) -> Moment | None:
+    shaped, others = [], 0
+    for cell in values:
+        if isinstance(cell, str) and (parts := dates.date_parts(cell)):
+            shaped.append(parts)
+        elif not isinstance(cell, date):
+            others += 1
+            if 2 * others > len(values):
+                return None
+    dayfirst = options.dayfirst
+    either_way = [parts for parts in shaped if "first" in parts]
+    if dayfirst is None and not all(map(dates.may_start_with_year, either_way)):
+        votes = Counter(map(dates.dayfirst_shown_by, either_way))
+        dayfirst = votes[True] >= votes[False] if votes[True] or votes[False] else None
+    zoned = 2 * sum(bool(parts["zone"]) for parts in shaped) > len(values)
+    unsure = dayfirst is None and bool(either_way)
+    return Moment(frozenset(options.na or ()), dayfirst, zoned, None, unsure)
+
+
+def _by_pattern(values: list[Any], options: ReadOptions) -> Moment | None:
+    read = []
+    for cell in values:
+        with suppress(ValueError, re.error):
+            read.append(datetime.strptime(label_text(cell), options.date_format or ""))
+    if 2 * len(read) <= len(values):
+        return None
+    moment = Moment(frozenset(options.na or ()), options.dayfirst, read[0].tzinfo is not None)
+    return replace(moment, pattern=options.date_format)

@@ -1,0 +1,299 @@
+"""The kinds of column in a file without types, and how each turns cells into an Arrow array.
+
+A cell is text, or a value that a workbook or JSON has typed already. Each kind says what one
+cell means, which is the definition, and may offer a quicker way with a whole clean column.
+"""
+
+from __future__ import annotations
+
+import unicodedata
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lineal.data.columns import label_text
+from lineal.data.files import dates
+from lineal.data.files.fields import Fields
+from lineal.data.files.numerals import is_ambiguous, is_numeral, read_numeral
+from lineal.data.files.options import option
+from lineal.errors import quoted
+
+Cells = Fields | list[Any]
+
+#: What means "missing" in a text column, unless the user says otherwise.
+MISSING_TEXT = frozenset(
+    {"", ".", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+)
+#: What means "missing" in any other column, in lower case.
+MISSING = frozenset({s.lower() for s in MISSING_TEXT} | {"none", "nat", "n.a.", "#null!", "\\n"})
+TRUTHS = {"true": True, "t": True, "false": False, "f": False}
+
+
+class MisfitError(Exception):
+    """A cell that its column's kind cannot read. `problem` has {name}, {where} and {value}."""
+
+    def __init__(self, problem: str, advice: str, stray: bool = False) -> None:
+        self.problem = problem
+        self.advice = advice
+        #: Whether the cell is simply of another kind, so that the column could be kept as text.
+        self.stray = stray
+        self.row = 0
+        self.cell: object = None
+
+
+def tidy(cell: Any) -> Any:
+    """A cell without padding, and with one spelling for each accent and line break."""
+    if not isinstance(cell, str):
+        return "" if cell is None else cell
+    text = cell.strip()
+    if not text.isascii():
+        text.encode()  # raises if the file's bytes were not UTF-8
+        text = unicodedata.normalize("NFC", text.replace("\u00a0", " "))
+    return text.replace("\r\n", "\n")
+
+
+def is_code(text: str) -> bool:
+    """Whether `text` is digits with a leading zero, which a number would lose."""
+    return len(text) > 1 and text[0] == "0" and text.isdigit()
+
+
+def _stray(holds: str) -> MisfitError:
+    return MisfitError(
+        f"{{name}} holds {holds}, but {{where}} has {{value}}.",
+        "Correct it, or declare it missing with {na}; or, if these are categories, pass {text}.",
+        stray=True,
+    )
+
+
+@dataclass(frozen=True)
+class Kind(ABC):
+    #: The user's own spellings of "missing".
+    na: frozenset[str]
+
+    @property
+    def is_settled(self) -> bool:
+        """False if later rows may show more about how to read this column."""
+        return True
+
+    @abstractmethod
+    def _value(self, cell: Any) -> Any:
+        """What a tidy cell that is not missing means."""
+
+    @abstractmethod
+    def _array(self, values: list[Any]) -> Any:
+        """Values, and None for missing, as an Arrow array."""
+
+    def _quickly(self, fields: Fields) -> Any:
+        """The array, if the column is clean enough for Arrow alone; else None or ArrowInvalid."""
+        return None
+
+    def is_missing(self, cell: Any) -> bool:
+        if isinstance(cell, str):
+            return cell.lower() in MISSING or cell in self.na
+        return cell != cell or (bool(self.na) and label_text(cell) in self.na)
+
+    def convert(self, cells: Cells) -> Any:
+        if isinstance(cells, Fields):
+            with suppress(pa.ArrowInvalid):
+                if (array := self._quickly(cells)) is not None:
+                    return array
+        codes, distinct = encode(cells)
+        values = []
+        for code, raw in enumerate(distinct):
+            try:
+                cell = tidy(raw)
+                values.append(None if self.is_missing(cell) else self._value(cell))
+            except (MisfitError, UnicodeError) as error:
+                misfit = error if isinstance(error, MisfitError) else _not_utf8()
+                misfit.row, misfit.cell = int(np.argmax(codes == code)), raw
+                raise misfit from None
+        return self._expand(values, codes)
+
+    def _expand(self, values: list[Any], codes: Any) -> Any:
+        array = self._array(values)
+        return array if len(values) == len(codes) else array.take(codes)
+
+
+def encode(cells: Cells) -> tuple[Any, list[Any]]:
+    """The distinct cells in order of appearance, and each row's position among them."""
+    if isinstance(cells, Fields):
+        return cells.encode()
+    seen: dict[tuple[type, Any], int] = {}  # by type too, because True == 1
+    codes = [seen.setdefault((type(cell), cell), len(seen)) for cell in cells]
+    return np.array(codes, dtype=np.int32), [cell for _, cell in seen]
+
+
+def _not_utf8() -> MisfitError:
+    return MisfitError("{name} has text that is not UTF-8 in {where}.", ENCODING_ADVICE)
+
+
+ENCODING_ADVICE = (
+    f"Say how the file is encoded, such as {option('encoding', 'cp1252')} for Windows in "
+    'Western Europe and the Americas, or "utf-16" for Excel\'s Unicode text.'
+)
+
+
+@dataclass(frozen=True)
+class Text(Kind):
+    """Here `na` is every spelling of "missing"."""
+
+    def is_missing(self, cell: Any) -> bool:
+        return cell == "" or label_text(cell) in self.na
+
+    def _value(self, cell: Any) -> str:
+        return label_text(cell)
+
+    def _array(self, values: list[Any]) -> Any:
+        return pa.array(values, pa.string()).dictionary_encode()
+
+
+@dataclass(frozen=True)
+class Logical(Kind):
+    def _value(self, cell: Any) -> bool:
+        truth = TRUTHS.get(str(cell).lower())
+        if truth is None:
+            raise _stray("TRUE and FALSE")
+        return truth
+
+    def _array(self, values: list[Any]) -> Any:
+        return pa.array(values, pa.bool_())
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    mark: str = "."
+    #: The characters that could be a decimal mark or a thousands separator, for all we know.
+    doubtful: str = ","
+    unit: str = ""
+    whole: bool = False
+    #: Whether the cells that decided this kind were all missing, or could not be read for sure.
+    provisional: bool = False
+    #: Whether the column's own cells gave the mark away.
+    shows_mark: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.provisional
+
+    def _value(self, cell: Any) -> int | float:
+        if not isinstance(cell, str):
+            if type(cell) not in (int, float):
+                raise _stray("numbers")
+            return int(cell) if self.whole and abs(cell) < 2**53 and cell == int(cell) else cell
+        if self.whole and is_code(cell):
+            raise MisfitError(
+                "{name} holds numbers, but {where} has {value}, a code with a leading zero.",
+                "To keep the column as text, pass {text}.",
+            )
+        numeral = read_numeral(cell, self.mark)
+        if numeral is None and not is_numeral(cell):
+            raise _stray("numbers")
+        if numeral is None:
+            raise MisfitError(
+                f"{{name}} has the decimal mark `{self.mark}`, but {{where}} has {{value}}.",
+                f"Correct it, or pass {option('decimal', ',' if self.mark == '.' else '.')}.",
+                stray=True,
+            )
+        if any(sign in cell for sign in self.doubtful) and is_ambiguous(cell):
+            raise MisfitError(
+                "{name} has {value} in {where}, and the file does not show whether that is "
+                "a decimal mark or a thousands separator.",
+                f"Give the decimal mark: {option('decimal', '.')} or {option('decimal', ',')}.",
+            )
+        digits, unit = numeral
+        # A bare 5 among dollars is five dollars, but a bare 0.05 among percentages could be 5%.
+        if unit != self.unit and (unit or (self.unit == "%" and float(digits))):
+            holds = f"amounts in {quoted(self.unit)}" if self.unit else "plain numbers"
+            raise _stray(holds)
+        short = len(digits) < 21
+        return (
+            int(digits) if self.whole and short and digits.lstrip("-").isdigit() else float(digits)
+        )
+
+    def _array(self, values: list[Any]) -> Any:
+        if self.whole and not any(isinstance(value, float) for value in values):
+            with suppress(OverflowError):
+                return pa.array(values, pa.int64())
+        return pa.array([None if value is None else float(value) for value in values], pa.float64())
+
+    def _quickly(self, fields: Fields) -> Any:
+        if self.unit or any(map(is_numeral, self.na)):
+            return None
+        if self.whole:
+            if fields.has_leading_zero():
+                return None
+            with suppress(pa.ArrowInvalid):
+                return fields.cast(pa.int64())
+        if self.mark == "." and "." not in self.doubtful:
+            with suppress(pa.ArrowInvalid):
+                return fields.cast(pa.float64())
+        text = pc.ascii_trim_whitespace(fields.text())
+        text = pc.if_else(pc.is_in(text, pa.array([*MISSING_TEXT, *self.na])), None, text)
+        if self.mark == "," or "." in self.doubtful:
+            if self.doubtful or pc.any(pc.match_substring(text, ".")).as_py():
+                return None
+            text = pc.replace_substring(text, ",", ".")
+        return None if self.whole else text.cast(pa.float64())
+
+
+@dataclass(frozen=True)
+class Moment(Kind):
+    #: None if the file does not show it.
+    dayfirst: bool | None = None
+    zoned: bool = False
+    pattern: str | None = None
+    provisional: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.provisional
+
+    def _value(self, cell: Any) -> datetime:
+        if isinstance(cell, date):
+            value = cell if isinstance(cell, datetime) else datetime(*cell.timetuple()[:3])
+        else:
+            value = self._parsed(label_text(cell))
+        if (value.tzinfo is not None) != self.zoned:
+            raise _stray(f"times {'with' if self.zoned else 'without'} a time zone")
+        return value
+
+    def _parsed(self, text: str) -> datetime:
+        if self.pattern is not None:
+            with suppress(ValueError):
+                return datetime.strptime(text, self.pattern)
+        parts = dates.date_parts(text)
+        if parts is None:
+            raise _stray("dates")
+        if "first" in parts and self.dayfirst is None:
+            raise MisfitError(
+                "{name} has {value} in {where}, and the file does not show whether the day "
+                "or the month comes first.",
+                f"Pass {option('dayfirst', True)} or {option('dayfirst', False)}, "
+                f"or a pattern such as {option('date_format', '%y-%m-%d')}.",
+            )
+        try:
+            return dates.moment(parts, bool(self.dayfirst))
+        except dates.CenturyError:
+            raise MisfitError(
+                "{name} has {value} in {where}, whose year could be in either century.",
+                "Save the file with four-digit years.",
+            ) from None
+        except ValueError:
+            order = f" with the {'day' if self.dayfirst else 'month'} first"
+            raise _stray("dates" + order * ("first" in parts)) from None
+
+    @property
+    def _type(self) -> Any:
+        return pa.timestamp("us", "UTC" if self.zoned else None)
+
+    def _array(self, values: list[Any]) -> Any:
+        return pa.array(values, self._type)
+
+    def _quickly(self, fields: Fields) -> Any:
+        return None if self.na or self.pattern else fields.cast(self._type)

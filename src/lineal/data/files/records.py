@@ -1,0 +1,177 @@
+"""Delimited text as chunks that end where a record ends, and as rows with their line numbers."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, NamedTuple
+
+from lineal.data.files.kinds import ENCODING_ADVICE
+from lineal.data.files.storage import Storage
+from lineal.errors import DataError, quoted
+
+#: No record may be longer, which stops an unclosed quote from taking all memory.
+MAX_RECORD_BYTES = 64 << 20
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Any]
+
+
+class Chunk(NamedTuple):
+    """Whole records, as UTF-8. `offset` counts such bytes from the start of the file."""
+
+    data: bytes
+    offset: int
+    is_last: bool
+
+
+class UnclosedQuoteError(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
+class _Transcoder:
+    """Text in the user's encoding, read as UTF-8."""
+
+    def __init__(self, file: IO[bytes], encoding: str) -> None:
+        self._text = io.TextIOWrapper(file, encoding, newline="")
+
+    def read(self, size: int) -> bytes:
+        return self._text.read(size).encode()
+
+
+@contextmanager
+def utf8(storage: Storage, encoding: str | None) -> Iterator[IO[bytes] | _Transcoder]:
+    with storage.unpacked() as file:
+        try:
+            yield file if encoding is None else _Transcoder(file, encoding)
+        except UnicodeError:
+            message = f"{storage.title} is not in the encoding {quoted(encoding)}."
+            raise DataError(f"{message} {ENCODING_ADVICE}") from None
+
+
+def first_bytes(storage: Storage, encoding: str | None, size: int) -> tuple[bytes, int]:
+    """The start of a text file without its byte-order mark, and that mark's length."""
+    with utf8(storage, encoding) as file:
+        start = file.read(size)
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in start[:16]:
+        raise DataError(f"{storage.title} is not UTF-8 text. {ENCODING_ADVICE}")
+    bare = start.removeprefix(codecs.BOM_UTF8)
+    return bare, len(start) - len(bare)
+
+
+def chunks(
+    storage: Storage, encoding: str | None, sep: str | None, offset: int, size: int
+) -> Iterator[Chunk]:
+    """The text from `offset` on. Without `sep`, quotes do not hold lines together."""
+    with utf8(storage, encoding) as file:
+        _skip(file, offset)
+        rest, data = b"", file.read(size)
+        while True:
+            more = file.read(size)
+            if len(more) < size:  # a short end joins the last chunk, where footers are looked for
+                yield Chunk(b"".join([rest, data, more]), offset, True)
+                return
+            data = rest + data
+            end = record_end(data, sep, len(data) - 1)  # less one, to keep \r\n together
+            if end:
+                yield Chunk(data[:end], offset, False)
+            elif len(data) > MAX_RECORD_BYTES:
+                line = line_at(storage, encoding, offset)
+                raise DataError(
+                    f"The row that starts in line {line:,} of {storage.title} is longer than "
+                    f"{MAX_RECORD_BYTES >> 20} MB. Look there for a quote that is never closed."
+                )
+            rest, data, offset = data[end:], more, offset + end
+
+
+def _skip(file: IO[bytes] | _Transcoder, count: int) -> None:
+    while count > 0 and (skipped := file.read(max(1, count // 4))):  # a character has 1 to 4 bytes
+        count -= len(skipped)
+
+
+def record_end(data: bytes, sep: str | None, limit: int) -> int:
+    """Where the last record that is complete within `data[:limit]` ends; 0 if none is."""
+    while True:
+        end = data.rfind(b"\n", 0, limit)
+        if end < 0:
+            end = data.rfind(b"\r", 0, limit)
+            end += data[end : end + 2] == b"\r\n"
+        opening = -1 if sep is None or end < 0 else _open_quote(data, sep, end)
+        if opening < 0:
+            return end + 1
+        limit = opening
+
+
+def _open_quote(data: bytes, sep: str, at: int) -> int:
+    """Where the quoted field that holds byte `at` opens, or -1.
+
+    Only a run of an odd number of quotes matters. At the start of a field it opens or closes;
+    anywhere else it closes or is an inch mark, and either way what follows is outside. So a
+    look back to the nearest such run settles it, without reading from the top.
+    """
+    toggles = []
+    while (last := data.rfind(b'"', 0, at)) >= 0:
+        at = last
+        while at and data[at - 1 : at] == b'"':
+            at -= 1
+        if (last - at) % 2 == 0:
+            before = at
+            while before and sep != " " and data[before - 1 : before] == b" ":
+                before -= 1
+            if before and chr(data[before - 1]) not in f"{sep}\r\n":
+                break
+            toggles.append(at)
+    return toggles[0] if len(toggles) % 2 else -1
+
+
+def count_lines(data: bytes) -> int:
+    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
+
+
+def line_at(storage: Storage, encoding: str | None, offset: int) -> int:
+    """The number of the line that starts at `offset`. Only a message pays for this count."""
+    line, last = 1, b""
+    with utf8(storage, encoding) as file:
+        while offset > 0 and (data := file.read(1 << 20)[:offset]):
+            line += count_lines(data) - (last == b"\r" and data[:1] == b"\n")
+            offset, last = offset - len(data), data[-1:]
+    return line
+
+
+def lines_of(data: bytes) -> list[str]:
+    """Bytes that are not UTF-8 survive here, to be reported only if their column is used."""
+    return io.StringIO(data.decode(errors="surrogateescape"), newline="").readlines()
+
+
+def rows_of(lines: list[str], sep: str) -> Iterator[Row]:
+    """The rows that hold anything, with lines counted from 0."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+    if sep == " ":  # as R's write.table does it, with a backslash before a quote inside quotes
+        lines = [line.replace("\t", " ").replace('\\"', '""').strip() + "\n" for line in lines]
+    # The extra line is swallowed only by a quote that is still open at the end.
+    reader = csv.reader([*lines, "\n"], delimiter=sep, skipinitialspace=True)
+    line = 0
+    for cells in reader:
+        if reader.line_num > line + 1:
+            _check_quotes(lines[line : reader.line_num], sep, line)
+        is_comment = len(cells) == 1 and cells[0].startswith("# ")
+        if "".join(cells).strip() and not is_comment:
+            yield Row(line, cells)
+        line = reader.line_num
+
+
+def _check_quotes(lines: list[str], sep: str, line: int) -> None:
+    """A record of several lines must be properly quoted, or a stray quote has swallowed rows."""
+    if sep not in " \t":
+        lines = [re.sub(rf'" +(?=[{re.escape(sep)}\r\n]|$)', '"', text) for text in lines]
+    try:
+        list(csv.reader(lines, delimiter=sep, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise UnclosedQuoteError(line) from None

@@ -1,0 +1,106 @@
+"""Excel and OpenDocument workbooks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import time, timedelta
+from typing import Any
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from lineal.data.files.kinds import Cells
+from lineal.data.files.layout import find_layout, is_filled, is_value
+from lineal.data.files.options import ReadOptions, option
+from lineal.data.files.records import Row
+from lineal.data.files.storage import Storage
+from lineal.data.files.untyped import HEAD_ROWS, UntypedFile
+from lineal.errors import DataError, listed, quoted, suggestion, warn
+
+
+class WorkbookFile(UntypedFile):
+    def __init__(self, storage: Storage, options: ReadOptions) -> None:
+        super().__init__(storage, options)
+        with storage.explaining("a workbook"), storage.open() as file:
+            book = CalamineWorkbook.from_filelike(file)
+            sheet, rows = self._choose(book)
+        if len(book.sheet_names) > 1:
+            self.title = f"sheet {quoted(sheet.name)} of {self.title}"
+        rows = [row for row in rows if row.line > (options.skip or 0)]
+        layout = find_layout(rows, options, self.title)
+        self._name_columns(layout.names)
+        self._rows = rows[layout.start : max(0, len(rows) - (options.footer or 0))]
+        self._fill_merged(sheet)
+        self._first_rows = self._rows[:HEAD_ROWS]
+        self.n_rows = len(self._rows)
+        self._refuse_totals(self._rows, lambda i: self.where_in(None, i))
+
+    def _choose(self, book: Any) -> tuple[Any, list[Row]]:
+        """The sheet that was asked for, or else the first visible one that holds a table."""
+        wanted, names = self.options.sheet, book.sheet_names
+        if wanted is not None:
+            numbered = {str(i + 1): name for i, name in enumerate(names)}
+            name = wanted if wanted in names else numbered.get(str(wanted))
+            if name is None:
+                hint = suggestion(wanted, names) + " Sheets are numbered from 1." * (wanted == 0)
+                raise DataError(f"{self.title} has no sheet {quoted(wanted)}. {hint}")
+            sheet = book.get_sheet_by_name(name)
+            return sheet, _rows_of(sheet)
+        sheets = [
+            book.get_sheet_by_name(about.name)
+            for about in book.sheets_metadata
+            if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
+        ]
+        tables = [sheet for sheet in sheets if len(sheets) == 1 or _holds_table(sheet)]
+        sheet = (tables or sheets)[0]
+        if len(tables) > 1:
+            warn(
+                f"{self.title} has data on the sheets {listed(table.name for table in tables)}. "
+                f"The first is read; choose with {option('sheet', tables[1].name)}."
+            )
+        return sheet, _rows_of(sheet)
+
+    def _fill_merged(self, sheet: Any) -> None:
+        """A label that is merged down over several rows belongs to each of them."""
+        merged = sheet.merged_cell_ranges or []
+        by_line = {row.line: row.cells for row in self._rows} if merged else {}
+        for (top, left), (bottom, _) in merged:
+            if left < len(by_line.get(top + 1, [])):
+                for line in range(top + 2, bottom + 2):
+                    if line in by_line:
+                        by_line[line][left] = by_line[top + 1][left]
+
+    def pieces(self) -> Iterator[None]:
+        return iter([None])  # the sheet is in memory already
+
+    def _head(self) -> None:
+        return None
+
+    def _is_whole(self, piece: None) -> bool:
+        return True
+
+    def _cells(self, piece: None, places: list[int]) -> tuple[int, list[Cells]]:
+        return len(self._rows), [[_simple(row.cells[j]) for row in self._rows] for j in places]
+
+    def _first_cells(self, place: int) -> list[Any]:
+        return [_simple(cell) for cell in super()._first_cells(place)]
+
+    def where_in(self, piece: None, row: int) -> str:
+        return f"row {self._rows[row].line:,} of {self.title}"
+
+
+def _simple(cell: Any) -> Any:
+    """A duration counts in seconds, as it does in a data frame; a time of day is text."""
+    if isinstance(cell, timedelta):
+        return cell.total_seconds()
+    return cell.isoformat() if isinstance(cell, time) else cell
+
+
+def _rows_of(sheet: Any, most: int | None = None) -> list[Row]:
+    grid = sheet.to_python(skip_empty_area=False, nrows=most)
+    return [Row(i + 1, cells) for i, cells in enumerate(grid) if any(map(is_filled, cells))]
+
+
+def _holds_table(sheet: Any) -> bool:
+    """Whether several rows have a number and something beside it, unlike a page of notes."""
+    rows = [[cell for cell in row.cells if is_filled(cell)] for row in _rows_of(sheet, HEAD_ROWS)]
+    return sum(len(cells) > 1 and any(map(is_value, cells)) for cells in rows) > 2
