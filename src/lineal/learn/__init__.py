@@ -1,1 +1,1 @@
-"""Ways to understand a fit: `explain`, `check` and the lessons."""
+"""Learning from a fit: `explain`, `check` and the lessons."""

@@ -1,0 +1,175 @@
+"""One pass over the rows, which keeps a fair sample of them and all that stand out.
+
+A few thousand rows show any pattern in the residuals that is large enough to matter, so patterns
+are sought in the sample. No single row can hide, since every one is measured.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from lineal.arrays import Array
+from lineal.core.model import FitBlock, Model
+from lineal.inference.checking import FALSE_ALARMS
+from lineal.inference.influence import Influence, influence_of
+from lineal.inference.residual_tests import observed
+
+SAMPLE_ROWS = 4000
+MOST_NUMBERS, _MOST_FACTORS, _MOST_NOTABLE = 30, 8, 1000
+DECISIVE_LEVERAGE = 0.95
+LEAST_SHIFT = 1.5  # squared standard errors by which an influential row moves the fit
+_GOLDEN = np.uint32(2654435769)  # 2³² / φ: its multiples spread evenly, and follow no period
+
+
+class Some(NamedTuple):
+    """Some rows, in their order. `numbers` and `codes` have a row for each variable."""
+
+    positions: Array
+    standardized: Array
+    leverage: Array
+    root_weights: Array
+    numbers: Array  # the fitted values, and then the watched columns
+    codes: Array
+
+    def take(self, rows: Array) -> Some:
+        return Some(*(values[..., rows] for values in self))
+
+    def join(self, later: Some) -> Some:
+        return Some(*(np.concatenate(pair, axis=-1) for pair in zip(self, later, strict=True)))
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    sample: Some
+    notable: Some
+    ends: Array  # the first and last residual, in units of sigma; empty if there are no rows
+    lagged: float  # the sum of each such residual times the one before
+
+
+@dataclass(frozen=True, eq=False)
+class Watched:
+    """The predictors that patterns are sought along: plain numbers, and factors."""
+
+    model: Model
+
+    @cached_property
+    def all_columns(self) -> list[int]:
+        design, kept = self.model.design, self.model.solution.kept
+        return [
+            span.start
+            for span, (factors, numerics, _) in zip(
+                design.spans, design.layout.by_term, strict=True
+            )
+            if len(span) == len(numerics) == 1 and not factors and kept[span.start]
+        ]
+
+    @property
+    def columns(self) -> list[int]:
+        return self.all_columns[:MOST_NUMBERS]
+
+    @property
+    def factors(self) -> tuple[int, ...]:
+        return self.model.design.layout.factors[:_MOST_FACTORS]
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        solution = self.model.solution
+        sizes = np.append(solution.explained_norm[0], solution.norms[self.columns])
+        scales = np.where(sizes > 0, sizes, np.inf) / self.model.n**0.5
+        return Numbers(self.model.design.carriers[self.columns], scales[:, None])
+
+    @property
+    def is_line(self) -> bool:
+        """Whether the fitted values are only the one predictor again."""
+        return len(self.columns) == self.model.rank - self.model.design.intercept == 1
+
+
+class Numbers(NamedTuple):
+    """Gives a block's fitted values and watched columns, each at a size near 1."""
+
+    panel_rows: Array
+    scales: Array
+
+    def __call__(self, block: FitBlock, rows: Array | slice = slice(None)) -> Array:
+        values = np.vstack([block.centred_fit[:, rows], block.panel[:, rows][self.panel_rows]])
+        values /= self.scales
+        return values
+
+
+def outlier_bar(model: Model) -> float:
+    """The studentized residual that chance would rarely reach in any of the n rows.
+
+    With many rows it must also count for something: 10 sigma, or a 500th of the sum of squares.
+    """
+    df = model.df_residual
+    chance = -float(special.stdtrit(df - 1, FALSE_ALARMS["outlier"] / (2 * model.n)))
+    return max(chance, min(10.0, (df / 500) ** 0.5))
+
+
+@dataclass(frozen=True, eq=False)
+class _Surveyor:
+    measure: Influence
+    numbers: Numbers
+    factors: tuple[int, ...]
+    share: float
+    bar: float  # for the squared standardized residual
+
+    def __call__(self, block: FitBlock) -> Survey:
+        rows = self.measure(block)
+        r, h, frame = rows.standardized, rows.leverage, block.frame
+
+        def some(chosen: Array) -> Some:
+            at = np.flatnonzero(chosen)
+            weights = np.ones(len(at)) if block.weights is None else block.weights[at]
+            codes = np.reshape(
+                [block.codes[v][at] for v in self.factors], (len(self.factors), len(at))
+            )
+            positions = frame.block.positions_of(frame.block_rows(at))
+            found = Some(positions, r[at], h[at], np.sqrt(weights), self.numbers(block, at), codes)
+            return found if weights.all() else found.take(weights > 0)
+
+        sampled, squares = h < 1, r * r
+        if self.share < 1:
+            places = frame.positions
+            if isinstance(places, range):
+                places = np.arange(places.start, places.stop)
+            sampled &= places.astype(np.uint32) * _GOLDEN < np.uint32(self.share * 2**32)
+        notable = squares > self.bar
+        if (
+            h.max(initial=0) * (self.bar + LEAST_SHIFT) > LEAST_SHIFT
+        ):  # else none can be influential
+            notable |= (squares * h > LEAST_SHIFT * (1 - h)) | (h > DECISIVE_LEVERAGE)
+        e = observed(block, block.weighted_residuals[0]) / (self.measure.sigma or np.inf)
+        ends = e[[0, -1]] if len(e) else e
+        return Survey(some(sampled), _most_notable(some(notable)), ends, float(e[1:] @ e[:-1]))
+
+
+def _most_notable(rows: Some) -> Some:
+    if len(rows.positions) <= _MOST_NOTABLE:
+        return rows
+    score = np.nan_to_num(rows.standardized**2 / (1 - rows.leverage))
+    return rows.take(np.sort(np.argsort(-score, kind="stable")[:_MOST_NOTABLE]))
+
+
+def _merge(a: Survey, b: Survey) -> Survey:
+    ends, seam = np.append(a.ends, b.ends), float(a.ends[-1:].sum() * b.ends[:1].sum())
+    return Survey(
+        a.sample.join(b.sample),
+        _most_notable(a.notable.join(b.notable)),
+        ends[[0, -1]] if len(ends) else ends,
+        a.lagged + b.lagged + seam,
+    )
+
+
+def survey(watched: Watched) -> Survey:
+    model = watched.model
+    df, measure = model.df_residual, influence_of(model)
+    t = outlier_bar(model) if df > 1 else np.inf
+    bar = df / (1 + (df - 1) / t**2)
+    task = _Surveyor(measure, watched.numbers, watched.factors, SAMPLE_ROWS / model.n, bar)
+    return model.fold(task, _merge, width=measure.width)

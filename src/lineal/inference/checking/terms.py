@@ -1,0 +1,64 @@
+"""What can be said against a model's terms, whatever its residuals look like."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.core.model import FitBlock, Model
+from lineal.inference.collinearity import vif
+from lineal.inference.estimates import f_p_value
+
+_LEAST_INFLATION = 10
+
+
+def inflated_terms(model: Model) -> dict[str, float]:
+    """The terms whose variance the others inflate tenfold, beyond what chance would; worst first.
+
+    A term that shares a variable with another, as x does with x² or x:g, overlaps with it by
+    construction. That harms no prediction and no test of the higher term, so it is passed over.
+    """
+    design = model.design
+    if len(design.spans) < 2 or not design.intercept or model.rank < design.width:
+        return {}
+    inputs = [
+        {name.name for v in term for name in design.terms.variables[v].names}
+        for term in design.terms.terms
+    ]
+    uses = Counter(name for names in inputs for name in names)
+    widths = np.array([len(span) for span in design.spans])
+    factors = vif(model).to_numpy().reshape(len(widths), -1)[:, 0] ** (1 / widths)
+    others = model.rank - 1 - widths
+    left = model.n - 1 - others
+    chance = f_p_value((factors - 1) * left / others, others, left) * len(widths)
+    return {
+        design.terms.labels[t]: float(factors[t])
+        for t in np.argsort(-factors)
+        if factors[t] > _LEAST_INFLATION and chance[t] < 1e-3
+        if all(uses[name] == 1 for name in inputs[t])
+    }
+
+
+def centred_r_squared(model: Model) -> float:
+    """R² about the mean, for a fit without an intercept; NaN if the response is constant."""
+    scale = float(model.solution.norms[-1])
+    weight, total = model.fold(partial(_totals, scale), np.add)
+    spread = model.fold(partial(_squares, scale, total / weight), np.add)
+    return (
+        float(1 - (model.solution.residual_norm[0] / scale) ** 2 / spread)
+        if spread > 1e-30
+        else np.nan
+    )
+
+
+def _totals(scale: float, block: FitBlock) -> Array:
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    return np.array([weights.sum(), weights @ (block.responses[0] / scale)])
+
+
+def _squares(scale: float, mean: float, block: FitBlock) -> float:
+    deviations = (block.responses[0] / scale - mean) * block.root_weights
+    return float(deviations @ deviations)

@@ -1,0 +1,255 @@
+"""The pieces of a page. Each can show itself in a terminal, as Markdown and as HTML.
+
+Prose may hold `code` and $formulas$. Anything that comes from the user goes through `code()`,
+which fences it with control characters that it cannot itself contain.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from html import escape
+from typing import Any, Protocol
+
+from lineal.errors import printable
+from lineal.learn.maths import beside, number, to_latex, to_lines, width
+
+COLUMNS = 79
+_INDENT = "    "
+_UNBROKEN = "\N{NO-BREAK SPACE}"
+_INLINE = re.compile(r"\x02(.*?)\x03|`(.*?)`|\$(.*?)\$")
+
+
+class Block(Protocol):
+    def text(self) -> str: ...
+    def markdown(self) -> str: ...
+    def html(self) -> str: ...
+
+
+def code(name: object) -> str:
+    """A name or a level from the data, for use in prose."""
+    text = printable(name)
+    if len(text) > 2 and text[0] == text[-1] == "`" and text.count("`") == 2:
+        text = text[1:-1]
+    return f"\x02{text}\x03"
+
+
+def joined(items: Sequence[str], most: int = 6, total: int | None = None) -> str:
+    """ "a, b and c", or "a, b and 12 more"."""
+    shown, total = list(items[:most]), total or len(items)
+    if total > len(shown):
+        shown.append(f"{total - len(shown):,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def plain(prose: str) -> str:
+    """Prose as one line of text, with names in backticks as in lineal's messages."""
+    return _rendered(prose, str, "`{}`".format, lambda formula: to_lines(formula)[0])
+
+
+def _rendered(
+    prose: str, words: Callable[[str], str], name: Callable[[str], str], maths: Callable[[str], str]
+) -> str:
+    ways = (words, name, name, maths)
+    parts = enumerate(_INLINE.split(prose))
+    return "".join(ways[i % 4](part) for i, part in parts if part is not None)
+
+
+def _wrapped(prose: str, first: str = "", rest: str = "") -> str:
+    def whole(text: str) -> str:
+        return text.replace(" ", _UNBROKEN) if len(text) < 40 else text
+
+    text = _rendered(prose, str, lambda n: whole(f"`{n}`"), lambda f: whole(to_lines(f)[0]))
+    lines: list[str] = []
+    for word in text.split(" "):
+        if lines and width(lines[-1]) + 1 + width(word) <= COLUMNS:
+            lines[-1] += " " + word
+        else:
+            lines.append((rest if lines else first) + word)
+    return "\n".join(lines).replace(_UNBROKEN, " ")
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max(least, 1 + max(map(len, re.findall("`+", text)), default=0))
+
+
+def _code_span(text: str) -> str:
+    fence, gap = _fence(text, 1), " " * ("`" in text or not text)
+    return f"{fence}{gap}{text}{gap}{fence}"
+
+
+def _markdown(prose: str) -> str:
+    return _rendered(prose, str, _code_span, lambda formula: f"${to_latex(formula)}$")
+
+
+def _html(prose: str) -> str:
+    return _rendered(prose, escape, lambda name: f"<code>{escape(name)}</code>", _mathml)
+
+
+@lru_cache(maxsize=512)
+def _mathml(formula: str, display: bool = False) -> str:
+    from latex2mathml.converter import convert
+
+    # A sum without limits reads best at the size of the letters around it.
+    mathml = convert(to_latex(formula)).replace("<mo>&#x02211;", '<mo largeop="false">&#x02211;')
+    attributes = ' displaystyle="true"' * display
+    return f"<math{attributes}>{mathml.partition('>')[2]}"
+
+
+@dataclass(frozen=True)
+class Prose:
+    prose: str
+
+    def text(self) -> str:
+        return _wrapped(self.prose)
+
+    def markdown(self) -> str:
+        return _markdown(self.prose)
+
+    def html(self) -> str:
+        return f"<p>{_html(self.prose)}</p>"
+
+
+@dataclass(frozen=True)
+class Verdict(Prose):
+    """How a value compares with the fit's own."""
+
+    good: bool
+
+    def text(self) -> str:
+        return _wrapped(self.prose, f"{_INDENT}{'✓' if self.good else '!'} ", _INDENT + "  ")
+
+    def markdown(self) -> str:
+        return f"> {'✓' if self.good else '**!**'} {_markdown(self.prose)}"
+
+    def html(self) -> str:
+        kind, sign = ("agrees", "✓") if self.good else ("differs", "!")
+        return f'<p class="{kind}"><b>{sign}</b> {_html(self.prose)}</p>'
+
+
+@dataclass(frozen=True)
+class Heading:
+    title: str
+    level: int
+
+    def text(self) -> str:
+        title = _wrapped(self.title)
+        return f"{title}\n{'=-'[self.level > 2] * max(map(width, title.splitlines()))}"
+
+    def markdown(self) -> str:
+        return f"{'#' * self.level} {_markdown(self.title)}"
+
+    def html(self) -> str:
+        return f"<h{self.level}>{_html(self.title)}</h{self.level}>"
+
+
+@dataclass(frozen=True)
+class Items:
+    items: Sequence[str]
+
+    def text(self) -> str:
+        return "\n".join(_wrapped(item, "  - ", _INDENT) for item in self.items)
+
+    def markdown(self) -> str:
+        return "\n".join(f"- {_markdown(item)}" for item in self.items)
+
+    def html(self) -> str:
+        return f"<ul>{''.join(f'<li>{_html(item)}</li>' for item in self.items)}</ul>"
+
+
+class Equation:
+    """Things that are equal: as a rule the symbol, its formula, the numbers put in, the value."""
+
+    def __init__(self, *sides: Any) -> None:
+        texts = (side if isinstance(side, str) else number(side) for side in sides)
+        self.sides = [text for text in dict.fromkeys(texts) if text]
+
+    def _rows(self) -> list[list[str]]:
+        """The sides after the first, in as few lines of a terminal as will hold them."""
+        room = COLUMNS - len(_INDENT) - width(to_lines(self.sides[0])[0])
+        rows: list[list[str]] = []
+        for side in self.sides[1:]:
+            if rows and width(to_lines(" = ".join(["", *rows[-1], side]))[0]) <= room:
+                rows[-1].append(side)
+            else:
+                rows.append([side])
+        return rows or [[]]
+
+    def text(self) -> str:
+        left, boxes = to_lines(self.sides[0]), []
+        for row in self._rows():
+            boxes.append(beside([left, to_lines(" = ".join(["", *row]))]))
+            left = [" " * width(left[0])]
+        gap = "\n\n" if any(len(box) > 1 for box in boxes) else "\n"
+        return gap.join("\n".join((_INDENT + line).rstrip() for line in box) for box in boxes)
+
+    def markdown(self) -> str:
+        rows = self._rows()
+        if len(rows) == 1:
+            return f"$$\n{to_latex(' = '.join(self.sides))}\n$$"
+        body = " \\\\\n".join(f"&= {to_latex(' = '.join(row))}" for row in rows)
+        return f"$$\n\\begin{{aligned}}\n{to_latex(self.sides[0])} {body}\n\\end{{aligned}}\n$$"
+
+    def html(self) -> str:
+        """Each side is set apart, so that a narrow screen can break the line between them."""
+        sides = "<span>=</span>".join(_mathml(side, True) + "</span><span>" for side in self.sides)
+        return f'<div class="equation"><span>{sides.removesuffix("<span>")}</div>'
+
+
+class Table:
+    """A heading, then rows. Cells are prose or numbers; the first column labels the rows."""
+
+    def __init__(self, heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        self.rows = [
+            [cell if isinstance(cell, str) else number(cell) for cell in row]
+            for row in (heading, *rows)
+        ]
+
+    def text(self) -> str:
+        columns = []
+        for column in zip(*self.rows, strict=True):
+            cells = [_rendered(cell, str, str, lambda f: to_lines(f)[0]) for cell in column]
+            size = max(map(width, cells))
+            gaps = [(" " * (size - width(cell)), cell) for cell in cells]
+            columns.append(["  " + g + c if columns else _INDENT + c + g for g, c in gaps])
+        parts = [columns[0]]  # as in R, columns that do not fit follow below
+        for column_text in columns[1:]:
+            if width(parts[-1][0] + column_text[0]) > COLUMNS and parts[-1] != columns[0]:
+                parts.append(columns[0])
+            parts[-1] = beside([parts[-1], column_text])
+        return "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts)
+
+    def markdown(self) -> str:
+        lines = [[_markdown(cell).replace("|", r"\|") for cell in row] for row in self.rows]
+        lines.insert(1, [":--", *["--:"] * (len(lines[0]) - 1)])
+        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+    def html(self) -> str:
+        heading, *body = (
+            "".join(f"<{tag}>{_html(cell)}</{tag}>" for cell in row)
+            for i, row in enumerate(self.rows)
+            for tag in ["td" if i else "th"]
+        )
+        rows = "".join(f"<tr>{row}</tr>" for row in body)
+        table = f"<table><thead><tr>{heading}</tr></thead><tbody>{rows}</tbody></table>"
+        return f'<div class="wide">{table}</div>'
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Source code or printed output, line for line."""
+
+    lines: str
+    language: str = "text"
+
+    def text(self) -> str:
+        return "\n".join(f"  {line}".rstrip() for line in self.lines.splitlines())
+
+    def markdown(self) -> str:
+        fence = _fence(self.lines, 3)
+        return f"{fence}{self.language}\n{self.lines}\n{fence}"
+
+    def html(self) -> str:
+        return f'<pre class="{self.language}"><code>{escape(self.lines)}</code></pre>'

@@ -1,0 +1,140 @@
+"""`check`: the evidence against a fit, in plain words and with what to try next."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from lineal.core.model import Model
+from lineal.inference.checking.evidence import gather
+from lineal.inference.checking.survey import Watched
+from lineal.inference.checking.terms import centred_r_squared, inflated_terms
+from lineal.inference.estimates import goodness
+from lineal.learn.blocks import code, joined
+from lineal.learn.findings import Checkup, Finding
+from lineal.learn.maths import number
+from lineal.learn.residual_findings import Wording
+
+_FEW_DF = 10
+_RESIDUAL_FAULTS = {
+    "nonlinearity": "curvature",
+    "heteroscedasticity": "uneven spread",
+    "non-normality": "skewed or heavy-tailed residuals",
+    "outlier": "outliers",
+    "influence": "influential rows",
+    "autocorrelation": "correlation between neighbouring rows",
+}
+
+
+def check(model: Model) -> Checkup:
+    model.require_one_response("`check`")
+    findings, notes, sought = [], [], {}
+    with np.errstate(all="ignore"):
+        if model.is_perfect or not model.df_residual:
+            findings.append(_perfect(model))
+        elif model.rows is None:
+            notes.append("A saved fit holds no rows, so its residuals could not be checked.")
+        else:
+            watched = Watched(model)
+            findings += Wording(watched, gather(watched)).findings()
+            sought = dict(_RESIDUAL_FAULTS)
+            notes += _limits(watched)
+        findings += _overlaps(model)
+        if not model.design.intercept and model.rank and model.solution.norms[-1]:
+            finding, misleading = _uncentred(model)
+            findings += [finding] * misleading
+            notes += [finding.account] * (not misleading)
+    kinds = {finding.kind for finding in findings}
+    if kinds & {"nonlinearity", "heteroscedasticity", "autocorrelation"}:
+        del sought["non-normality"]
+        if "nonlinearity" in kinds:  # it can mask the rest
+            sought.clear()
+        notes.append("One fault can hide or mimic another. Mend the first, and check again.")
+    if len(model.design.spans) > 1 and model.design.intercept:
+        sought["collinearity"] = "collinearity"
+    passed = [words for kind, words in sought.items() if kind not in kinds]
+    formula = model.design.terms.text
+    return Checkup(formula[:120] + " ..." * (len(formula) > 120), findings, passed, notes)
+
+
+def _limits(watched: Watched) -> list[str]:
+    notes, df = [], watched.model.df_residual
+    if df < _FEW_DF:
+        notes.append(
+            f"With only {df} residual degree{'s' * (df > 1)} of freedom, a fault must be gross to show."
+        )
+    if len(watched.all_columns) > len(watched.columns):
+        notes.append(
+            f"Patterns were sought along the fitted values and the first {len(watched.columns)} "
+            f"of the {len(watched.all_columns):,} numeric predictors."
+        )
+    return notes
+
+
+def _perfect(model: Model) -> Finding:
+    if model.df_residual:
+        account = "The response is constant, or an exact combination of the columns."
+        advice = "See whether a predictor was computed from the response."
+    else:
+        account = (
+            f"With as many coefficients as rows ({model.n:,}), it would fit any numbers at all."
+        )
+        advice = "Use fewer terms, or more rows."
+    account += " There are no residuals to judge it by, and its standard errors mean nothing."
+    return Finding("perfect-fit", "The fit passes through every point", account, advice)
+
+
+def _overlaps(model: Model) -> list[Finding]:
+    aliased = np.flatnonzero(~model.solution.kept)
+    if len(aliased):
+        names = joined([code(model.design.names[j]) for j in aliased[:5]], total=len(aliased))
+        return [
+            Finding(
+                "collinearity",
+                "Some columns add nothing",
+                f"The other columns determine {names} exactly, so the data cannot tell their "
+                "effects apart. The fitted values are sound, but the coefficients that were kept "
+                "stand in for those that were not.",
+                "`alias()` shows the dependence. Drop a term, or merge levels that have no rows.",
+                evidence={"aliased": len(aliased)},
+            )
+        ]
+    inflated = inflated_terms(model)
+    if not inflated:
+        return []
+    label, worst = next(iter(inflated.items()))
+    return [
+        Finding(
+            "collinearity",
+            "Some predictors are hard to tell apart",
+            f"The other terms can nearly reproduce {joined(list(map(code, inflated)))}. The "
+            f"standard error of {code(label)} is {number(math.sqrt(worst), 3)} times what it would "
+            f"be without the overlap (variance inflation {number(worst, 3)}). Predictions for rows "
+            "like these do not suffer, but single coefficients are unstable.",
+            "Keep one of them or combine them, or test them together with `linear_hypothesis()`. "
+            "`vif()` has all the figures.",
+            evidence=inflated,
+        )
+    ]
+
+
+def _uncentred(model: Model) -> tuple[Finding, bool]:
+    """And whether it is a trap: a factor's levels take the intercept's place, and R² jumps."""
+    reported = goodness(model).r_squared
+    centred = math.nan if model.rows is None else centred_r_squared(model)
+    account = (
+        f"With no intercept, the $R²$ of {reported:.4f} is uncentred: it compares the fit with "
+        "predicting zero, not with predicting the mean. So does the F test."
+    )
+    if not math.isnan(centred):
+        account += f" The centred $R²$ is {centred:.4f}."
+    finding = Finding(
+        "uncentred-r-squared",
+        "R² is measured from zero",
+        account,
+        "Put the intercept back. The fitted values will be the same, and $R²$ will be the usual one.",
+        evidence={"uncentred": reported, "centred": centred},
+    )
+    spanned = any(term.factors and not term.numerics for term in model.design.layout.by_term)
+    return finding, spanned and not reported - centred < 0.05

@@ -1,0 +1,136 @@
+"""`explain`: the table of topics, which of them apply to a fit, and the tour."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from lineal.core.model import Model
+from lineal.errors import LinealError, quoted, suggestion
+from lineal.inference.estimates import goodness
+from lineal.learn.blocks import Items, code, joined
+from lineal.learn.explanation import Explanation, Step
+from lineal.learn.maths import number
+from lineal.learn.topics import (
+    design,
+    formulas,
+    leverage,
+    matrices,
+    qr,
+    r_squared,
+    reverse,
+    solvers,
+    source,
+    standard_errors,
+    standardized,
+)
+from lineal.learn.topics.meanings import meaning
+from lineal.learn.worksheet import Worksheet
+
+#: In the order in which they are best read, each with the question that it answers.
+TOPICS = {
+    "design": (design, "What does each coefficient mean?"),
+    "formulas": (formulas, "How do sums give the coefficients?"),
+    "matrices": (matrices, "What is in $X'X$ and $X'y$?"),
+    "qr": (qr, "How does a computer really solve it?"),
+    "solvers": (solvers, "Why does nobody invert $X'X$?"),
+    "standard-errors": (standard_errors, "Where do standard errors, t and p come from?"),
+    "r-squared": (r_squared, "What is $R²$ a share of?"),
+    "standardized": (standardized, "When is a slope a correlation?"),
+    "reverse": (reverse, "Why can the line not be solved for $x$?"),
+    "leverage": (leverage, "Which rows pull hardest on the fit?"),
+    "source": (source, "Which code ran?"),
+}
+
+
+def topics_for(model: Model) -> list[str]:
+    """The topics that apply to this model, in reading order."""
+    if model.n_responses > 1:
+        return []
+    sheet = Worksheet(model)
+    return [topic for topic in TOPICS if not _obstacle(topic, sheet)]
+
+
+def _obstacle(topic: str, sheet: Worksheet) -> str | None:
+    if topic == "design":
+        return None
+    if not sheet.p:
+        return "it has no coefficients"
+    if sheet.model.rows is None and sheet.is_wide and topic != "qr":
+        return "a saved fit holds no rows, and this one is too large to do without them"
+    module = TOPICS[topic][0]
+    return module.obstacle(sheet) if hasattr(module, "obstacle") else None
+
+
+def explain(model: Model, topic: str | None, lm: Callable[..., object]) -> Explanation:
+    """`lm` is the entry point, for the topic that watches it run."""
+    model.require_one_response("`explain`")
+    sheet = Worksheet(model, lm)
+    if topic is None:
+        return Explanation(None, "A tour of this fit", _lead(sheet), list(_tour(sheet)))
+    name = str(topic).strip().lower().replace("_", "-").replace(" ", "-")
+    if name not in TOPICS:
+        advice = suggestion(name, TOPICS)
+        advice = advice if advice.startswith("Did") else f"The topics are {', '.join(TOPICS)}."
+        raise LinealError(f"There is no topic {quoted(topic)}. {advice}")
+    if reason := _obstacle(name, sheet):
+        others = topics_for(model)
+        nearest = "matrices" if "matrices" in others else others[0]
+        raise LinealError(
+            f'The topic "{name}" does not apply to this fit: {reason}. '
+            f'Try `explain("{nearest}")`; `explain()` lists all that apply.'
+        )
+    module = TOPICS[name][0]
+    with np.errstate(all="ignore"):  # where the textbook's route overflows, its step says so
+        return Explanation(name, module.TITLE, _lead(sheet), list(module.steps(sheet)))
+
+
+def _lead(sheet: Worksheet) -> str:
+    model = sheet.model
+    formula = model.design.terms.text
+    formula = formula if len(formula) <= 200 else formula[:200] + " ..."
+    words = f"The fit is {code(formula)}, on {sheet.n:,} row{'s' * (sheet.n > 1)}"
+    words += ", each with a weight $w$." if sheet.w else "."
+    if model.tally.missing or model.tally.zero_weight:
+        counts = {"a missing value": model.tally.missing, "weight zero": model.tally.zero_weight}
+        left_out = [f"{count:,} with {why}" for why, count in counts.items() if count]
+        words += f" That leaves out {joined(left_out)}."
+    aliased = np.flatnonzero(~model.solution.kept)
+    if len(aliased):
+        names = joined([sheet.name(j) for j in aliased[:3]], total=len(aliased))
+        words += f" It does without {names}, which the other columns already cover."
+    return words
+
+
+def _tour(sheet: Worksheet) -> Iterator[Step]:
+    model, shown = sheet.model, sheet.kept[:4]
+    hidden = sheet.p - len(shown)
+    yield Step(
+        "What it says",
+        sheet.series(sheet.coef, np.arange(len(sheet.coef))),
+        f"Least squares chose the coefficients that make the {'weighted ' * bool(sheet.w)}sum of "
+        f"squared misses smallest. With $y$ for the model's average of {sheet.response}:",
+        Items([meaning(sheet, j) for j in shown]) if len(shown) else None,
+        f"There are {hidden:,} more." if hidden else None,
+    )
+    if model.is_perfect or not model.df_residual:
+        words = "It passes through every point, so nothing is left to measure the noise by."
+    else:
+        words = (
+            f"A typical {'row of weight 1' if sheet.w else 'row'} is missed by about "
+            f"{number(model.sigma, 3)}, the residual standard error."
+        )
+        if len(sheet.slopes):
+            about = "its mean" if sheet.intercept else "zero"
+            share = goodness(model).r_squared
+            words += f" The fit accounts for {share:.1%} of the response's variation about {about}."
+        words += " Whether the model suits the data is another matter: ask `check()` and `plot()`."
+    yield Step("How well it fits", model.sigma, words)
+    topics = topics_for(model)
+    yield Step(
+        "Look inside",
+        tuple(topics),
+        f'Each topic works through this fit\'s own numbers. Ask with `explain("{topics[0]}")`.',
+        Items([f"`{topic}`: {TOPICS[topic][1]}" for topic in topics]),
+    )

@@ -1,0 +1,64 @@
+"""What `check()` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from lineal.learn.blocks import Block, Heading, Items, Prose, code, joined, plain
+from lineal.learn.page import Page
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """One thing to know. `rows` are labelled as the data's are, the worst first.
+
+    For a pattern in all the rows they are the few that show it best. `evidence` has the numbers.
+    """
+
+    kind: str
+    title: str
+    account: str
+    advice: str
+    rows: list[Any] = field(default_factory=list)
+    evidence: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def message(self) -> str:
+        """What was found, the evidence, and what to try next, as plain text."""
+        return plain(f"{self.title}. {self.account} {self.advice}")
+
+    def __repr__(self) -> str:
+        return f"Finding({self.kind!r}, {self.message!r}, rows={self.rows!r:.200})"
+
+
+def rows_named(rows: Sequence[Any]) -> str:
+    return f"row{'s' * (len(rows) > 1)} {joined([code(row) for row in rows[:5]], total=len(rows))}"
+
+
+@dataclass(frozen=True, repr=False)
+class Checkup(Page):
+    """`passed` names the faults that were sought and not found; `notes` say what was left out."""
+
+    formula: str
+    findings: list[Finding]
+    passed: Sequence[str]
+    notes: Sequence[str]
+
+    def blocks(self, heading: bool = True) -> Iterator[Block]:
+        count = len(self.findings)
+        if heading:
+            verdict = {0: "no findings", 1: "1 finding"}.get(count, f"{count} findings")
+            yield Heading(f"Checking {code(self.formula)}: {verdict}", 2)
+        for place, finding in enumerate(self.findings, 1):
+            yield Heading(f"{place}. {finding.title} ({finding.kind})", 3)
+            yield Prose(finding.account)
+            yield Items([f"Next: {finding.advice}"])
+        if self.passed:
+            sought = " or ".join(filter(None, [", ".join(self.passed[:-1]), self.passed[-1]]))
+            yield Prose(
+                f"There is no clear sign of {sought}."
+                + " That does not prove the model right; look at `plot()` too." * (not count)
+            )
+        yield from map(Prose, self.notes)

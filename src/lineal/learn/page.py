@@ -1,0 +1,59 @@
+"""What explanations, findings and lessons share: a list of blocks, in three views."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+
+from lineal.learn.blocks import Block
+
+# Colours are mixed from the text's own, so that they suit a light page and a dark one.
+STYLE = """<style>
+.lineal-learn{line-height:1.55;max-width:52rem;overflow-wrap:anywhere}
+.lineal-learn h3{font-size:1.05em;margin:1.7em 0 .4em}
+.lineal-learn math{font-size:1.08em}
+.lineal-learn .equation{display:flex;flex-wrap:wrap;align-items:center;gap:.7em .4em;
+margin:.8em 0 .8em min(1.5em,2vw);padding:.2em 0;overflow:auto hidden}
+.lineal-learn .equation>span{display:flex;align-items:center;gap:.4em}
+.lineal-learn mtd{padding:.15em .45em;text-align:right;text-align:-webkit-right}
+.lineal-learn .wide{overflow-x:auto;margin:.8em 0 .8em min(1.5em,2vw)}
+.lineal-learn table{border-collapse:collapse;width:auto;margin:0;font-variant-numeric:tabular-nums}
+.lineal-learn th,.lineal-learn td{padding:.15em .7em;text-align:right;white-space:nowrap}
+.lineal-learn th{font-weight:600;border-bottom:1px solid #8888}
+.lineal-learn tr>:first-child{text-align:left}
+.lineal-learn pre{overflow-x:auto;padding:.7em .9em;font-size:.85em;line-height:1.4;
+white-space:pre;background:#8881;border-radius:4px}
+.lineal-learn pre.python{border-left:3px solid #48c}
+.lineal-learn pre code{padding:0;background:none;white-space:pre}
+.lineal-learn blockquote{margin:1em 0;padding:0 0 0 1em;border-left:3px solid #8885}
+.lineal-learn blockquote h2{font-size:1.15em}
+.lineal-learn img{max-width:100%;background:#fff}
+.lineal-learn .agrees,.lineal-learn .differs{margin-left:min(1.6em,2vw);font-size:.92em}
+.lineal-learn .agrees{color:color-mix(in srgb,currentColor 45%,#1a9850)}
+.lineal-learn .differs{color:color-mix(in srgb,currentColor 40%,#e06000)}
+</style>"""
+
+
+class Page(ABC):
+    @abstractmethod
+    def blocks(self, heading: bool = True) -> Iterable[Block]:
+        """The page from top to bottom, with or without its own heading."""
+
+    def __repr__(self) -> str:
+        return "\n\n".join(block.text() for block in self.blocks())
+
+    def to_markdown(self) -> str:
+        """The page as Markdown, with its formulas in LaTeX between dollar signs."""
+        return "\n\n".join(block.markdown() for block in self.blocks()) + "\n"
+
+    def to_html(self, heading: bool = True) -> str:
+        """A fragment of HTML that needs no script, font or style sheet; formulas are MathML."""
+        body = "\n".join(block.html() for block in self.blocks(heading))
+        # The other classes keep a notebook's MathJax away from dollar signs in the user's names.
+        return f'<div class="lineal-learn tex2jax_ignore mathjax_ignore">{STYLE}\n{body}\n</div>'
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def _repr_html_(self) -> str:
+        return self.to_html()

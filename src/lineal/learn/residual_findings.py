@@ -1,0 +1,234 @@
+"""The words for what the residuals show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from lineal.arrays import Array
+from lineal.formula.tree import Name
+from lineal.inference.checking.curvature import Curve
+from lineal.inference.checking.evidence import Evidence, Shape, Standouts
+from lineal.inference.checking.order import Serial
+from lineal.inference.checking.spread import Spread
+from lineal.inference.checking.survey import Watched
+from lineal.inference.estimates import t_p_value
+from lineal.learn.blocks import code
+from lineal.learn.findings import Finding, rows_named
+from lineal.learn.maths import number
+
+
+def _p(p_value: float) -> str:
+    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"
+
+
+class Wording:
+    def __init__(self, watched: Watched, evidence: Evidence) -> None:
+        self.watched, self.model, self.evidence = watched, watched.model, evidence
+
+    def findings(self) -> Iterator[Finding]:
+        """Single rows come first, since one bad row can cause any of the patterns."""
+        evidence = self.evidence
+        if len(evidence.decisive.positions):
+            yield self._decisive(evidence.decisive)
+        if len(evidence.influential.positions):
+            yield self._influential(evidence.influential)
+        if len(evidence.outliers.positions):
+            yield self._outliers(evidence.outliers)
+        if evidence.curve:
+            yield self._curve(evidence.curve)
+        if evidence.spread:
+            yield self._spread(evidence.spread)
+        if evidence.serial:
+            yield self._serial(evidence.serial)
+        if evidence.shape:
+            yield self._shape(evidence.shape)
+
+    def _rows(self, positions: Array) -> list[Any]:
+        return self.model.source.labels(positions).tolist()
+
+    def _column(self, along: int) -> str:
+        return self.model.design.names[self.watched.columns[along - 1]]
+
+    def _along(self, along: int) -> str:
+        return code(self._column(along)) if along else "the fitted value"
+
+    @property
+    def _logarithm(self) -> str:
+        response = self.model.design.terms.response
+        if isinstance(response, Name):
+            return f"if the response is positive, try {code(f'log({response.text})')} or `boxcox()`"
+        return "try another scale for the response"
+
+    def _curve(self, curve: Curve) -> Finding:
+        rows = self._rows(self.evidence.curve_rows)
+        numbers = {"share": curve.share, "p_value": curve.p_value}
+        gain = (
+            f"would remove {curve.share:.0%} of the residual sum of squares ({_p(curve.p_value)})."
+        )
+        if not curve.degree:
+            title, account = "The fit should not be forced through zero", f"An intercept {gain}"
+            return Finding("nonlinearity", title, account, "Put the intercept back.", rows, numbers)
+        along = self._along(curve.along)
+        if curve.degree == 2:
+            ends, middle = ("low", "high") if curve.upward else ("high", "low")
+            account = (
+                f"Along {along}, the fit is too {ends} at both ends and too {middle} in the "
+                f"middle. A squared term {gain}"
+            )
+        else:
+            account = f"Along {along}, the residuals rise and fall. A curve with more bends {gain}"
+        if curve.along:
+            name = self._column(curve.along)
+            term = f"poly({name}, 2)" if curve.degree == 2 else f"ns({name}, {curve.degree + 1})"
+            advice = f"Put {code(term)} in place of {along}; or, {self._logarithm}."
+        else:
+            advice = (
+                f"Look for a missing curve (`cr_plots()`) or interaction; or, {self._logarithm}."
+            )
+        account += f" It shows most in {rows_named(rows)}."
+        return Finding("nonlinearity", "The relation is curved", account, advice, rows, numbers)
+
+    def _spread(self, spread: Spread) -> Finding:
+        rows, design = self._rows(self.evidence.largest_rows), self.model.design
+        if spread.factor is not None and spread.levels is not None:
+            name = code(design.terms.variables[spread.factor].text)
+            quiet, noisy = (code(design.codings[spread.factor].names[k]) for k in spread.levels)
+            title, where = (
+                "The spread differs between groups",
+                f"where {name} is {noisy} as where it is {quiet}",
+            )
+        else:
+            along = self._along(spread.along or 0)
+            title, where = {
+                "grows": (
+                    "The spread grows",
+                    f"in the top third of {along} as in the bottom third",
+                ),
+                "shrinks": (
+                    "The spread shrinks",
+                    f"in the bottom third of {along} as in the top third",
+                ),
+                "ends": ("The spread is uneven", f"at the ends of {along} as in the middle"),
+                "middle": ("The spread is uneven", f"in the middle of {along} as at the ends"),
+            }[spread.shape]
+        weights = "other `weights`" if self.model.is_weighted else "`weights`"
+        advice = f'For standard errors that allow for it, use `summary(vcov="HC3")`. To cure it, give {weights}'
+        return Finding(
+            "heteroscedasticity",
+            title,
+            f"The {'weighted ' * self.model.is_weighted}residuals are {spread.ratio:.1f} times as "
+            f"large {where} ({_p(spread.p_value)}). The largest are in {rows_named(rows)}. This "
+            "does not bias the coefficients, but standard errors and prediction intervals assume "
+            "an even spread.",
+            advice + f"; or, {self._logarithm}." if spread.shape == "grows" else advice + ".",
+            rows,
+            {"ratio": float(spread.ratio), "p_value": spread.p_value},
+        )
+
+    def _serial(self, serial: Serial) -> Finding:
+        alike = serial.correlation > 0
+        account = (
+            f"Each residual has a correlation of {serial.correlation:.2f} with the one before "
+            f"(Durbin-Watson {serial.durbin_watson:.2f}, {_p(serial.p_value)}). The standard errors "
+            f"assume independent rows, and are probably too {'small' if alike else 'large'}."
+        )
+        if serial.sorted_by is not None:
+            account += (
+                f" The rows roughly follow {self._along(serial.sorted_by)}, so a wave in the "
+                "relation would look the same."
+            )
+        return Finding(
+            "autocorrelation",
+            "Neighbouring rows are alike" if alike else "Neighbouring rows alternate",
+            account,
+            'If the rows are in order of time, use `summary(vcov="NW")`. If they come in groups, '
+            "add the group to the model, or use `summary(cluster=...)`.",
+            evidence={
+                "correlation": serial.correlation,
+                "durbin_watson": serial.durbin_watson,
+                "p_value": serial.p_value,
+            },
+        )
+
+    def _shape(self, shape: Shape) -> Finding:
+        rows = self._rows(self.evidence.largest_rows)
+        advice = "See `plot(which=2)`."
+        if abs(shape.skewness) > max(0.5, shape.kurtosis / 6):
+            title = f"The residuals are skewed to the {'right' if shape.skewness > 0 else 'left'}"
+            advice = f"See `plot(which=2)`; {self._logarithm}." if shape.skewness > 0 else advice
+        elif shape.kurtosis > 0:
+            title = "The residuals have heavy tails"
+        else:
+            title = "The residuals fall into clumps"
+            advice += " A group may be missing from the model, or the response may be yes or no."
+        harm = "Prediction intervals will be off"
+        harm += (
+            ", but with so many rows the tests and confidence intervals should hold."
+            if self.model.df_residual >= 100
+            else ", and so may p-values."
+        )
+        return Finding(
+            "non-normality",
+            title,
+            f"Their skewness is {shape.skewness:.2f} and their excess kurtosis {shape.kurtosis:.2f}, "
+            f"where normal errors have 0 for both (Shapiro-Wilk {_p(shape.p_value)}). {harm}",
+            f"{advice} `bootstrap()` gives intervals that do not assume normal errors.",
+            rows,
+            shape._asdict(),
+        )
+
+    def _outliers(self, found: Standouts) -> Finding:
+        rows, t, df = (
+            self._rows(found.positions),
+            float(found.studentized[0]),
+            self.model.df_residual,
+        )
+        p_value = self.model.n * float(t_p_value(found.studentized[:1], df - 1)[0])
+        without = self.model.sigma * float(found.standardized[0]) / t
+        distance = f"{abs(t):,.1f}" if abs(t) < 1e6 else "over a million"
+        return Finding(
+            "outlier",
+            "One row is far from the fit" if len(rows) == 1 else "Some rows are far from the fit",
+            f"Look at {rows_named(rows)}. {'It' if len(rows) == 1 else 'The first'} lies "
+            f"{distance} standard errors {'above' if t > 0 else 'below'} what the other rows "
+            f"predict (Bonferroni {_p(p_value)}). Without it, the residual standard error would go "
+            f"from {number(self.model.sigma, 3)} to {number(without, 3)}.",
+            "Check for a mistake in the data. If there is none, do not just delete: fit with and "
+            "without (`subset=`), and report both.",
+            rows,
+            {"rstudent": t, "p_value": p_value},
+        )
+
+    def _influential(self, found: Standouts) -> Finding:
+        rows, h = self._rows(found.positions), float(found.leverage[0])
+        shift = float(found.standardized[0]) ** 2 * h / (1 - h)
+        return Finding(
+            "influence",
+            "One row drags the fit" if len(rows) == 1 else "Some rows drag the fit",
+            f"Look at {rows_named(rows)}. {'It' if len(rows) == 1 else 'The first'} has unusual "
+            f"predictors (leverage {number(h, 2)}, where the average is "
+            f"{number(self.model.rank / self.model.n, 2)}) and disagrees with the other rows. "
+            f"Leaving it out would move the fit by {shift**0.5:.1f} standard errors (Cook's "
+            f"distance {number(shift / self.model.rank, 3)}).",
+            "Check its values. `dfbeta()` shows which coefficients it moves, and `plot(which=5)` "
+            "shows it among the others.",
+            rows,
+            {"leverage": h, "cooks_distance": shift / self.model.rank},
+        )
+
+    def _decisive(self, found: Standouts) -> Finding:
+        rows, h = self._rows(found.positions), float(found.leverage[0])
+        what = "the line" if self.watched.is_line else "part of the fit"
+        return Finding(
+            "influence",
+            f"One row decides {what}" if len(rows) == 1 else f"Single rows decide {what}",
+            f"Look at {rows_named(rows)}. {'Its' if len(rows) == 1 else 'The first one’s'} "
+            f"predictors are so far from the rest (leverage {number(h, 3)}, of at most 1) that the "
+            "fit follows it wherever it is. So its residual says nothing, and no other row could "
+            "show that it is wrong.",
+            "Check its values, and get more rows near it if you can. Until then, say that the "
+            "result rests on it.",
+            rows,
+            {"leverage": h},
+        )

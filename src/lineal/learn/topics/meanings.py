@@ -1,0 +1,113 @@
+"""A coefficient in words.
+
+A column is a product with one part from each variable of its term. A number contributes a slope,
+a factor under contrasts a comparison, and a factor with a column for every level a group to stay
+within. Variables that the term interacts with elsewhere are held where their columns are zero.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lineal.design.design import Coding, Design
+from lineal.learn.blocks import code, joined
+from lineal.learn.maths import number
+from lineal.learn.worksheet import Worksheet
+
+_TRENDS = ("straight trend", "bend", "cubic trend")
+
+
+def meaning(sheet: Worksheet, j: int) -> str:
+    if not sheet.model.solution.kept[j]:
+        return f"{sheet.name(j)} has no coefficient: {_aliased(sheet, j)}."
+    return f"{sheet.name(j)} = {number(sheet.coef[j])} is {_described(sheet.model.design, j)}."
+
+
+def _aliased(sheet: Worksheet, j: int) -> str:
+    solution = sheet.model.solution
+    shares = np.abs(solution.dependence[:, np.count_nonzero(~solution.kept[:j])])
+    shares *= np.hypot(solution.norms, solution.centre * solution.norms[0])[:-1]
+    needed = np.flatnonzero(shares > 1e-8 * shares.max())
+    if not len(needed):
+        return "it is zero in every row"
+    names = joined([sheet.name(k) for k in needed[:4]], total=len(needed))
+    return f"it can be made from {names}, which therefore take{'s' * (len(needed) == 1)} its share"
+
+
+def _described(design: Design, j: int) -> str:
+    if design.intercept and j == 0:
+        return "$y$" + _held(design, design.terms.predictors, [])
+    t = next(t for t, span in enumerate(design.spans) if j in span)
+    term, place = design.terms.terms[t], j - design.spans[t].start
+    slopes, comparisons, groups = [], [], []
+    for v in term:
+        name, shape = code(design.terms.variables[v].text), design.layout.shapes[v]
+        if shape is not None:
+            place, k = divmod(place, len(shape))
+            slopes.append(name if len(shape) == 1 else f"column {k + 1} of {name}")
+        elif v in design.contrasted[t]:
+            place, k = divmod(place, len(design.codings[v].contrast.names))
+            comparisons.append(_comparison(design.codings[v], k, name))
+        else:
+            place, k = divmod(place, len(design.codings[v].names))
+            groups.append(f"{name} is {code(design.codings[v].names[k])}")
+    changes = [f"for one more unit of {name}" for name in slopes] + comparisons
+    if not changes:
+        words = "$y$"
+    elif len(changes) == 1:
+        words = f"the change in $y$ {changes[0]}"
+    else:
+        first = f"the slope of {slopes[0]}" if slopes else f"the change in $y$ {changes[0]}"
+        words = (
+            f"how much {first} {'' if slopes else 'itself '}changes "
+            + ", and that in turn ".join(changes[1:])
+        )
+    wider = [other for other in design.terms.terms if not changes or set(term) < set(other)]
+    words += _held(design, sorted({v for other in wider for v in other} - set(term)), groups)
+    if not changes and design.intercept:
+        words += ", less the intercept"
+    return words + _entangled(design, term)
+
+
+def _comparison(coding: Coding, k: int, name: str) -> str:
+    contrast, levels = coding.contrast, coding.names
+    if contrast.baseline is not None:
+        return f"as {name} goes from {code(levels[contrast.baseline])} to {code(contrast.names[k])}"
+    if contrast.kind == "sum":
+        return f"from the average of the levels of {name} to {code(levels[k])}"
+    if contrast.kind == "helmert":
+        return (
+            f"over 1/{k + 2} of the way from the average of the earlier levels of {name} to "
+            f"{code(levels[k + 1])}"
+        )
+    if contrast.kind == "poly":
+        trend = _TRENDS[k] if k < len(_TRENDS) else f"trend of degree {k + 1}"
+        return f"for one unit of the {trend} across {name}"
+    return f"for one unit of contrast {k + 1} of {name}"
+
+
+def _held(design: Design, variables: tuple[int, ...] | list[int], groups: list[str]) -> str:
+    """Where these variables stand when their columns are zero."""
+    conditions, averaged = list(groups), []
+    for v in variables:
+        name, coding = code(design.terms.variables[v].text), design.codings.get(v)
+        if coding is None:
+            conditions.append(f"{name} is 0")
+        elif coding.contrast.baseline is None:
+            averaged.append(name)
+        elif any(v in factors for factors in design.contrasted):
+            conditions.append(f"{name} is {code(coding.names[coding.contrast.baseline])}")
+    words = f" where {joined(conditions)}" if conditions else ""
+    return words + (f", averaged over the levels of {joined(averaged)}" if averaged else "")
+
+
+def _entangled(design: Design, term: tuple[int, ...]) -> str:
+    """A caution if the term's numbers cannot move while the other columns stay put."""
+    variables = design.terms.variables
+    numeric = [v for v in design.terms.predictors if v not in design.codings]
+    for v in set(term).intersection(numeric):
+        inputs = {name.name for name in variables[v].names}
+        sharing = [u for u in numeric if inputs & {name.name for name in variables[u].names}]
+        if len(sharing) > 1 or len(design.layout.shapes[v] or ()) > 1:
+            return ". Other columns move with this one, so read them together, with `plot_fit()`"
+    return ""

@@ -1,0 +1,227 @@
+"""The numbers that a derivation starts from: a few rows to show, and sums over all of them.
+
+Every quantity in a derivation (a column, the response, a fitted value, a residual) is a *mix* of
+the model's columns and its response: a vector of p + 1 numbers. Its sums are taken afresh from
+the rows, block by block. A fit without rows gives the same sums from its triangle.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.core.model import FitBlock, Model
+from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
+from lineal.learn.blocks import Table, code, joined
+
+SHOWN_ROWS, SHOWN_COLUMNS, LISTED = 5, 4, 12
+_MOST_COLUMNS, _MOST_WORK = 600, 2e10
+
+
+@dataclass(frozen=True, eq=False)
+class Mixer:
+    """Gives a block's quantities, one in each row: from X if `raw`, else from the centred Z."""
+
+    columns: Multiplier
+    response: Array
+    raw: bool
+
+    def __call__(self, block: FitBlock) -> Array:
+        source = MatrixBlock(block.design, block.frame) if self.raw else block
+        values = source.times(self.columns)
+        for i in np.flatnonzero(self.response):
+            values[i] += self.response[i] * source.responses[0]
+        return values
+
+
+class Rows(NamedTuple):
+    labels: pd.Index[Any]
+    values: Array  # a row for each
+    weights: Array
+
+
+class Worksheet:
+    def __init__(self, model: Model, lm: Callable[..., Any] | None = None) -> None:
+        self.model, self.lm = model, lm
+        self.n, self.p = model.n, model.rank
+        self.intercept = model.design.intercept
+        self.kept = np.flatnonzero(model.solution.kept)
+        self.slopes = self.kept[int(self.intercept) :]
+        self.coef = model.solution.coef[:, 0]
+        #: Whether the model is the textbook's straight line, y = a + b x.
+        self.is_line = self.intercept and self.p == 2
+        #: Whether X'X is too large to be worth writing out.
+        self.is_wide = self.p > _MOST_COLUMNS or self.n * self.p**2 > _MOST_WORK
+        #: The columns that the derivations with matrices work on.
+        self.worked = self.kept[:SHOWN_COLUMNS] if self.is_wide else self.kept
+        #: What weights add to a formula.
+        self.w, self.W = ("w", "W") if model.is_weighted else ("", "")
+        self.total = "Σw" if model.is_weighted else "n"
+
+    def name(self, column: int) -> str:
+        return code(self.model.design.names[column])
+
+    @cached_property
+    def response(self) -> str:
+        name = code(self.model.design.response_names[0])
+        return f"{name} less the offset" if self.model.recipe.offsets else name
+
+    def series(self, values: Any, columns: Array) -> pd.Series[Any]:
+        return pd.Series(values, [self.model.design.names[j] for j in columns], dtype=float)
+
+    def others(self) -> str:
+        """The names of the kept columns, but for the one in focus."""
+        columns = self.kept[self.kept != self.focus]
+        return joined([self.name(j) for j in columns[:4]], total=len(columns))
+
+    def listing(self, columns: Array, values: Mapping[str, Any]) -> Table:
+        """A table with a row for each of the first few columns."""
+        names = map(self.name, columns[:LISTED])
+        rows = list(zip(names, *values.values(), strict=False))
+        if len(columns) > LISTED:
+            rows.append((f"and {len(columns) - LISTED:,} more", *[""] * len(values)))
+        return Table(["", *values], rows)
+
+    @property
+    def varies(self) -> bool:
+        """Whether there is anything in the response to explain."""
+        solution = self.model.solution
+        return bool(solution.explained_norm[0] or solution.residual_norm[0])
+
+    def coef_scale(self, columns: Any) -> Array:
+        """What errors in coefficients are relative to: their size, unless that is all rounding."""
+        norms, size = self.model.solution.norms, np.abs(self.coef[columns])
+        natural = norms[-1] / norms[columns]
+        return np.where(size > 1e-11 * natural, size, natural)
+
+    def columns(self, columns: Sequence[int] | Array) -> Array:
+        """The mixes for these columns of X, and then for y."""
+        mixes = np.zeros((self.model.design.width + 1, len(columns) + 1))
+        mixes[[*columns, -1], np.arange(len(columns) + 1)] = 1
+        return mixes
+
+    def fit_and_residual(self) -> Array:
+        """The mixes for y, the fitted value and the residual; they hold for Z."""
+        mixes = np.zeros((self.model.design.width + 1, 3))
+        mixes[:-1, 1] = self.model.solution.centred_coef[:, 0]
+        mixes[-1, 0] = 1
+        mixes[:, 2] = mixes[:, 0] - mixes[:, 1]
+        return mixes
+
+    def mixer(self, mixes: Array, raw: bool) -> Mixer:
+        return Mixer(multiplier(self.model.design, mixes[:-1]), mixes[-1], raw)
+
+    def sums(self, mixes: Array, raw: bool = True) -> Array:
+        """Σw u v for each pair of quantities."""
+        if self.model.rows is None:
+            rotated = self._triangle(raw) @ mixes
+            return np.asarray(rotated.T @ rotated)
+        return self._fold(partial(_products, self.mixer(mixes, raw), 0.0), mixes)
+
+    def deviations(self, mixes: Array) -> Array:
+        """Σw (u − ū)(v − v̄) for each pair; without an intercept, nothing is subtracted."""
+        if not self.intercept:
+            return self.sums(mixes)
+        if self.model.rows is None:
+            rotated = self._triangle(raw=False)[1:] @ mixes
+            return np.asarray(rotated.T @ rotated)
+        means = self.totals(mixes, raw=False) / self.total_weight
+        return self._fold(partial(_products, self.mixer(mixes, False), means[:, None]), mixes)
+
+    def totals(self, mixes: Array, raw: bool = True) -> Array:
+        """Σw u for each quantity."""
+        if self.model.rows is None and self.intercept:
+            triangle = self._triangle(raw)
+            return np.asarray(triangle[0, 0] * triangle[0] @ mixes)
+        return self._fold(partial(_totals, self.mixer(mixes, raw)), mixes)
+
+    @cached_property
+    def total_weight(self) -> float:
+        if not self.model.is_weighted:
+            return self.n
+        if self.intercept:
+            return float(self.model.solution.norms[0] ** 2)
+        return float(self.model.fold(lambda block: np.sum(block.weights), np.add))
+
+    def _fold(self, task: Callable[[FitBlock], Array], mixes: Array) -> Array:
+        return np.asarray(self.model.fold(task, np.add, width=2 * mixes.shape[1]))
+
+    def _triangle(self, raw: bool) -> Array:
+        """Rows that have the same sums of products as the data's."""
+        triangle = self.model.uncentred_triangle if raw else self.model.triangle
+        last = np.zeros(triangle.shape[1])
+        last[-1] = self.model.solution.residual_norm[0]
+        return np.vstack([triangle, last])
+
+    def rows(
+        self,
+        values: Callable[[FitBlock], Array],
+        count: int = SHOWN_ROWS,
+        score: Callable[[FitBlock], Array] | None = None,
+    ) -> Rows:
+        """The first rows of positive weight, or those that score highest."""
+        task = partial(_best_of_block, values, score, count)
+        best = self.model.fold(task, partial(_best_of_both, count), width=len(self.worked))
+        labels = self.model.source.labels(best[:, 1].astype(int))
+        return Rows(labels, best[:, 3:], best[:, 2])
+
+    @cached_property
+    def focus(self) -> int | None:
+        """The column that stands for all in a multiple regression: a plain number, if any is."""
+        design = self.model.design
+        large = range(0) if design.absorbed is None else design.spans[design.absorbed]
+        plain = self.slopes[np.isin(self.slopes, design.plain_columns)]
+        return next((int(j) for j in (*plain, *self.slopes) if int(j) not in large), None)
+
+    @cached_property
+    def partial_sums(self) -> Array:
+        """The sums of products of x and y, once the other columns are regressed out of both."""
+        assert self.focus is not None
+        mixes, others = self.columns([self.focus]), self.kept[self.kept != self.focus]
+        if len(self.slopes) > 1:
+            # Column j of (X'X)⁻¹, scaled to put 1 at j, is x_j less its regression on the rest.
+            root = self.model.solution.root
+            row = root[self.focus] / np.hypot.reduce(root[self.focus])
+            mixes[:-1, 0] = (root @ row) / (root[self.focus] @ row)
+            mixes[others, 1] = -self.model.restricted(others).centred_coef[:, 0]
+        return self.deviations(mixes)
+
+
+def _products(mixer: Mixer, about: Array | float, block: FitBlock) -> Array:
+    values = (mixer(block) - about) * block.root_weights
+    return np.asarray(values @ values.T)
+
+
+def _totals(mixer: Mixer, block: FitBlock) -> Array:
+    values = mixer(block)
+    return np.asarray(values.sum(axis=1) if block.weights is None else values @ block.weights)
+
+
+def _best_of_block(
+    values: Callable[[FitBlock], Array],
+    score: Callable[[FitBlock], Array] | None,
+    count: int,
+    block: FitBlock,
+) -> Array:
+    """A row for each of the best: its rank, position, weight and values."""
+    weights = np.ones(len(block)) if block.weights is None else block.weights
+    rows = np.flatnonzero(weights)
+    ranks = np.zeros(len(block)) if score is None else -score(block)
+    if score is not None and len(rows) > count:
+        rows = rows[np.argpartition(ranks[rows], count)]
+    rows = rows[:count]
+    frame = block.frame
+    positions = frame.block.positions_of(frame.block_rows(rows))
+    few = np.atleast_2d(values(FitBlock(block.predictor, frame.take(rows))))
+    return _best_of_both(count, np.vstack([ranks[rows], positions, weights[rows], few]).T)
+
+
+def _best_of_both(count: int, *tables: Array) -> Array:
+    table = np.vstack(tables)
+    return np.asarray(table[np.lexsort((table[:, 1], table[:, 0]))[:count]])
