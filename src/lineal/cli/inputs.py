@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -14,13 +13,14 @@ from typing import Any
 from lineal.cli import wording
 from lineal.data.files import ReadOptions
 from lineal.data.scanning import scan
+from lineal.data.source import Source
+from lineal.data.sources import as_source
 from lineal.datasets import CREDITS, dataset
-from lineal.errors import LinealError, printable, quoted, require
+from lineal.errors import LinealError, printable, quoted
 from lineal.model.fit import Fit
 from lineal.model.lm import lm, load
 
 _FIT_OPTIONS = ("weights", "subset", "offset", "na_action", "contrasts")
-_CONNECT_SECONDS = 10
 
 
 def is_formula(word: str | None) -> bool:
@@ -73,15 +73,17 @@ class Inputs:
     def reading_options(self) -> dict[str, Any]:
         return chosen(self.given, *(field.name for field in fields(ReadOptions)))
 
-    def data(self, name: str) -> Any:
+    def data(self, name: str) -> Source:
         if name in CREDITS and not os.path.isfile(name):
-            return dataset(name)
+            bundled = as_source(dataset(name))
+            bundled.title = name
+            return bundled
         if name == "-":
             if sys.stdin is None or sys.stdin.isatty():
                 raise LinealError("`-` reads standard input, but nothing is piped into it.")
             self._protect(0)
         source = scan(name, **self.reading_options())
-        for path in getattr(source, "paths", ()):
+        for path in source.paths or ():
             self._protect(path)
         return source
 
@@ -113,10 +115,7 @@ class Inputs:
             self._protect(os.path.expanduser(given.file))
             return load(given.file)
         formula, data = self.formula(), self.data(given.file)
-        fit = lm(formula, data, **self.fit_options())
-        if given.file in CREDITS and not hasattr(data, "paths"):
-            fit._model.request.data_label = given.file
-        return fit
+        return lm(formula, data, **self.fit_options())
 
 
 def _contrast(text: str) -> tuple[str, str]:
@@ -124,21 +123,3 @@ def _contrast(text: str) -> tuple[str, str]:
     if not factor:
         raise LinealError(f"`--contrasts` takes FACTOR=KIND, as in wool=sum, not {quoted(text)}.")
     return factor.strip(), kind.strip()
-
-
-@contextmanager
-def on_cluster(address: str | None) -> Iterator[None]:
-    """Within this, files are read and folded by the workers of the Dask scheduler at `address`."""
-    if address is None:
-        yield
-        return
-    distributed = require("distributed", "dask")
-    try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError):
-        raise LinealError(
-            f"No Dask scheduler answers at {quoted(address)}. "
-            "`dask scheduler` starts one, and prints its address."
-        ) from None
-    with client:
-        yield

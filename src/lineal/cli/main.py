@@ -60,6 +60,7 @@ def _run(argv: Sequence[str], own_process: bool) -> None:
 
 
 def _prepare_process() -> None:
+    os.environ["MPLBACKEND"] = "agg"  # pictures go to files, whatever the user's settings say
     signal.signal(signal.SIGTERM, _exit_tidily)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -121,11 +121,18 @@ def _commas(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
-def _errors(command: argparse.ArgumentParser) -> None:
+def _numbers(text: str) -> list[int]:
+    if not all(part.isdecimal() for part in _commas(text)):
+        raise argparse.ArgumentTypeError(f"needs numbers such as 1,2,5, not {quoted(text)}")
+    return [int(part) for part in _commas(text)]
+
+
+def _errors(command: argparse.ArgumentParser, lags: bool = True) -> None:
     add = command.add_argument_group("standard errors").add_argument
     kinds = ("HC0", "HC1", "HC2", "HC3", "NW")
     add("--vcov", type=str.upper, choices=kinds, help="White's, or Newey and West's")
-    add("--lag", metavar="N", type=int, help="the longest lag for NW")
+    if lags:
+        add("--lag", metavar="N", type=int, help="the longest lag for NW")
     add("--cluster", metavar="COLUMN", action="append", help="cluster by this; repeatable")
 
 
@@ -162,8 +169,10 @@ def _predict(command: argparse.ArgumentParser) -> None:
 def _plot(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--kind", choices=PLOT_KINDS, default=PLOT_KINDS[0], help=wording.PLOT_KINDS)
-    add("--which", metavar="1,2,3,5", type=_commas, help="the diagnostic plots, by R's numbers")
+    add("--which", metavar="1,2,3,5", type=_numbers, help="the diagnostic plots, by R's numbers")
+    add("--term", metavar="NAME", action="append", help="draw only this term; repeatable")
     _path(command, "-o", "--output", help="a .png, .svg or .pdf file (default: plot.png)")
+    _errors(command, lags=False)
     _model(command)
 
 
@@ -186,7 +195,7 @@ def _report(command: argparse.ArgumentParser) -> None:
 
 def _lesson(command: argparse.ArgumentParser) -> None:
     command.add_argument("name", metavar="NAME", nargs="?", help="without it, list the lessons")
-    _path(command, "-o", "--output", help="write it as a page or a notebook, by the file's ending")
+    _path(command, "-o", "--output", help="write it as .html, .md, .ipynb or .py")
 
 
 def _completion(command: argparse.ArgumentParser) -> None:
