@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -27,14 +28,12 @@ class Equations:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
+        self.exactly = _columns_by(names)
         self.reach = 2 * max(map(len, names), default=0) + 8
 
     @cached_property
     def _loosely(self) -> dict[str, list[int]]:
-        columns: dict[str, list[int]] = {}
-        for j, name in enumerate(self.names):
-            columns.setdefault(name.translate(_LOOSE), []).append(j)
-        return columns
+        return _columns_by(name.translate(_LOOSE) for name in self.names)
 
     def read(self, text: str) -> list[Array]:
         """A row for each `=`: weights on the coefficients, then the value they should give."""
@@ -92,11 +91,10 @@ class Equations:
     def _name(self, text: str, at: int) -> tuple[int, int] | None:
         """The column of the longest name that starts here, and where the name ends."""
         ahead = text[at : at + self.reach]
-        for end in reversed([match.start() for match in _MAY_END.finditer(ahead, 1)]):
-            name = ahead[:end]
-            matches = self._loosely.get(name.translate(_LOOSE), [])
-            if len(matches) > 1:
-                matches = [j for j in matches if self.names[j] == name.rstrip()]
+        ends = [match.start() for match in _MAY_END.finditer(ahead, 1)][::-1]
+        exact = ((end, self.exactly.get(ahead[:end], [])) for end in ends)
+        loose = ((end, self._loosely.get(ahead[:end].translate(_LOOSE), [])) for end in ends)
+        for end, matches in chain(exact, loose):
             if len(matches) > 1:
                 message = f"{len(matches)} coefficients have this name. Give a matrix instead."
                 raise FormulaError(message, Span(text, at, at + end))
@@ -113,6 +111,13 @@ class Equations:
         return FormulaError(
             f"The fit has no coefficient {quoted(word[0])}. {advice}", Span(text, at, word.end())
         )
+
+
+def _columns_by(names: Iterable[str]) -> dict[str, list[int]]:
+    columns: dict[str, list[int]] = {}
+    for j, name in enumerate(names):
+        columns.setdefault(name, []).append(j)
+    return columns
 
 
 def _skip(text: str, at: int) -> int:

@@ -133,10 +133,11 @@ def _means(
     for t, (term, span) in enumerate(zip(design.terms.terms, design.spans, strict=True)):
         part = _Subgrid(model, grid, cells, term)
         share, rows = part.share(t), part.cells_at(place)
+        if solution.centre[span.start : span.stop].any():
+            share = share - solution.centre[span.start : span.stop]
         total += (share @ right[span.start : span.stop])[rows]
         if t == design.absorbed and covariance.diagonal is not None:
             own = (share * np.sqrt(covariance.diagonal[span.start : span.stop])).tocsr()[rows]
-    total -= solution.centre[:-1] @ right
     for v in design.terms.offsets:
         part = _Subgrid(model, grid, cells, (v,))
         total[:, 0] += part.average(numbers(part.value(v)).ravel())[part.cells_at(place)]

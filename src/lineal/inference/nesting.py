@@ -56,9 +56,10 @@ def nested(model: Model, grid: Grid) -> tuple[list[Family], dict[int, list[int]]
         if (by_data or (by_formula and with_inner)) and inner not in parents.get(outer, ()):
             parents.setdefault(inner, []).append(outer)
     tables: list[pd.DataFrame] = []
-    for inner, outers in parents.items():
-        table = seen[[inner, *outers]].drop_duplicates()
-        table[_WEIGHT] = 1 / table.groupby(outers)[inner].transform("size")
+    for outers in map(list, dict.fromkeys(map(tuple, parents.values()))):
+        inners = [a for a in parents if parents[a] == outers]
+        table = seen[[*inners, *outers]].drop_duplicates()
+        table[_WEIGHT] = 1 / table.groupby(outers)[inners[0]].transform("size")
         for other in [each for each in tables if len(each.columns.intersection(table.columns)) > 1]:
             tables = [each for each in tables if each is not other]
             table = table.merge(other.rename(columns={_WEIGHT: "other"}))

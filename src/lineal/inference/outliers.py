@@ -19,7 +19,7 @@ from lineal.rng import whole_number
 
 class Outliers(NamedTuple):
     rows: pd.Index[Any]
-    table: Array  # rows of rstudent, its p-value, and n times that, which is NaN above 1
+    table: Array  # rows of rstudent, its p-value, and n times that
     found: bool  # if not, the table holds the largest residual
 
 
@@ -40,7 +40,7 @@ def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outlier
     p = t_p_value(largest.values, model.df_residual - 1)
     adjusted = p * largest.tested
     found = int(np.count_nonzero(adjusted <= cutoff))
-    table = np.array([largest.values, p, np.where(adjusted > 1, np.nan, adjusted)])
+    table = np.array([largest.values, p, adjusted])
     shown = slice(max(1, found))
     return Outliers(model.source.labels(largest.positions[shown]), table[:, shown], found > 0)
 

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from lineal.arrays import Array
 from lineal.core.model import Model
 from lineal.data.columns import (
     SECONDS_PER_DAY,

@@ -1,13 +1,14 @@
-"""Tukey's honest significant differences, as R's `TukeyHSD` takes them from an analysis of variance.
+"""Tukey's honest significant differences, as R's `TukeyHSD` gives them.
 
-A term's *effects* are what it adds to the fitted values of the terms before it, averaged by its
-levels. A cell's mean is the sum of the effects of the term and of its margins. In a balanced or
-one-way layout these are the plain means of the cells.
+A cell's mean is the average over its rows of what the term and its margins add to the fitted
+values, each in its turn after the terms before it. In a balanced or one-way layout, these differ
+as the plain means of the cells do.
 """
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.errors import LinealError, check_level, quoted, suggestion
 from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Chain
-from lineal.inference import auxiliary, studentized_range
+from lineal.inference import studentized_range
 from lineal.inference.comparisons import all_pairs, check_pairs
 from lineal.inference.residual_tests import require_residuals
 
@@ -37,6 +38,11 @@ def tukey_hsd(model: Model, name: str, level: float) -> Differences:
     check_level(level)
     require_residuals(model, "`tukey_hsd`", 1)
     design, t = model.design, _term_named(model, name)
+    if not model.solution.kept[design.spans[t].start : design.spans[t].stop].any():
+        raise LinealError(
+            f"{quoted(name)} adds nothing to the terms before it, so it has no differences. "
+            "Put it earlier in the formula."
+        )
     factors = design.terms.terms[t]
     names = [design.codings[v].names for v in factors]
     check_pairs(math.comb(math.prod(map(len, names)), 2))
@@ -46,9 +52,8 @@ def tukey_hsd(model: Model, name: str, level: float) -> Differences:
         labels = [f"{a}:{b}" for b in slower for a in labels]
     first, second = all_pairs(len(labels))
     count, df = len(labels), model.df_residual
-    inverse = 1 / np.where(weights > 0, weights, np.nan)
-    error = model.sigma * np.sqrt((inverse[first] + inverse[second]) / 2)
-    difference = means[second] - means[first] + 0 * error
+    error = model.sigma * np.sqrt((1 / weights[first] + 1 / weights[second]) / 2)
+    difference = means[second] - means[first]
     margin = studentized_range.quantile(level, count, df) * error
     p = studentized_range.upper_tail(np.abs(difference) / error, count, df)
     shift = (means - adjusted)[weights > 0]
@@ -83,26 +88,22 @@ def _term_named(model: Model, name: str) -> int:
 
 
 def _cell_means(model: Model, t: int) -> tuple[Array, Array, Array]:
-    """Each cell's weight, its mean, and the mean of its terms' share of the whole fit."""
+    """Each cell's weight, its mean, and its terms' share of the whole fit; NaN if it is empty."""
     design = model.design
     factors = design.terms.terms[t]
-    margins = [s for s, term in enumerate(design.terms.terms) if set(term) <= set(factors)]
-    steps, whole = np.zeros((design.width, len(margins) + 1)), model.solution.centred_coef[:, 0]
-    for j, s in enumerate(margins):
-        start, stop = design.spans[s].start, design.spans[s].stop
-        steps[:stop, j] = _first_columns(model, stop)
-        steps[:start, j] -= _first_columns(model, start)
-        steps[start:stop, -1] = whole[start:stop]
-    task = partial(_sums_by_cell, t, multiplier(design, steps))
-    weights, *sums, own = model.fold(task, auxiliary.add_each, width=len(margins) + 1)
-    shape = design.coded_terms[t].position.shape[1:]
-    weights, means = weights.reshape(shape), np.zeros(shape)
-    with np.errstate(invalid="ignore"):
-        for s, total in zip(margins, sums, strict=True):
-            others = tuple(i for i, v in enumerate(factors) if v not in design.terms.terms[s])
-            total = total.reshape(shape).sum(axis=others, keepdims=True)
-            means += total / weights.sum(axis=others, keepdims=True)
-        return weights.ravel("F"), means.ravel("F"), (own.reshape(shape) / weights).ravel("F")
+    shares, whole = np.zeros((design.width, 2)), model.solution.centred_coef[:, 0]
+    turns: Counter[int] = Counter()  # how often the fit on so many columns is added
+    for term, span in zip(design.terms.terms, design.spans, strict=True):
+        if set(term) <= set(factors):
+            turns.update({span.stop: 1, span.start: -1})
+            shares[span.start : span.stop, 1] = whole[span.start : span.stop]
+    for count, sign in turns.items():
+        if sign:
+            shares[:count, 0] += sign * _first_columns(model, count)
+    sums = model.fold(partial(_sums_by_cell, t, multiplier(design, shares)), np.add, width=2)
+    weights, *totals = sums.reshape(3, *design.coded_terms[t].position.shape[1:]).T.reshape(-1, 3).T
+    weights = np.where(weights > 0, weights, np.nan)
+    return weights, totals[0] / weights, totals[1] / weights
 
 
 def _first_columns(model: Model, count: int) -> Array:
@@ -113,9 +114,9 @@ def _first_columns(model: Model, count: int) -> Array:
     return solution.centred_coef[:, 0]
 
 
-def _sums_by_cell(t: int, steps: Multiplier, block: FitBlock) -> tuple[Array, ...]:
+def _sums_by_cell(t: int, steps: Multiplier, block: FitBlock) -> Array:
     term = block.design.coded_terms[t]
     cells, count, values = block.cells(term), term.position.size, block.times(steps)
     if block.weights is not None:
         values = values * block.weights
-    return tuple(np.bincount(cells, row, count) for row in (block.weights, *values))
+    return np.array([np.bincount(cells, row, count) for row in (block.weights, *values)])

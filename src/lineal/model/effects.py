@@ -76,8 +76,8 @@ class Effects(FitBase):
 
         >>> fit.boxcox()
         Box-Cox transformation of hardness
-        best lambda: 0.454
-        95% interval: 0.267 to 0.637
+        best lambda: 0.467
+        95% interval: 0.278 to 0.654
         """
         from lineal.inference.box_cox import box_cox
         from lineal.present.effects import BoxCox

@@ -9,6 +9,7 @@ import pandas as pd
 from lineal.model.base import FitBase
 
 if TYPE_CHECKING:
+    from lineal.present.bootstrap import Bootstrap
     from lineal.rng import Rng
 
 
@@ -23,3 +24,21 @@ class Simulation(FitBase):
         from lineal.rng import as_rng
 
         return simulate(self._model, nsim, as_rng(seed))
+
+    def bootstrap(
+        self, n: int = 999, seed: int | Rng | None = None, kind: str = "cases"
+    ) -> Bootstrap:
+        """The coefficients of `n` resampled fits (Davison and Hinkley, 1997, chapter 6).
+
+        "cases" draws whole rows. "residuals" keeps the predictors and draws from the residuals
+        e / sqrt(1 - h). "wild" gives each row its own such residual, with a random sign.
+        The result has `replicates`, `bias`, `std_error` and `confint(level, type)`.
+
+        >>> fit.bootstrap(999, seed=1).std_error.round(1).to_dict()
+        {'(Intercept)': 113.7, 'dens': 2.8}
+        """
+        from lineal.inference.bootstrap import bootstrap
+        from lineal.present.bootstrap import Bootstrap
+        from lineal.rng import as_rng
+
+        return Bootstrap(bootstrap(self._model, n, as_rng(seed), kind), self._model.design.names)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -33,7 +34,9 @@ class AnnotatedTable(pd.DataFrame):
             return [format_fixed(x, 3 if name == "t_ratio" else 7) for x in values]
         if name == "rstudent":
             return format_numbers(values, 7)
-        return format_numbers(values, self.digits, "NA" if name == "Bonferroni p" else "NaN")
+        if name == "Bonferroni p":  # a bound above 1 says nothing
+            return format_numbers([p if p <= 1 else math.nan for p in values], self.digits, "NA")
+        return format_numbers(values, self.digits)
 
     def _parts(self) -> list[Part]:
         is_long = len(self) > _MOST_ROWS
