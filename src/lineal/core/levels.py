@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from lineal.arrays import Array
 from lineal.core.rows import Rows
 from lineal.core.screening import Tally, check_tally, screen
 from lineal.data.columns import Factor
@@ -125,10 +127,19 @@ def _refuse_stray_words(rows: Rows, v: int, node: Name, labels: tuple[str, ...])
         number = read_number(label)
         if number is None or math.isnan(number):
             words.append(label)
-            if 4 * len(words) > len(labels):
+            if 2 * len(words) > len(labels):
                 return
-    if not words or len(labels) - len(words) < 4:
+    if not words or len(labels) - len(words) < 2:
         return
+    if 4 * len(words) > len(labels) or len(labels) - len(words) < 4:
+        # Few distinct values, as in 0, 1 and "oops": the words are strays only if rare.
+        def count(frame: Frame) -> Array:
+            codes = frame.factor(v).codes_among(words)
+            return np.array([np.count_nonzero(codes >= 0), len(codes)])
+
+        wordy, total = rows.fold(count, np.add)
+        if 20 * (wordy - 1) > total or total < 8:
+            return
 
     def first_word(frame: Frame) -> tuple[str, object, str] | None:
         factor = frame.factor(v)
@@ -150,7 +161,8 @@ def _refuse_stray_words(rows: Rows, v: int, node: Name, labels: tuple[str, ...])
 def _warn_of_lookalikes(name: str, levels: tuple[str, ...]) -> None:
     seen: dict[str, str] = {}
     for level in levels:
-        twin = seen.setdefault(" ".join(level.casefold().split()), level)
+        plain = unicodedata.normalize("NFKC", level).casefold().rstrip(".")
+        twin = seen.setdefault(" ".join(plain.split()), level)
         if twin != level:
             warn(
                 f"{quoted(name)} has levels that differ only in case or spacing, such as "
