@@ -109,8 +109,10 @@ def suggestion(name: object, known: Iterable[str]) -> str:
     import difflib
 
     by_case = {candidate.casefold(): candidate for candidate in known}
-    close = difflib.get_close_matches(str(name).casefold(), by_case, n=3)
-    if close:
+    wanted = str(name).casefold()
+    close = difflib.get_close_matches(wanted, by_case, n=3)
+    likeness = {match: difflib.SequenceMatcher(None, match, wanted).ratio() for match in close}
+    if close := [match for match in close if likeness[match] > likeness[close[0]] - 0.05]:
         return f"Did you mean {' or '.join(quoted(by_case[match]) for match in close)}?"
     return f"The choices are {listed(by_case.values())}." if by_case else ""
 

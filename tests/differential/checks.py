@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from matching import assert_matches, without_call
 
+ONE_LEVEL = "only to factors with 2 or more levels"
+
 
 class Check(NamedTuple):
     python: Callable
@@ -20,19 +22,17 @@ def has_noise(model):
     return not model.is_perfect
 
 
-def labels_agree(model):
-    """R mislabels, or fails to pad, rows of weight zero under `na.exclude`."""
-    return not (model.tally.zero_weight and model.request.na_action == "exclude")
-
-
-def every_row_new(model):
-    """R recomputes these on new rows, and so agrees only when those are the training rows."""
-    return model.rank == model.design.width
+def r_counts_rows(model):
+    """With no coefficient at all, R's summary counts rows of weight zero as observations."""
+    return has_noise(model) and (model.design.width or not model.tally.zero_weight)
 
 
 FIT = {
     "coef": Check(lambda fit, _: fit.coef(), "coef(fit)"),
-    "model_matrix": Check(lambda fit, _: fit.model_matrix(), "model.matrix(fit)"),
+    "model_matrix": Check(
+        lambda fit, _: fit.model_matrix().pipe(lambda x: x * (x.abs() > 1e-15)),
+        "{x <- model.matrix(fit); x * (abs(x) > 1e-15)}",
+    ),
     "fitted": Check(lambda fit, _: fit.fitted(), "fitted(fit)"),
     "df": Check(lambda fit, _: [fit.nobs(), fit.df_residual()], "c(nobs(fit), df.residual(fit))"),
     "residuals": Check(lambda fit, _: fit.residuals(), "resid(fit)", has_noise),
@@ -42,7 +42,7 @@ FIT = {
     ),
     "aic": Check(lambda fit, _: fit.aic(), "AIC(fit)", has_noise),
     "print": Check(lambda fit, _: str(fit), "printed(fit)", has_noise),
-    "summary": Check(lambda fit, _: str(fit.summary()), "printed(summary(fit))", has_noise),
+    "summary": Check(lambda fit, _: str(fit.summary()), "printed(summary(fit))", r_counts_rows),
     "predict": Check(
         lambda fit, _: fit.predict(se_fit=True),
         "with(predict(fit, se.fit = TRUE), cbind(fit, se_fit = se.fit))",
@@ -51,15 +51,18 @@ FIT = {
 }
 
 
-def may_refuse_alone(fit, r_error):
-    return False
-
-
 def compare(check, fit, data, want):
     got = check.python(fit, data)
-    if "text" in want:
-        ours, theirs = without_call(got), without_call("\n".join(want["text"]))
-        for line, wanted in zip_longest(ours, theirs):
-            assert line == wanted, f"\n        {line}\n        {wanted}"
-    else:
+    if "text" not in want:
         assert_matches(got, want if np.ndim(got) else want["values"][0], check.rtol, 1e-8)
+        return
+    ours, theirs = str(got), "\n".join(want["text"])
+    if "Residuals:" in theirs and has_zero_residuals(fit):
+        ours, theirs = (text[text.index("Coefficients") :] for text in (ours, theirs))
+    for line, wanted in zip_longest(without_call(ours), without_call(theirs)):
+        assert line == wanted, f"\n        {line}\n        {wanted}"
+
+
+def has_zero_residuals(fit):
+    """If a summary lists every residual, it prints the rounding noise in these."""
+    return 0 < fit.df_residual() <= 5 and fit.residuals("pearson").abs().min() < 1e-8 * fit.sigma()

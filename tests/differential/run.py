@@ -79,13 +79,21 @@ def ask_r(cases, table):
         return [json.loads(line) or {} for line in answers.read_text("utf-8").splitlines()]
 
 
+def has_unused_factor(fit):
+    layout = fit._model.design.layout
+    return layout.shapes.count(None) > len(layout.factors)
+
+
 def differences(data, fit, answers, table, counts):
     """What lineal and R disagree on in one case."""
     if isinstance(fit, Exception) or "error" in answers:
         both = isinstance(fit, Exception) and "error" in answers
         counts["refused by both" if both else "refused by one"] += 1
-        if not both and not checks.may_refuse_alone(fit, answers.get("error")):
-            yield f"fit: lineal {fit if isinstance(fit, Exception) else 'fits'}; R {answers or 'fits'}"
+        # R also refuses a one-level factor that the formula only removes.
+        if not both and not (
+            checks.ONE_LEVEL in answers.get("error", "") and has_unused_factor(fit)
+        ):
+            yield f"lineal: {fit if isinstance(fit, Exception) else 'fits'}; R: {answers or 'fits'}"
         return
     if fit.accuracy().condition > MAX_CONDITION:
         counts["too ill-conditioned for R"] += 1

@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+import itertools
+import math
+from functools import lru_cache
+
 import numpy as np
 
 from lineal.arrays import Array
 from lineal.core.totals import Pass, Totals
 from lineal.design.design import Design, TermColumns
 from lineal.solve import wide
+from lineal.solve.accumulate import Tables
 from lineal.solve.gram import Gram, LargeFactor
+
+_SMALL_WIDTH = 64
+_Placed = tuple[Array, LargeFactor | None, Array | None]
 
 
 def assemble(totals: Totals, design: Design, taken: Pass) -> Gram:
     layout = design.layout
     if design.coded_terms:
-        products, large, mix = _place(totals, design)
+        tables = totals.relabelled({v: coding.levels for v, coding in design.codings.items()})
+        small = design.width <= _SMALL_WIDTH and design.absorbed is None
+        products, large, mix = (_gather if small else _place)(totals.products, tables, design)
     else:
         first = int(not design.intercept)
         products, large, mix = totals.products[:, first:, first:], None, None
@@ -32,10 +42,34 @@ def assemble(totals: Totals, design: Design, taken: Pass) -> Gram:
     return gram if mix is None else gram.combined(mix)
 
 
-def _place(totals: Totals, design: Design) -> tuple[Array, LargeFactor | None, Array | None]:
+def _gather(dense: Array, tables: Tables, design: Design) -> _Placed:
+    """What `_place` gives, in one lookup."""
+    origins, mix = _origins(design)
+    sums = [np.zeros((len(dense), 1)), dense, *map(tables.__getitem__, design.layout.tables)]
+    flat = np.concatenate([part.reshape(len(dense), -1) for part in sums], axis=1)
+    return flat.take(origins, axis=1), None, mix
+
+
+@lru_cache(maxsize=128)
+def _origins(design: Design) -> tuple[Array, Array | None]:
+    """Where `_place` takes each product from, found by giving it the sums' numbers to place."""
+    layout, count = design.layout, itertools.count(1)
+
+    def numbered(*shape: int) -> Array:
+        return np.fromiter(count, float, math.prod(shape)).reshape(1, *shape)
+
+    dense = numbered(layout.height, layout.height)
+    tables = {
+        factors: numbered(len(pairs), *(len(design.codings[v].levels) for v in factors))
+        for factors, pairs in layout.tables.items()
+    }
+    origins, _, mix = _place(dense, tables, design)
+    return origins[0].astype(np.intp), mix
+
+
+def _place(dense: Array, tables: Tables, design: Design) -> _Placed:
     """The products of the raw columns, and the matrix that mixes those into the model's."""
     layout, coded = design.layout, design.coded_terms
-    tables = totals.relabelled({v: coding.levels for v, coding in design.codings.items()})
 
     # Raw columns are numbered in the model's order. Position -1, a baseline's, is a spare.
     of_panel_row = np.full(layout.height, -1)
@@ -56,9 +90,9 @@ def _place(totals: Totals, design: Design) -> tuple[Array, LargeFactor | None, A
     of_panel_row[layout.responses.start :] = size + np.arange(len(layout.responses))
     size += len(layout.responses)
 
-    parts = len(totals.products)
+    parts = len(dense)
     products = np.zeros((parts, size + 1, size + 1))
-    products[:, of_panel_row[:, None], of_panel_row] = totals.products
+    products[:, of_panel_row[:, None], of_panel_row] = dense
     levels = 0 if design.absorbed is None else positions[design.absorbed].size
     weights, sums = np.zeros((parts, levels)), np.zeros((parts, levels, size + 1))
 

@@ -22,7 +22,7 @@ def warn_about(model: Model) -> None:
     if solution.digits < _FEW_DIGITS:
         advice = "" if model.request.method == "auto" else ' The default, "auto", keeps more.'
         warn(f"Only about {solution.digits:.0f} digits of this fit can be trusted.{advice}")
-    if model.df_residual and not solution.residual_norm.all():
+    if model.df_residual and 0 in solution.residual_norm.tolist():
         for j in np.flatnonzero(solution.residual_norm == 0):
             name = quoted(model.design.response_names[j])
             if solution.explained_norm[j]:

@@ -1,4 +1,4 @@
-"""The envelope of a saved fit: strict JSON with a version and a checksum, holding arrays exactly."""
+"""The envelope of a saved fit: strict JSON with a version and a checksum; arrays are exact."""
 
 from __future__ import annotations
 

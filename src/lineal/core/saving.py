@@ -6,6 +6,7 @@ The lists of fields here are the format: a change to them needs a new version an
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -167,7 +168,7 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
         )
         for factor in stored["factors"]
     }
-    design = Design(layout, codings)
+    design = Design(layout, codings, absorb_from=1 if stored["gram"]["large"] else sys.maxsize)
     solution = _build(Solution, stored["solution"], _SOLUTION)
     if list(design.names) != stored["names"] or len(solution.coef) != design.width:
         raise ValueError("the coefficients do not match the formula")

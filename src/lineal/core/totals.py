@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -69,6 +70,11 @@ def _pick(table: Array, place: Array, axis: int) -> Array:
     return picked
 
 
+@lru_cache(maxsize=64)
+def _cell_plan(layout: Layout, counts: tuple[tuple[int, int], ...], row_bits: int) -> CellPlan:
+    return CellPlan(layout.tables, dict(counts), 1 << row_bits)
+
+
 @dataclass(eq=False)
 class Pass:
     """One reading of the rows: about this centre, in these units, in this many slices."""
@@ -113,7 +119,11 @@ class Pass:
         else:
             pieces = scaled(layout.pieces(frame), self.scale)
             roots = None if frame.weights is None else np.sqrt(frame.weights)
-            plan = CellPlan(layout.tables, counts, len(frame)) if factors else None
+            plan = (
+                _cell_plan(layout, tuple(counts.items()), len(frame).bit_length())
+                if factors
+                else None
+            )
             sums = cross_products(pieces, self.centre, roots, codes, plan)
         weightless = {}
         if tally.zero_weight:

@@ -16,6 +16,10 @@ _NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "emp
 
 def from_python(values: Any, name: str) -> Column:
     """`values` as a column; plain numbers and categorical codes are not copied."""
+    if type(values) is np.ndarray:
+        return _from_numpy(values, name)
+    if type(values) is pd.Categorical:
+        return _from_extension(values, name)
     if isinstance(values, Matrix):
         return values
     if isinstance(values, pd.DataFrame):
@@ -31,6 +35,13 @@ def from_python(values: Any, name: str) -> Column:
         nested = len(values) and isinstance(values[0], list | tuple | np.ndarray)
         values = _matrix_values(values, name) if nested else pd.Series(values).to_numpy()
     return _from_numpy(np.asarray(values), name)
+
+
+def index_values(index: pd.Index[Any]) -> list[Any]:
+    """As `tolist`, which is slow for text that pandas holds in Arrow."""
+    values: Any = index.values
+    in_arrow = type(values) is pd.arrays.ArrowStringArray
+    return list(values.__arrow_array__().to_pylist()) if in_arrow else index.tolist()
 
 
 def _from_numpy(values: Array, name: str) -> Column:
@@ -54,7 +65,7 @@ def _from_extension(values: Any, name: str) -> Column:
     if isinstance(dtype, pd.CategoricalDtype):
         categories = dtype.categories
         if isinstance(categories.dtype, pd.StringDtype):
-            labels = tuple(np.asarray(categories))
+            labels = tuple(index_values(categories))
             return Factor(values.codes, labels, "declared", bool(dtype.ordered))
         return labelled(values.codes, categories.tolist(), "declared", bool(dtype.ordered))
     if isinstance(dtype, pd.DatetimeTZDtype):

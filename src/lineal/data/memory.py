@@ -15,7 +15,7 @@ import pyarrow as pa
 from lineal.arrays import Array
 from lineal.data.columns import Column, Factor, take
 from lineal.data.from_arrow import from_arrow
-from lineal.data.from_python import from_python
+from lineal.data.from_python import from_python, index_values
 from lineal.data.settings import SETTINGS
 from lineal.data.source import BLOCK_ROWS, Block, Source
 from lineal.data.threads import ordered_map, quietly
@@ -104,19 +104,10 @@ class MemorySource(Source):
             values = _pandas_column(self.table, self._keys[name])
         else:
             values = self._aligned(self.table[self._keys[name]], name)
-        if (
-            self.is_small
-            and type(values) is np.ndarray
-            and values.dtype == np.float64
-            and values.ndim == 1
-        ):
-            return values.copy().__getitem__
+        if self.is_small and type(values) is np.ndarray:
+            return _private_reader(from_python(values, name))
         reader = _reader_for(values, name)
-        if self.is_small:
-            column = reader(slice(None))
-            private = column.copy() if isinstance(column, np.ndarray) else _detached(column)
-            return partial(take, private)
-        return reader
+        return _private_reader(reader(slice(None))) if self.is_small else reader
 
     def _aligned(self, values: Any, name: str) -> Any:
         """A pandas Series that labels these rows, reordered or not all, is matched by label."""
@@ -139,10 +130,15 @@ def column_length(values: Any) -> int | None:
     return len(values) if hasattr(values, "__len__") else None
 
 
-def _detached(column: Column) -> Column:
+def _private_reader(column: Column) -> _Reader:
+    """A reader of a copy, which nothing that the user does later can change."""
+    if isinstance(column, np.ndarray):
+        return column.copy().__getitem__
     if isinstance(column, Factor):
-        return Factor(column.codes.copy(), column.labels, column.kind, column.ordered)
-    return copy.deepcopy(column)
+        return partial(
+            take, Factor(column.codes.copy(), column.labels, column.kind, column.ordered)
+        )
+    return partial(take, copy.deepcopy(column))
 
 
 def _pandas_column(table: Any, position: int) -> Any:
@@ -208,7 +204,7 @@ def from_table(data: Any) -> MemorySource:
     """A table in memory as a source. Later changes to a frame do not reach the source."""
     if isinstance(data, pd.DataFrame):
         data = data.copy(deep=False)
-        names = list(map(str, data.columns.tolist()))
+        names = index_values(data.columns)
         return MemorySource(data, names, len(data.index), data.index, keys=range(len(names)))
     if isinstance(data, Mapping):
         return from_mapping(data)

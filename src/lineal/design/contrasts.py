@@ -61,7 +61,8 @@ def _polynomial(k: int) -> Array:
         for _ in range(2):  # orthogonalising twice is enough (Kahan)
             following -= basis @ (basis.T @ following)
         basis = np.column_stack([basis, following / np.linalg.norm(following)])
-    return basis[:, 1:]
+    # Made exactly odd or even, so that a zero at the middle level is not left as rounding noise.
+    return np.asarray((basis + basis[::-1] * (-1.0) ** np.arange(k))[:, 1:] / 2)
 
 
 _MATRICES: dict[str, Callable[[int], Array]] = {
@@ -96,7 +97,7 @@ def make_contrast(choice: Any, levels: Sequence[str], variable: str) -> Contrast
 
 
 def _custom(choice: Any, levels: Sequence[str], variable: str) -> Contrast:
-    """A user's matrix. One with too few columns is completed by orthogonal ones, as in R."""
+    """A user's matrix. As in R, a vector is completed by orthogonal columns, and a matrix is not."""
     k, names = len(levels), None
     if isinstance(choice, pd.DataFrame):
         if sorted(map(str, choice.index)) == sorted(levels):
@@ -107,18 +108,17 @@ def _custom(choice: Any, levels: Sequence[str], variable: str) -> Contrast:
         matrix = np.array(choice, dtype=float)
     except (TypeError, ValueError):
         matrix = np.empty(0)
-    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    is_vector = matrix.ndim == 1
+    matrix = matrix[:, None] if is_vector else matrix
     if matrix.ndim != 2 or len(matrix) != k or not matrix.size or not np.isfinite(matrix).all():
         raise LinealError(
             f"The contrasts for {quoted(variable)} must be one of {', '.join(KINDS)}, "
             f"or a matrix of numbers with a row for each of its {k} levels."
         )
     matrix = matrix[:, : k - 1]
-    given = matrix.shape[1]
-    if given < k - 1:
-        spanned = np.column_stack([np.ones(k), matrix])
-        if np.linalg.matrix_rank(spanned) <= given:
-            raise LinealError(f"The contrasts for {quoted(variable)} depend on one another.")
-        matrix = np.column_stack([matrix, np.linalg.qr(spanned, "complete").Q[:, given + 1 :]])
-    names = (*names[:given], *[""] * (k - 1 - given)) if names else _numbered(k - 1)
-    return Contrast("matrix", names, matrix)
+    if is_vector:
+        if not np.ptp(matrix):
+            raise LinealError(f"The contrast for {quoted(variable)} is the same for every level.")
+        others = np.linalg.qr(np.column_stack([np.ones(k), matrix]), "complete").Q[:, 2:]
+        matrix = np.column_stack([matrix, others])
+    return Contrast("matrix", (names or _numbered(k))[: matrix.shape[1]], matrix)

@@ -15,7 +15,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache, reduce
 from typing import Any
 
@@ -32,6 +32,8 @@ from lineal.formula.terms import Terms
 
 INTERCEPT = "(Intercept)"
 ABSORB_FROM = 200  # levels
+#: Designs with up to this many levels are reused, since for a small fit they are much of the cost.
+_CACHED_LEVELS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,7 @@ class TermColumns:
 class Design:
     layout: Layout
     codings: Mapping[int, Coding]  # by position in `terms.variables`
+    absorb_from: int = field(default_factory=lambda: ABSORB_FROM)
 
     @property
     def terms(self) -> Terms:
@@ -185,18 +188,28 @@ class Design:
             or self.codings[factors[0]].contrast.matrix is None
         }
         largest = max(sizes, key=sizes.__getitem__, default=None)
-        return largest if largest is not None and sizes[largest] >= ABSORB_FROM else None
+        return largest if largest is not None and sizes[largest] >= self.absorb_from else None
 
 
 def code_factor(
     labels: tuple[str, ...], kind: FactorKind, ordered: bool, choice: Any, variable: str
 ) -> Coding:
     """A factor with these levels, under the chosen contrasts or else R's default ones."""
+    reusable = len(labels) <= _CACHED_LEVELS and isinstance(choice, str | None)
+    return (_cached_coding if reusable else _coding)(labels, kind, ordered, choice, variable)
+
+
+def _coding(
+    labels: tuple[str, ...], kind: FactorKind, ordered: bool, choice: Any, variable: str
+) -> Coding:
     names = level_names(labels, kind)
     default = "poly" if ordered else "treatment"
     return Coding(
         labels, names, make_contrast(default if choice is None else choice, names, variable), kind
     )
+
+
+_cached_coding = lru_cache(maxsize=256)(_coding)
 
 
 def contrast_choices(layout: Layout, contrasts: Mapping[str, Any] | None) -> dict[int, Any]:
@@ -221,18 +234,16 @@ def factor_named(name: str, factors: Mapping[str, Any]) -> str:
     raise LinealError(f"{quoted(name)} is not a factor in this model. {advice}")
 
 
-@lru_cache(maxsize=256)
-def _numeric_design(layout: Layout) -> Design:
-    return Design(layout, {})
-
-
 def make_design(layout: Layout, codings: Mapping[int, Coding]) -> Design:
     """The design, unless it is too wide to fit."""
-    if not codings:
-        return _numeric_design(layout)
-    design = Design(layout, codings)
+    reusable = math.prod([len(coding.levels) for coding in codings.values()]) <= _CACHED_LEVELS**2
+    return (_cached_design if reusable else _design)(layout, tuple(codings.items()), ABSORB_FROM)
+
+
+def _design(layout: Layout, codings: tuple[tuple[int, Coding], ...], absorb_from: int) -> Design:
+    design = Design(layout, dict(codings), absorb_from)
     apart = 0 if design.absorbed is None else len(design.spans[design.absorbed])
-    if design.width - apart > MAX_COLUMNS:
+    if design.width - apart > MAX_COLUMNS + 1:
         widths = {t: len(span) for t, span in enumerate(design.spans) if t != design.absorbed}
         widest = max(widths, key=widths.__getitem__)
         label = layout.terms.labels[widest]
@@ -243,3 +254,6 @@ def make_design(layout: Layout, codings: Mapping[int, Coding]) -> Design:
             label,
         )
     return design
+
+
+_cached_design = lru_cache(maxsize=128)(_design)

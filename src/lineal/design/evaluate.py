@@ -154,7 +154,7 @@ def blame(node: Node, block: Block, scope: Scope) -> Iterator[None]:
     except UnsuitableError as error:
         raise FormulaError(str(error), node.span) from error.__cause__
     except ValueError as error:
-        if "broadcast" not in str(error):
+        if "broadcast" not in str(error) and "inhomogeneous" not in str(error):
             raise
         raise FormulaError("The values here differ in length.", node.span) from None
 

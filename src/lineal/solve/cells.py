@@ -48,9 +48,10 @@ class CellPlan:
             for factors, host in covers[tuple(sets)].items()
         }
         self.sums = list(slots)
+        self.shapes = {host: tuple(self.counts[v] for v in host) for host, _ in slots}
 
     def size(self, factors: Factors | set[int]) -> int:
-        return math.prod(self.counts[v] for v in factors)
+        return math.prod([self.counts[v] for v in factors])
 
     def _cover(self, sets: tuple[Factors, ...]) -> dict[Factors, Factors]:
         """For each set of factors, a set that contains it; few of them in all."""
@@ -70,7 +71,7 @@ class CellPlan:
         return {factors: tuple(sorted(host)) for factors, host in chosen.items()}
 
     def start(self) -> list[Array]:
-        return [np.zeros(self.size(host)) for host, _ in self.sums]
+        return [np.zeros(math.prod(self.shapes[host])) for host, _ in self.sums]
 
     def add(
         self, sums: list[Array], panel: Array, codes: Mapping[int, Array], first_row_is_ones: bool
@@ -83,7 +84,7 @@ class CellPlan:
                 cells[host] = self._cells(host, codes)
             by_ones = first_row_is_ones and i == 0
             values = panel[j] if by_ones else panel[i] * panel[j]
-            if 2 * len(total) > len(values):  # `bincount` would spend its time on empty cells
+            if 2 * len(total) > len(values) > 0:  # `bincount` would spend its time on empty cells
                 np.add.at(total, cells[host], values)
             else:
                 total += np.bincount(cells[host], values, len(total))
@@ -100,12 +101,14 @@ class CellPlan:
         """For each set of factors, an array by pair and then by each factor's label."""
         tables = {}
         for factors, pairs in self.needs.items():
-            margins = []
-            for pair in pairs:
+            table = tables[factors] = np.empty([len(pairs), *[self.counts[v] for v in factors]])
+            for margin, pair in zip(table, pairs, strict=True):
                 slot = self.margin_of[factors, pair]
                 host = self.sums[slot][0]
-                table = sums[slot].reshape([self.counts[v] for v in host])
-                others = tuple(axis for axis, v in enumerate(host) if v not in factors)
-                margins.append(table.sum(axis=others) if others else table)
-            tables[factors] = margins[0][None] if len(margins) == 1 else np.array(margins)
+                joint = sums[slot].reshape(self.shapes[host])
+                if host == factors:
+                    margin[...] = joint
+                else:
+                    others = [axis for axis, v in enumerate(host) if v not in factors]
+                    np.add.reduce(joint, tuple(others), out=margin)
         return tables

@@ -67,8 +67,11 @@ def _at_once(problem: Problem) -> Factorisation | None:
     inverse = lapack.dtrtri(r)[0]
     growth = np.dot(problem.sizes, inverse * inverse)
     closeness = np.dot(problem.norms, np.abs(inverse))
-    clear = np.maximum(growth * _RESOLVED, closeness * RANK_FLOOR).max() < 1
-    if not (clear and (lengths[:p] > problem.thresholds).all()):
+    if not (
+        sum(growth.tolist()) * _RESOLVED < 1
+        and sum(closeness.tolist()) * RANK_FLOOR < 1
+        and all((lengths[:p] > problem.thresholds).tolist())
+    ):
         return None
     basis, residuals = inverse * lengths, r[p:, p:]
     if len(residuals) > 1:  # each response is regressed on the columns, not on the other responses

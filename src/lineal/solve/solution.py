@@ -82,13 +82,13 @@ def _problem(gram: Gram, tolerances: Array | float) -> Problem:
 
 def _directions(found: Factorisation, gram: Gram) -> Directions:
     p, kept = gram.width, found.kept
-    columns = found.basis[:, :p]
-    root = columns[:p].compress(kept, axis=1) / np.sqrt(found.pivots[:p][kept])
-    effects = found.triangle[int(gram.intercept) :, p:]
-    explained = np.vecdot(effects.T, effects.T)
-    return Directions(
-        kept, found.basis[:, p:], columns.compress(~kept, axis=1), root, None, explained
-    )
+    root, null = found.basis[:p, :p], found.basis[:, :0]
+    if len(found.triangle) == p:
+        root = root / np.sqrt(found.pivots[:p])
+    else:
+        root, null = root[:, kept] / np.sqrt(found.pivots[:p][kept]), found.basis[:, :p][:, ~kept]
+    effects = found.triangle[int(gram.intercept) :, p:].T
+    return Directions(kept, found.basis[:, p:], null, root, None, np.vecdot(effects, effects))
 
 
 def _solution(
@@ -103,13 +103,13 @@ def _solution(
     if dependence.size:
         dependence[0] += gram.centre @ directions.null
         coef[~kept], dependence[~kept] = np.nan, 0
-    residual_norm = np.sqrt(np.maximum(found.residual_products.diagonal(), 0))
+    residual_norm = np.sqrt(np.abs(found.residual_products.diagonal()))
     explained_norm = np.sqrt(directions.explained)
-    if not residual_norm.all():  # what is left of a constant response is noise, too
+    if 0 in residual_norm.tolist():  # what is left of a constant response is noise, too
         explained_norm[
             (residual_norm == 0) & (explained_norm <= PERFECT_FLOOR * full_norms[-m:])
         ] = 0
-    correlation = np.ones((1, 1))
+    correlation = np.array([[1.0]])
     if m > 1:
         correlation = np.nan_to_num(
             found.residual_products / residual_norm / residual_norm[:, None]
