@@ -12,6 +12,7 @@ from shelf import quiet_lm, trial
 
 import lineal
 from lineal import FormulaError, LinealError, lm, model_matrix
+from lineal.design.functions import FUNCTIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
 R = expected("fits")
@@ -156,7 +157,8 @@ def test_any_string_fits_or_raises_a_lineal_error(data):
         "é",
         "\0",
     ]
-    pieces += [f"{name}(" for name in (*lineal.design.functions.FUNCTIONS, "cbind")]
+    calls = [f"{name}(" for name in (*FUNCTIONS, "cbind")]
+    pieces += calls
     chooser, fitted = random.Random(1), 0
 
     def expression(depth):
@@ -168,7 +170,7 @@ def test_any_string_fits_or_raises_a_lineal_error(data):
             operator = chooser.choice([*"+-*/:^&|<", "==", "%in%", "%%"])
             return f"{expression(depth - 1)} {operator} {expression(depth - 1)}"
         arguments = (expression(depth - 1) for _ in range(chooser.choice([1, 1, 2, 2, 3])))
-        return f"{chooser.choice([p for p in pieces if len(p) > 1 and p[-1] == '('])}{', '.join(arguments)})"
+        return f"{chooser.choice(calls)}{', '.join(arguments)})"
 
     for i in range(3000):
         right = (

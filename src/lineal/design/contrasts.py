@@ -97,7 +97,7 @@ def make_contrast(choice: Any, levels: Sequence[str], variable: str) -> Contrast
 
 
 def _custom(choice: Any, levels: Sequence[str], variable: str) -> Contrast:
-    """A user's matrix. As in R, a vector is completed by orthogonal columns, and a matrix is not."""
+    """A user's matrix. As in R, a mere vector is completed by orthogonal columns."""
     k, names = len(levels), None
     if isinstance(choice, pd.DataFrame):
         if sorted(map(str, choice.index)) == sorted(levels):
