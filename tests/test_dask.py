@@ -141,13 +141,16 @@ def client(cluster):
 def test_workers_read_files_with_our_reader(cluster, tmp_path, monkeypatch):
     data = simulated().reset_index(drop=True)
     data[:100].to_parquet(tmp_path / "a.parquet")
-    data[100:].to_parquet(tmp_path / "b.parquet", row_group_size=100)
+    data[100:].to_parquet(tmp_path / "b.parquet")
+    data = pd.concat([data, *[data] * 400], ignore_index=True)
+    data[400:80_400].to_csv(tmp_path / "c.csv", index=False)
+    data[80_400:].to_parquet(tmp_path / "d.parquet", row_group_size=70_000, index=False)
     monkeypatch.setattr(remote, "_TASK_BYTES", 2000)
     monkeypatch.chdir(tmp_path)
     expected = lineal.lm("y ~ x + g", data)
     with lineal.on_cluster(cluster.scheduler_address):
-        fit = lineal.lm("y ~ x + g", "*.parquet")
-        assert len(fit._model.source.partitions([])) > 4
+        fit = lineal.lm("y ~ x + g", "*")
+        assert len(fit._model.source.partitions([])) > 5
         assert_same(fit.coef(), expected.coef())
         fit.write_rows("out.csv")
         with pytest.raises(lineal.DataError, match=r"missing in row 3 of .*a\.parquet") as caught:

@@ -128,7 +128,8 @@ def conformed(whole: PieceBlock, kinds: Kinds) -> PieceBlock:
             if has_values(column):
                 raise DataError(
                     f"{quoted(name)} holds {_kind(column)} in {whole.place.origin}, but "
-                    f"{_kind(like)} in {origin}. Give it one type throughout.",
+                    f"{_kind(like)} in {origin}. Give it one type throughout; the reading option "
+                    "`text` keeps a column of text files as text.",
                     name,
                 )
             whole.columns[name] = _all_missing(like, len(whole))

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
 from typing import Any
 
+import dask
+
 from lineal.data.cluster import ClusterSource, as_node
-from lineal.data.files.storage import Storage
+from lineal.data.file_sets import FilePiece, Files, Member, is_packed
+from lineal.data.files.columnar import ParquetFile
+from lineal.data.files.delimited import DelimitedFile
+from lineal.data.files.records import Chunk
 from lineal.data.pieces import Kinds, Piece, PieceBlock
-from lineal.data.scanning import FilePiece, Files, Member
 from lineal.errors import LinealError
 
 _TASK_BYTES = 128 * 2**20
@@ -19,36 +22,39 @@ _TASK_BYTES = 128 * 2**20
 
 @dataclass(frozen=True)
 class _Share:
-    """Share `number` of `count` of a file's pieces, which the worker finds by opening it."""
+    """One task's part of a file: all of it, some `numbers` of its pieces, or `spans` of text."""
 
     member: Member
     like: tuple[str, tuple[str, ...]]
-    number: int
-    count: int
+    numbers: tuple[int, int | None] = (0, None)
+    spans: Sequence[tuple[int, int, bool]] = ()  # offset, length, and whether it is the last
 
     def __iter__(self) -> Iterator[Piece]:
         file = self.member.open(self.like)
-        parts = file.pieces()
-        if self.count > 1:
-            total = sum(1 for _ in file.pieces())
-            start, stop = (total * k // self.count for k in (self.number, self.number + 1))
-            if start == stop:
-                return iter([_NoRows(self.member, file, None)])
-            parts = islice(parts, start, stop)
+        parts = self._chunks() if self.spans else islice(file.pieces(), *self.numbers)
         return (FilePiece(self.member, file, part) for part in parts)
 
+    def _chunks(self) -> Iterator[Chunk]:
+        with open(self.member.absolute, "rb") as text:
+            for offset, length, is_last in self.spans:
+                text.seek(offset)
+                yield Chunk(text.read(length), offset, is_last)
 
-class _NoRows(FilePiece):
-    def table(self, names: Sequence[str]) -> Any:
-        return self.file.sample(names).slice(0, 0)
-
-
-def _share_count(member: Member) -> int:
-    """A compressed file can only be read from its start, so one task takes all of it."""
-    if member.size <= _TASK_BYTES:
-        return 1
-    with Storage(member.absolute).unpacked() as contents:
-        return -(-member.size // _TASK_BYTES) if isinstance(contents, io.BufferedReader) else 1
+    def divided(self, size: int) -> list[_Share]:
+        """Shares of about `size` bytes, unless the file can only be read from its start."""
+        file = self.member.open(self.like)
+        if isinstance(file, ParquetFile):
+            total = sum(1 for _ in file.pieces())
+            step = max(1, total * size // self.member.size)
+            return [replace(self, numbers=(at, at + step)) for at in range(0, total, step)]
+        if isinstance(file, DelimitedFile) and file.options.encoding is None:
+            with file.storage.unpacked() as contents:
+                if is_packed(contents):
+                    return [self]
+            spans = [(chunk.offset, len(chunk.data), chunk.is_last) for chunk in file.pieces()]
+            runs = groupby(spans, lambda span: span[0] // size)
+            return [replace(self, spans=list(run)) for _, run in runs]
+        return [self]
 
 
 class FilesOnWorkers(ClusterSource):
@@ -58,10 +64,15 @@ class FilesOnWorkers(ClusterSource):
         super().__init__(files.names)
         self.files, self.paths, self.title = files, files.paths, files.title
         self.labelled, self.label_columns = files.labelled, files.label_columns
-        self._shares = []
-        for member in files.members:
-            count = _share_count(member)
-            self._shares += [as_node(_Share(member, files.like, k, count)) for k in range(count)]
+        wholes = [_Share(member, files.like) for member in files.members]
+        large = [whole for whole in wholes if whole.member.size > _TASK_BYTES]
+        divide = dask.delayed(_Share.divided)
+        divided = iter(dask.compute(*(divide(as_node(whole), _TASK_BYTES) for whole in large)))
+        self._shares = [
+            as_node(share)
+            for whole in wholes
+            for share in (next(divided) if whole.member.size > _TASK_BYTES else [whole])
+        ]
 
     def partitions(self, names: Sequence[str]) -> list[Any]:
         return self._shares

@@ -1,0 +1,201 @@
+"""One file or many, read a piece at a time on every pass."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from lineal.data.columns import take
+from lineal.data.files import DataFile, ReadOptions, columns_of, open_file
+from lineal.data.files.records import Chunk
+from lineal.data.from_arrow import from_arrow
+from lineal.data.paths import Found, find_files
+from lineal.data.pieces import (
+    SAMPLE_ROWS,
+    Kinds,
+    Piece,
+    PieceBlock,
+    first_rows,
+    has_values,
+)
+from lineal.data.streaming import LocalSource
+from lineal.errors import DataError, LinealError, listed, printable
+
+
+def _stamp(path: str) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return (status.st_size, status.st_mtime_ns) if os.path.isfile(path) else None
+
+
+@dataclass(frozen=True)
+class Member:
+    """One of the files, as it was when found. A worker can open it from this."""
+
+    found: Found
+    absolute: str
+    stamp: tuple[int, ...] | None
+    options: ReadOptions
+
+    @classmethod
+    def of(cls, found: Found, options: ReadOptions) -> Member:
+        absolute = os.path.abspath(os.path.expanduser(found.path))
+        return cls(found, absolute, None if found.path == "-" else _stamp(absolute), options)
+
+    @property
+    def size(self) -> int:
+        return self.stamp[0] if self.stamp else 0
+
+    def check(self) -> None:
+        if self.stamp and _stamp(self.absolute) != self.stamp:
+            raise DataError(
+                f"{printable(self.found.path)} has changed or gone since it was first read, or "
+                "a worker does not see the same file. Fit again, or fit on a copy."
+            )
+
+    def open(self, like: tuple[str, tuple[str, ...]] | None = None) -> DataFile:
+        """`like` is another file's title and columns, which this one must share."""
+        self.check()
+        moved = self.stamp and os.path.abspath(self.found.path) != self.absolute
+        file = open_file(self.absolute if moved else self.found.path, self.options)
+        if like and set(file.names) != set(like[1]):
+            lacks = listed(name for name in like[1] if name not in file.names)
+            adds = listed(name for name in file.names if name not in like[1])
+            faults = " and ".join(
+                filter(None, [lacks and f"lacks {lacks}", adds and f"has {adds}"])
+            )
+            raise DataError(f"{file.title} {faults}, unlike {like[0]}. All need the same columns.")
+        return file
+
+
+@dataclass(frozen=True, eq=False)
+class FilePiece:
+    member: Member
+    file: DataFile
+    part: Any
+    share: float = 0.0  # of all the files, up to the end of this piece
+
+    @property
+    def origin(self) -> str:
+        return self.file.title
+
+    def where(self, row: int, label: object) -> str:
+        return self.file.where_in(self.part, row)
+
+    def read(self, names: Sequence[str]) -> PieceBlock:
+        try:
+            return self.block(self.table(self.stored(names)), names)
+        finally:
+            self.member.check()
+
+    def stored(self, names: Sequence[str]) -> list[str]:
+        keys = self.member.found.keys
+        return [name for name in names if name not in keys or name in self.file.names]
+
+    def table(self, names: Sequence[str]) -> Any:
+        return self.file.read_piece(self.part, names)
+
+    def block(self, table: Any, names: Sequence[str]) -> PieceBlock:
+        n, index = table.num_rows, None
+        if self.file.row_names in names:
+            index = _row_names(table.column(self.file.row_names))
+            table = table.drop_columns(self.file.row_names)
+        columns = columns_of(table)
+        for name in set(names).difference(columns):
+            # The column of row names stands in for itself; its values are the block's labels.
+            value = self.member.found.keys.get(name, pa.scalar(0, pa.int8()))
+            columns[name] = take(from_arrow(pa.repeat(value, 1), name), np.zeros(n, np.intp))
+        return PieceBlock(columns, range(n), place=self, own_index=index)
+
+
+def _row_names(column: Any) -> pd.Index[Any]:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    return pd.Index(column.to_pandas().array)
+
+
+class WholeFile(FilePiece):
+    def where(self, row: int, label: object) -> str:
+        self.member.check()
+        return self.file.where(row)
+
+
+class Head(WholeFile):
+    """A file's first rows, which are quick to read."""
+
+    def table(self, names: Sequence[str]) -> Any:
+        return self.file.sample(names)
+
+
+class Files(LocalSource):
+    """Only the first file stays open, so that there can be any number."""
+
+    def __init__(self, path: Any, options: ReadOptions) -> None:
+        self.members = [Member.of(found, options) for found in find_files(path)]
+        self.first = self.members[0].open()
+        self.like = self.first.title, self.first.names
+        keys = [key for key in self.members[0].found.keys if key not in self.first.names]
+        super().__init__([*self.first.names, *keys])
+        if len(self.members) > 1 and not all(member.stamp for member in self.members):
+            odd = next(member for member in self.members if not member.stamp)
+            raise LinealError(f"{odd.open().title} can be read only on its own, not among files.")
+        self.size = self.first.storage.size + sum(member.size for member in self.members[1:])
+        self.paths = tuple(member.absolute for member in self.members if member.stamp)
+        self.title = _title(path)
+        self.n_rows = self.first.n_rows if len(self.members) == 1 else None
+        self.labelled = self.first.row_names is not None and len(self.members) == 1
+        self.label_columns = (str(self.first.row_names),) if self.labelled else ()
+
+    def opened(self) -> Iterator[tuple[Member, DataFile]]:
+        self.members[0].check()
+        yield self.members[0], self.first
+        for member in self.members[1:]:
+            yield member, member.open(self.like)
+
+    def pieces(self, names: Sequence[str]) -> Generator[Piece]:
+        before = 0
+        for member, file in self.opened():
+            for part in file.pieces():
+                done = before + file.storage.size * _share_read(file, part)
+                yield FilePiece(member, file, part, done / self.size)
+            before += file.storage.size
+
+    def expected_rows(self, piece: Piece, rows: int) -> int | None:
+        assert isinstance(piece, FilePiece)
+        return round(rows / piece.share) if piece.share else None
+
+    def look(self, names: Sequence[str]) -> tuple[PieceBlock, Kinds]:
+        head = Head(self.members[0], self.first, None).read(names)
+        if len(head) >= SAMPLE_ROWS and all(map(has_values, head.columns.values())):
+            return first_rows([head], names)
+        return super().look(names)
+
+
+def _title(path: Any) -> str:
+    """The data as the echoed call shows it: without the folders above it."""
+    if isinstance(path, list | tuple):
+        return _title(path[0]) if len(path) == 1 else "data"
+    return f'"{printable(os.path.basename(os.fsdecode(path).rstrip(os.sep)))}"'
+
+
+def _share_read(file: DataFile, part: Any) -> float:
+    """About how much of a file lies in this part and before it."""
+    if file.n_rows and hasattr(part, "n_rows"):
+        return float((part.start + part.n_rows) / file.n_rows)
+    if isinstance(part, Chunk):
+        return min(1.0, (part.offset + len(part.data)) / file.storage.size)
+    return 1.0
+
+
+def is_packed(contents: IO[bytes]) -> bool:
+    """Whether what `Storage.unpacked` gave is being decompressed."""
+    return not isinstance(contents, io.BufferedReader)
