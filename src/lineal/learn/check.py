@@ -16,7 +16,7 @@ from lineal.learn.findings import Checkup, Finding
 from lineal.learn.maths import number
 from lineal.learn.residual_findings import Wording
 
-_FEW_DF = 10
+_FEW_DF = 8
 _RESIDUAL_FAULTS = {
     "nonlinearity": "curvature",
     "heteroscedasticity": "uneven spread",
@@ -46,11 +46,9 @@ def check(model: Model) -> Checkup:
             findings += [finding] * misleading
             notes += [finding.account] * (not misleading)
     kinds = {finding.kind for finding in findings}
-    if kinds & {"nonlinearity", "heteroscedasticity", "autocorrelation"}:
-        del sought["non-normality"]
-        if "nonlinearity" in kinds:  # it can mask the rest
-            sought.clear()
-        notes.append("One fault can hide or mimic another. Mend the first, and check again.")
+    if kinds.intersection(_RESIDUAL_FAULTS):
+        sought.clear()
+        notes.append("One fault can hide or mimic another, so check again after each change.")
     if len(model.design.spans) > 1 and model.design.intercept:
         sought["collinearity"] = "collinearity"
     passed = [words for kind, words in sought.items() if kind not in kinds]

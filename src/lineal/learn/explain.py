@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 
 import numpy as np
 
 from lineal.core.model import Model
+from lineal.data.threads import serial_blas
 from lineal.errors import LinealError, quoted, suggestion
 from lineal.inference.estimates import goodness
 from lineal.learn.blocks import Items, code, joined
@@ -27,6 +29,8 @@ from lineal.learn.topics import (
 )
 from lineal.learn.topics.meanings import meaning
 from lineal.learn.worksheet import Worksheet
+
+_FEW_COLUMNS = 30
 
 #: In the order in which they are best read, each with the question that it answers.
 TOPICS = {
@@ -82,7 +86,9 @@ def explain(model: Model, topic: str | None, lm: Callable[..., object]) -> Expla
             f'Try `explain("{nearest}")`; `explain()` lists all that apply.'
         )
     module = TOPICS[name][0]
-    with np.errstate(all="ignore"):  # where the textbook's route overflows, its step says so
+    # Where the textbook's route overflows, its step says so. Its many small products are slower
+    # on several threads than on one.
+    with np.errstate(all="ignore"), serial_blas if sheet.p > _FEW_COLUMNS else nullcontext():
         return Explanation(name, module.TITLE, _lead(sheet), list(module.steps(sheet)))
 
 
@@ -99,7 +105,7 @@ def _lead(sheet: Worksheet) -> str:
     aliased = np.flatnonzero(~model.solution.kept)
     if len(aliased):
         names = joined([sheet.name(j) for j in aliased[:3]], total=len(aliased))
-        words += f" It does without {names}, which the other columns already cover."
+        words += f" It does without {names}, which would add nothing."
     return words
 
 
@@ -110,7 +116,7 @@ def _tour(sheet: Worksheet) -> Iterator[Step]:
         "What it says",
         sheet.series(sheet.coef, np.arange(len(sheet.coef))),
         f"Least squares chose the coefficients that make the {'weighted ' * bool(sheet.w)}sum of "
-        f"squared misses smallest. With $y$ for the model's average of {sheet.response}:",
+        f"squared misses smallest. With $ŷ$ for its prediction of {sheet.response}:",
         Items([meaning(sheet, j) for j in shown]) if len(shown) else None,
         f"There are {hidden:,} more." if hidden else None,
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.learn.blocks import Block, Heading, Prose, Verdict
+from lineal.learn.blocks import Block, Heading, Prose, Verdict, plain
 from lineal.learn.page import Page
 
 MOST_DIGITS = 15.0
@@ -23,7 +23,7 @@ class Step:
     """
 
     def __init__(self, title: str, value: Any, *content: str | Block | None) -> None:
-        self.title = title
+        self.heading, self.title = title, plain(title)
         self.value = float(value) if isinstance(value, np.floating) else value
         self.content: list[Block] = [
             Prose(part) if isinstance(part, str) else part for part in content if part
@@ -82,5 +82,5 @@ class Explanation(Page):
             yield Heading(self.title, 2)
         yield Prose(self.lead)
         for count, step in enumerate(self.steps, 1):
-            yield Heading(f"{count}. {step.title}", 3)
+            yield Heading(f"{count}. {step.heading}", 3)
             yield from step.content

@@ -14,9 +14,10 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
+_WIDEST_MATRIX = 56  # columns of a terminal; a wider one shows fewer digits
 _ROOT = re.compile("√⟨([^⟨⟩]*)⟩")
 _FRACTION = re.compile("⟨([^⟨⟩]*)⟩/⟨([^⟨⟩]*)⟩")
-_MATRIX = re.compile("⟦(.*?)⟧")
+_MATRIX = re.compile("⟦(.*?)⟧(⁻¹|)")
 _SUBSCRIPT = re.compile("_([a-z0-9]+)")
 _WORDS = re.compile(r"\b(var|cov|cor|sd|SE|RSS|TSS|df|adj|NaN|log|sign)\b")
 _LOWERED = dict(zip("0123456789ij", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ", strict=True))
@@ -46,7 +47,11 @@ def number(value: Any, digits: int = 6) -> str:
     value = float(value) + 0.0
     if not math.isfinite(value):
         return "NaN" if math.isnan(value) else "∞" if value > 0 else "-∞"
-    return f"{value:.0f}" if 10**digits - 1 <= abs(value) < 1e10 else f"{value:.{digits}g}"
+    return (
+        f"{value:.0f}"
+        if 10**digits - 1 <= abs(value) < 10 ** (digits + 4)
+        else f"{value:.{digits}g}"
+    )
 
 
 def operand(value: Any) -> str:
@@ -58,13 +63,15 @@ def matrix(
     rows: Iterable[Iterable[Any]], more_rows: bool = False, more_columns: bool = False
 ) -> str:
     """Numbers or formulas in brackets, with dots where there is more than is shown."""
-    cells = [
-        [cell if isinstance(cell, str) else number(cell) for cell in row] + ["⋯"] * more_columns
-        for row in rows
-    ]
+    table = [list(row) + ["⋯"] * more_columns for row in rows]
     if more_rows:
-        cells.append(["⋮"] * (len(cells[0]) - more_columns) + ["⋱"] * more_columns)
-    return f"⟦{';'.join(map('&'.join, cells))}⟧"
+        table.append(["⋮"] * (len(table[0]) - more_columns) + ["⋱"] * more_columns)
+    for digits in (6, 5, 4, 3):
+        cells = ([c if isinstance(c, str) else number(c, digits) for c in row] for row in table)
+        body = ";".join(map("&".join, cells))
+        if width(_bracketed(body)[0]) <= _WIDEST_MATRIX:
+            break
+    return f"⟦{body}⟧"
 
 
 def vector(values: Iterable[Any], more: bool = False) -> str:
@@ -79,7 +86,7 @@ def to_latex(formula: str) -> str:
     latex = re.sub("(.)([\u0302-\u0304])", lambda m: rf"\{_ACCENTS[m[2]]}{{{m[1]}}}", latex)
     latex = _unnested(latex, lambda a: rf"\sqrt{{{a}}}", lambda a, b: rf"\frac{{{a}}}{{{b}}}")
     latex = _MATRIX.sub(
-        lambda m: r"\begin{bmatrix}" + m[1].replace(";", r" \\ ") + r"\end{bmatrix}", latex
+        lambda m: r"\begin{bmatrix}" + m[1].replace(";", r" \\ ") + r"\end{bmatrix}" + m[2], latex
     )
     for sign, command in _SIGNS.items():
         latex = latex.replace(sign, command)
@@ -92,8 +99,12 @@ def to_lines(formula: str) -> list[str]:
     text = _unnested(
         text, lambda a: f"√{_grouped(a)}", lambda a, b: f"{_grouped(a)} / {_grouped(b)}"
     )
-    parts = _MATRIX.split(text)
-    return beside([_bracketed(part) if i % 2 else [part] for i, part in enumerate(parts)])
+    first, *rest = _MATRIX.split(text)
+    boxes = [[first]]
+    for body, power, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        top, *below = _bracketed(body)
+        boxes += [[top + power, *below], [after]]
+    return beside(boxes)
 
 
 def beside(boxes: list[list[str]]) -> list[str]:

@@ -36,6 +36,8 @@ def trace(action: Callable[[], object]) -> Call:
 
     def on_call(frame: FrameType, event: str, _: Any) -> Any:
         code = frame.f_code
+        if not stacks:  # the run is over, and this thread has outlived it
+            return sys.settrace(None)
         if code is threading.Thread.start.__code__:
             waiting[0] = main[-1]
         if not code.co_filename.startswith(_INSIDE) or code.co_filename.startswith(_HERE):
@@ -60,5 +62,6 @@ def trace(action: Callable[[], object]) -> Call:
         action()
     finally:
         sys.settrace(before)
+        stacks.clear()
         threading.settrace(before_in_threads)  # type: ignore[arg-type]
     return root

@@ -72,6 +72,13 @@ class Worksheet:
         name = code(self.model.design.response_names[0])
         return f"{name} less the offset" if self.model.recipe.offsets else name
 
+    def letters(self, column: int | None = None) -> str:
+        """A sentence that says what y and x stand for, unless those are their very names."""
+        names = {} if column is None else {"x": self.name(column)}
+        names["y"] = self.response
+        news = [f"${letter}$ for {name}" for letter, name in names.items() if name != code(letter)]
+        return f"Write {joined(news)}. " if news else ""
+
     def series(self, values: Any, columns: Array) -> pd.Series[Any]:
         return pd.Series(values, [self.model.design.names[j] for j in columns], dtype=float)
 
@@ -97,7 +104,8 @@ class Worksheet:
     def coef_scale(self, columns: Any) -> Array:
         """What errors in coefficients are relative to: their size, unless that is all rounding."""
         norms, size = self.model.solution.norms, np.abs(self.coef[columns])
-        natural = norms[-1] / norms[columns]
+        constant = abs(self.model.solution.centre[-1]) * norms[0]
+        natural = (norms[-1] if self.varies else constant) / norms[columns]
         return np.where(size > 1e-11 * natural, size, natural)
 
     def columns(self, columns: Sequence[int] | Array) -> Array:
@@ -148,6 +156,11 @@ class Worksheet:
         if self.intercept:
             return float(self.model.solution.norms[0] ** 2)
         return float(self.model.fold(lambda block: np.sum(block.weights), np.add))
+
+    @property
+    def divisor(self) -> float:
+        """What turns a sum of squares into a variance: n − 1, in units of the average weight."""
+        return self.total_weight * (self.n - 1) / self.n
 
     def _fold(self, task: Callable[[FitBlock], Array], mixes: Array) -> Array:
         return np.asarray(self.model.fold(task, np.add, width=2 * mixes.shape[1]))

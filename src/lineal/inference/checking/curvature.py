@@ -27,7 +27,7 @@ class Curve(NamedTuple):
 
 def curvature(watched: Watched) -> Curve | None:
     model, df = watched.model, watched.model.df_residual
-    if df < 3 or model.rank == model.design.intercept:
+    if df < 3 or (model.design.intercept and model.rank == 1):
         return None
     numbers = watched.numbers
     count = 1 if watched.is_line else len(numbers.scales)

@@ -20,6 +20,7 @@ from lineal.inference.checking.spread import Spread, uneven_spread
 from lineal.inference.checking.survey import (
     DECISIVE_LEVERAGE,
     LEAST_SHIFT,
+    SAMPLE_ROWS,
     Some,
     Watched,
     outlier_bar,
@@ -29,6 +30,7 @@ from lineal.inference.estimates import t_p_value
 from lineal.inference.normality import shapiro_wilk
 
 _EXAMPLES = 3
+_CLEAR_GAIN = 3  # in units of the variance that is left
 _SKEWED, _HEAVY, _LIGHT = 0.5, 1.0, -1.3  # skewness, and excess kurtosis
 
 
@@ -66,19 +68,24 @@ def gather(watched: Watched) -> Evidence:
     sample, notable = found.sample, found.notable
     t = _studentized(notable.standardized, model.df_residual)
     wild = np.abs(t) > outlier_bar(model) if model.df_residual > 1 else np.zeros(len(t), bool)
-    serial, curve = serial_correlation(watched, found, curvature(watched))
+    curve = curvature(watched)
+    if curve and _is_one_row(curve, notable, model.df_residual):
+        curve = None
+    serial, curve = serial_correlation(watched, found, curve)
 
-    sample = sample.take(~np.isin(sample.positions, notable.positions[wild]))
+    tame = ~np.isin(sample.positions, notable.positions[wild])
     residuals, trend, excess = sample.standardized, np.zeros(len(sample.positions)), np.abs(t)
-    if curve and len(residuals) > 4:
-        smooth = Smooth(sample, curve.along, max(3, min(7, len(residuals) // 20)))
+    if curve and tame.sum() > 4:
+        smooth = Smooth(sample.take(tame), curve.along, max(3, min(7, len(residuals) // 20)))
         trend = smooth(sample)
         excess = np.minimum(excess, np.abs(t * (1 - smooth(notable) / notable.standardized)))
     residuals = residuals - trend
     # What is left beside a strong curve is mostly the smooth's own error.
     traced = residuals @ residuals > 0.3 * (sample.standardized @ sample.standardized)
-    spread = uneven_spread(watched, sample, residuals) if traced else None
-    shape = None if curve or spread or serial else _shape(model, residuals)
+    # And a row that holds most of the sum of squares has bent all the other residuals.
+    swamped = (t[wild] ** 2 > 2 * model.df_residual).any() and model.n < SAMPLE_ROWS
+    spread = uneven_spread(watched, sample, residuals) if traced and not swamped else None
+    shape = None if curve or spread or serial or swamped else _shape(model, residuals[tame])
     excess /= spread.noisiest if spread else 1
     if wild.any():
         wild &= excess > outlier_bar(model) * (2 if shape or not traced else 1)
@@ -105,6 +112,13 @@ def gather(watched: Watched) -> Evidence:
         sample.positions[np.argsort(-trend * sample.standardized, kind="stable")[:_EXAMPLES]],
         sample.positions[np.argsort(-np.abs(residuals), kind="stable")[:_EXAMPLES]],
     )
+
+
+def _is_one_row(curve: Curve, notable: Some, df: int) -> bool:
+    """Whether leaving out one far-off row would explain about as much as the curve does."""
+    far = (np.abs(notable.numbers[curve.along]) > 3) | (notable.leverage > 0.5)
+    by_row = float(np.nan_to_num(notable.standardized[far] ** 2).max(initial=0))
+    return by_row > 0 and curve.share * df - by_row < _CLEAR_GAIN * (1 - by_row / df)
 
 
 def _studentized(standardized: Array, df: int) -> Array:

@@ -32,6 +32,8 @@ def serial_correlation(
     correlation = found.lagged / model.df_residual
     if model.df_residual < 6 or _LEAST_NEGATIVE < correlation < _LEAST_CORRELATION:
         return None, curve
+    if curve and not curve.degree:  # residuals that share a mean only seem alike
+        return None, curve
     test = durbin_watson(model, "greater" if correlation > 0 else "less")
     if not test.p_value < FALSE_ALARMS["order"] * (0.8 if correlation > 0 else 0.2):
         return None, curve

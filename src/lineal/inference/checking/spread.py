@@ -17,7 +17,7 @@ from lineal.inference.estimates import f_p_value
 
 _LEAST_VARIATION = 0.12  # of the expected size, relative to its mean
 _CEILING = 4  # times the mean size
-_LEAST_GROUP = 6
+_LEAST_GROUP = 5
 
 
 class Spread(NamedTuple):
@@ -88,7 +88,7 @@ def _by_level(sizes: Array, codes: Array, v: int, df: float) -> Spread | None:
     counts = np.bincount(codes)
     levels = np.flatnonzero(counts >= _LEAST_GROUP)
     used = counts[codes] >= _LEAST_GROUP
-    if len(levels) < 2 or used.sum() < 2 * _LEAST_GROUP * len(levels):
+    if len(levels) < 2 or used.sum() < (_LEAST_GROUP + 1) * len(levels):
         return None
     means, rows = np.bincount(codes, sizes)[levels] / counts[levels], sizes[used]
     between = float(counts[levels] @ (means - rows.mean()) ** 2) / len(rows)

@@ -21,7 +21,7 @@ from lineal.inference.residual_tests import observed
 
 SAMPLE_ROWS = 4000
 MOST_NUMBERS, _MOST_FACTORS, _MOST_NOTABLE = 30, 8, 1000
-DECISIVE_LEVERAGE = 0.95
+DECISIVE_LEVERAGE = 0.98
 LEAST_SHIFT = 1.5  # squared standard errors by which an influential row moves the fit
 _GOLDEN = np.uint32(2654435769)  # 2³² / φ: its multiples spread evenly, and follow no period
 

@@ -44,11 +44,15 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
     yield Step(
         "What each coefficient means",
         sheet.series(sheet.coef, np.arange(design.width)),
-        f"Below, $y$ is the model's average for {sheet.response}."
+        f"Below, $ŷ$ is the model's prediction of {sheet.response}."
         + " Each comparison is between rows that are alike in the other predictors. It describes "
         "this data, and need not be what would happen if you made the change."
         * (len(design.terms.predictors) > 1),
         Items([meaning(sheet, j) for j in columns]),
+        "A column that is left out passes its share to those that overlap with it, which changes "
+        "what they mean. Trust `predict()` over these words."
+        if sheet.p < design.width
+        else None,
         f"The other {hidden:,} follow the same patterns." if hidden else None,
     )
     if sheet.model.rows is not None and sheet.p:
@@ -112,9 +116,9 @@ def _factor(sheet: Worksheet, v: int) -> Step:
     rows = [[code(level), *row] for level, row in zip(coding.names, values, strict=False)]
     rows += [["⋮"] * (len(endings) + 1)] * (count < len(coding.names))
     return Step(
-        "A factor's levels become numbers",
+        f"The levels of {code(name)} become numbers",
         table,
-        f"{code(name)} has {len(coding.names):,} levels. {words}",
+        words,
         Table([code(name), *map(code, table.columns)], rows),
     )
 

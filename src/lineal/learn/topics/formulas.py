@@ -57,7 +57,7 @@ def _through_origin(sheet: Worksheet) -> Step:
     return Step(
         "The slope",
         xy / xx,
-        f"Write $x$ for {sheet.name(j)} and $y$ for {sheet.response}. With no intercept the line "
+        f"{sheet.letters(j)}With no intercept the line "
         f"must pass through zero, so nothing is centred. $Σ{w}(y − bx)²$ is smallest at",
         Equation("b", f"⟨Σ{w}xy⟩/⟨Σ{w}x²⟩", f"⟨{number(xy)}⟩/⟨{number(xx)}⟩", xy / xx),
     ).compared("`coef()`", sheet.coef[j], sheet.coef_scale(j))
@@ -70,7 +70,7 @@ def _line(sheet: Worksheet) -> Iterator[Step]:
     yield Step(
         "Five sums",
         pd.Series([n, x, y, xx, xy], [total, f"Σ{w}x", f"Σ{w}y", f"Σ{w}x²", f"Σ{w}xy"]),
-        f"Write $x$ for {sheet.name(j)} and $y$ for {sheet.response}. Least squares picks the line "
+        f"{sheet.letters(j)}Least squares picks the line "
         f"$a + bx$ that makes $Σ{w}(y − a − bx)²$ smallest. All it needs from the "
         f"{sheet.n:,} rows is their {'total weight' if w else 'count'} and four column totals.",
         _sums_table(sheet, sums),
@@ -110,12 +110,13 @@ def _line(sheet: Worksheet) -> Iterator[Step]:
         Equation("a", "ȳ − b x̄", f"{number(y / n)} − {operand(b)} × {operand(x / n)}", a),
     ).compared("`coef()`", sheet.coef[0], sheet.coef_scale(0))
 
-    (var_x, cov), (_, var_y) = sheet.deviations(sheet.columns([j])) / (sheet.n - 1)
+    (var_x, cov), (_, var_y) = sheet.deviations(sheet.columns([j])) / sheet.divisor
     yield Step(
         "The slope is a covariance over a variance",
         cov / var_x,
         f"$S_xy$ is also $Σ{w}(x − x̄)(y − ȳ)$. Taken that way, from the deviations, it loses less "
-        f"to rounding. Divide both sums by $n − 1$, and they have familiar names{_weighted(sheet)}:",
+        f"to rounding. Divide both sums by $n − 1${' and by the mean weight' * bool(w)}, and "
+        "they have familiar names:",
         Equation("b", "⟨cov(x, y)⟩/⟨var(x)⟩", f"⟨{number(cov)}⟩/⟨{number(var_x)}⟩", cov / var_x),
     ).compared("`coef()`", sheet.coef[j], scale)
     if sheet.varies:
@@ -141,10 +142,6 @@ def _line(sheet: Worksheet) -> Iterator[Step]:
         ).compared("`coef()`", sheet.coef[j], scale)
 
 
-def _weighted(sheet: Worksheet) -> str:
-    return " (here with the weights in them)" if sheet.w else ""
-
-
 def _sums_table(sheet: Worksheet, sums: Array) -> Table:
     w, body = sheet.w, []
     if sheet.model.rows is not None:
@@ -164,8 +161,8 @@ def _multiple(sheet: Worksheet) -> Iterator[Step]:
     yield Step(
         "One predictor alone",
         xy / xx,
-        f"Write $y$ for {sheet.response}, and take $x$ to be {sheet.name(j)}; the same steps give "
-        "any other coefficient. If $x$ were the only predictor, its slope would be",
+        f"We find the coefficient of {sheet.name(j)}; the same steps give any other. "
+        f"{sheet.letters(j)}If $x$ were the only predictor, its slope would be",
         Equation(f"⟨Σ{w}{x}{y}⟩/⟨Σ{w}{x}²⟩", f"⟨{number(xy)}⟩/⟨{number(xx)}⟩", xy / xx),
         "But that credits $x$ with the work of any other column that moves along with it.",
     )
@@ -195,7 +192,7 @@ def _all_at_once(sheet: Worksheet) -> Iterator[Step]:
     columns, w = sheet.slopes, sheet.w
     sums = sheet.deviations(sheet.columns(columns))
     slopes = solved(sums[:-1, :-1], sums[:-1, -1])
-    pair = "(x_j − x̄_j)(x_k − x̄_k)" if sheet.intercept else "x_j x_k"
+    pair = "(x_i − x̄_i)(x_j − x̄_j)" if sheet.intercept else "x_i x_j"
     yield Step(
         "All the slopes at once",
         sheet.series(slopes, columns),

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock
-from lineal.inference.covariance import unscaled
+from lineal.inference.influence import influence_of
 from lineal.learn.blocks import Equation, Table, code
 from lineal.learn.corners import corner, solved, top
 from lineal.learn.explanation import Step
@@ -26,7 +25,11 @@ def obstacle(sheet: Worksheet) -> str | None:
 
 
 def steps(sheet: Worksheet) -> Iterator[Step]:
-    hat = partial(_leverages, unscaled(sheet.model).row_variances())
+    measure = influence_of(sheet.model)
+
+    def hat(block: FitBlock) -> Array:
+        return measure(block).leverage
+
     mixer = sheet.mixer(sheet.columns(sheet.worked)[:, :-1], raw=True)
 
     def values(block: FitBlock) -> Array:
@@ -76,10 +79,6 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         f"{fit[0] / average:.1f} times that. At $h = 1$ the fit must pass through the row. High "
         "leverage is no fault, only a chance to do harm: `cooks_distance()` says who took it.",
     ).compared("`rank()`", sheet.p)
-
-
-def _leverages(variances: Callable[[FitBlock], Array], block: FitBlock) -> Array:
-    return variances(block) if block.weights is None else variances(block) * block.weights
 
 
 def _distances(sheet: Worksheet, rows: Rows) -> tuple[Array, str, Equation, Table]:

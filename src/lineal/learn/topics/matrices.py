@@ -85,8 +85,8 @@ def _data(sheet: Worksheet, symbols: list[str]) -> Step:
     ]
     words = (
         f"$X$ is {sheet.n:,} by {sheet.p:,}, with a row for each observation and a column for "
-        f"each coefficient: {joined(meanings, total=sheet.p)}. With $y$ for {sheet.response}, "
-        "the whole model is $y = Xb + e$."
+        f"each coefficient: {joined(meanings, total=sheet.p)}. {sheet.letters()}"
+        "The whole model is $y = Xb + e$."
         + " $W$ has the weights on its diagonal, and zeros elsewhere."
         * bool(sheet.w)
     )

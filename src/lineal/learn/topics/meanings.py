@@ -36,7 +36,7 @@ def _aliased(sheet: Worksheet, j: int) -> str:
 
 def _described(design: Design, j: int) -> str:
     if design.intercept and j == 0:
-        return "$y$" + _held(design, design.terms.predictors, [])
+        return "$ŷ$" + _held(design, design.terms.predictors, [])
     t = next(t for t, span in enumerate(design.spans) if j in span)
     term, place = design.terms.terms[t], j - design.spans[t].start
     slopes, comparisons, groups = [], [], []
@@ -53,15 +53,12 @@ def _described(design: Design, j: int) -> str:
             groups.append(f"{name} is {code(design.codings[v].names[k])}")
     changes = [f"for one more unit of {name}" for name in slopes] + comparisons
     if not changes:
-        words = "$y$"
+        words = "$ŷ$"
     elif len(changes) == 1:
-        words = f"the change in $y$ {changes[0]}"
+        words = f"the change in $ŷ$ {changes[0]}"
     else:
-        first = f"the slope of {slopes[0]}" if slopes else f"the change in $y$ {changes[0]}"
-        words = (
-            f"how much {first} {'' if slopes else 'itself '}changes "
-            + ", and that in turn ".join(changes[1:])
-        )
+        first = f"slope of {slopes[0]}" if slopes else f"step in $ŷ$ ({changes[0]})"
+        words = f"how much the {first} changes {', and that in turn '.join(changes[1:])}"
     wider = [other for other in design.terms.terms if not changes or set(term) < set(other)]
     words += _held(design, sorted({v for other in wider for v in other} - set(term)), groups)
     if not changes and design.intercept:

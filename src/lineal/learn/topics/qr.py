@@ -55,7 +55,7 @@ def _householder(sheet: Worksheet) -> Iterator[Step]:
         f"Each later column gets a reflection too, {rest:,} more in all. "
         * (rest > 0)
         + "Together the reflections are a matrix $Q'$. They have turned $X$ into the triangle "
-        f"$R$ above rows of zeros, so $X = QR$. The top {sheet.p:,} of $Q'y$ stand beside it:",
+        f"$R$ above rows of zeros, so $X = QR$. Beside the triangle stand the first entries of $Q'y$:",
         Equation("R", corner(r, sheet.p)),
         Equation("Q'y", top(effects, sheet.n, min(p, SHOWN_COLUMNS))),
         "Later reflections leave this corner alone. The whole is too large to be worth reflecting "

@@ -27,7 +27,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
     total_df = sheet.n - sheet.intercept
     sums = sheet.deviations(sheet.fit_and_residual())
     if sheet.intercept:
-        sums /= total_df
+        sums /= sheet.divisor
         names = "var(y)", "var(ŷ)", "var(e)"
         note = " Means and variances are weighted here." * bool(w)
     else:
@@ -41,7 +41,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
     yield Step(
         "The variation splits in two",
         pd.Series([y, fitted, e], ["y", "fitted", "residuals"]),
-        f"Write $y$ for {sheet.response}. Each value is a fitted value plus a residual, "
+        f"{sheet.letters()}Each value is a fitted value plus a residual, "
         "$y = ŷ + e$. Least squares leaves those two at right angles, so by Pythagoras their "
         f"variation adds up.{note}",
         Equation(of_y, f"{of_fit} + {of_e}", f"{number(fitted)} + {number(e)}", y),

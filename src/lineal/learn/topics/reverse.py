@@ -29,7 +29,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
     yield Step(
         "The slope of y on x",
         forward,
-        f"Write $x$ for {sheet.name(j)} and $y$ for {sheet.response}. "
+        f"{sheet.letters(j)}"
         + f"Regress the other columns ({sheet.others()}) out of both, to leave $x̃$ and $ỹ$. "
         * several
         + "The fit makes the misses in $y$ small: on a plot, the vertical ones.",

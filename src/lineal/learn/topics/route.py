@@ -37,7 +37,7 @@ def route(sheet: Worksheet) -> Step:
             "each level's coefficient followed from its means."
         )
     rows = [
-        (f"{count}. {step.method}", f"{step.digits:.1f}")
+        (f"{count}. {step.method}", f"{abs(step.digits):.1f}")
         for count, step in enumerate(model.steps, 1)
     ]
     content.append(Table(["pass over the rows", "digits promised"], rows))

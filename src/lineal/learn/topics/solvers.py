@@ -86,14 +86,14 @@ def _moral(digits: dict[str, float]) -> str:
             "it works, it is more arithmetic than solving the equations directly."
         )
     words = (
-        f"Here the inverse keeps {inverse:.0f} digits, and gives no sign that the rest are noise."
+        f"Here the inverse keeps {inverse:.1f} digits, and gives no sign that the rest are noise."
     )
     if not inverse:
         words = "Here the inverse gives nothing that can be used."
     if qr > inverse + 1:
         words += (
             " The harm is done when $X'X$ is formed and rounded, so Cholesky's method cannot undo"
-            f" it. QR never forms it, and keeps {qr:.0f}."
+            f" it. QR never forms it, and keeps {qr:.1f}."
         )
     if digits["fit"] > qr + 1:
         words += ' The fit does better than any of them; `explain("qr")` ends by saying how.'

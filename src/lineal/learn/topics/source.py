@@ -13,10 +13,14 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lineal.core.model import Model
+from lineal.data.columns import Column, Factor
 from lineal.data.settings import options
+from lineal.design.binding import CONSTANTS
+from lineal.design.values import numbers
 from lineal.errors import LinealWarning
 from lineal.learn.blocks import Items, Listing, code, joined
 from lineal.learn.explanation import Step
@@ -28,7 +32,7 @@ TITLE = "The code that ran"
 _KERNEL = re.compile(r"\b(?:(?:lapack|blas|(?:np\.)?linalg)\.\w+|np\.(?:dot|matmul))(?=\()")
 #: What the routines of other people's libraries do. lineal's own names come from the trace.
 _ROUTINES = {
-    "np.dot": "BLAS `dgemm` or `dsyrk`: a product of matrices",
+    "np.dot": "BLAS `dgemm`, `dsyrk` or `dgemv`: a product of matrices",
     "np.matmul": "BLAS `dgemm`: many small products of matrices",
     "dgemm": "BLAS: a product of matrices",
     "dsyrk": "BLAS: a matrix times its own transpose",
@@ -92,6 +96,11 @@ def _replay(sheet: Worksheet) -> Callable[[], Any]:
     assert sheet.lm is not None
     # Arrays among the arguments have since become columns of the source, under these names.
     by_row = {"weights": recipe.weights, "subset": recipe.subset, "offset": recipe.offset}
+    constants = {
+        name: _as_python(value)
+        for name, value in recipe.scope.constants.items()
+        if name not in {*request.env, *CONSTANTS}
+    }
     return partial(
         inspect.unwrap(sheet.lm),
         recipe.terms.text,
@@ -101,8 +110,16 @@ def _replay(sheet: Worksheet) -> Callable[[], Any]:
         contrasts=request.contrasts,
         tol=request.tol,
         method=request.method,
-        env=request.env,
+        env={**constants, **recipe.scope.functions, **request.env},
     )
+
+
+def _as_python(constant: Column) -> Any:
+    """A value that the formula took from the caller's variables."""
+    if not isinstance(constant, Factor):
+        return numbers(constant).tolist()
+    labels = np.array([*constant.labels, None], dtype=object)[constant.codes]
+    return np.asarray(constant.codes > 0 if constant.kind == "logical" else labels).tolist()
 
 
 def _routine(name: str) -> str:

@@ -56,7 +56,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
 
 def _one_slope(sheet: Worksheet, j: int, s: float, errors: Array, fit: Array) -> Iterator[Step]:
     w, sxx = sheet.w, sheet.partial_sums[0, 0]
-    words = f"Write $x$ for {sheet.name(j)}. The more it varies, the firmer its grip on the slope."
+    words = f"The more {sheet.name(j)} varies, the firmer its grip on the slope. Call it $x$."
     spread = f"Σ{w}(x − x̄)²" if sheet.intercept else f"Σ{w}x²"
     if len(sheet.slopes) > 1:
         spread = f"Σ{w}x̃²"

@@ -27,7 +27,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
     columns, w = sheet.slopes, sheet.w
     mixes = sheet.columns(columns)
     means = sheet.totals(mixes) / sheet.total_weight
-    covariances = sheet.deviations(mixes) / (sheet.n - 1)
+    covariances = sheet.deviations(mixes) / sheet.divisor
     sds = np.sqrt(covariances.diagonal())
     table = sheet.listing(columns, {"mean": means, "sd": sds})
     table.rows.insert(1, [sheet.response, number(means[-1]), number(sds[-1])])
@@ -55,13 +55,13 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
                 f"⟨{number(sums[0, 1])}⟩/⟨{number(sums[0, 0])}⟩",
                 slopes[0],
             ),
-            f"But $Σ{w}u²$ is just $n − 1$, and $Σ{w}uv / (n − 1)$ is the definition of the "
-            "correlation $r$. As that is never beyond ±1, the prediction is never more standard "
+            "That is $cov(u, v) / var(u)$. But $var(u)$ is 1, and $cov(u, v)$ is the definition of "
+            "the correlation $r$. As that is never beyond ±1, the prediction is never more standard "
             "deviations from its mean than $x$ is. Galton called this regression to the mean, "
             "and the method kept the name.",
         ).compared("$cor(x, y)$", r[0], 1.0)
     else:
-        correlations = sums / (sheet.n - 1)
+        correlations = sums / sheet.divisor
         yield Step(
             "The slopes in those units",
             sheet.series(slopes, columns),
