@@ -18,10 +18,9 @@ from lineal.core.model import FitBlock, Model
 from lineal.design.layout import MAX_COLUMNS
 from lineal.design.matrix import multiplier
 from lineal.errors import LinealError
-from lineal.inference.row_variances import RowVariances
+from lineal.inference.row_variances import NOISE, RowVariances, nonnegative
 
 _SAFE = 1e140
-_NOISE = 1e-12  # a variance that is negative by this share of its terms is a rounded zero
 _FEW_COLUMNS = 16
 _HARMLESS_GROWTH = 1e5
 
@@ -185,8 +184,8 @@ class Covariance:
         if not np.isfinite(inner).all():
             return np.full_like(inner, np.nan)
         values, vectors = np.linalg.eigh(inner)
-        noise = _NOISE * np.abs(values).max(initial=0)
-        if values.min(initial=0) < -max(noise, _NOISE):
+        noise = NOISE * np.abs(values).max(initial=0)
+        if values.min(initial=0) < -max(noise, NOISE):
             raise LinealError(
                 f"The covariance ({self.label}) gives a negative variance to a combination of "
                 "these coefficients, so they cannot be tested with it."
@@ -217,11 +216,6 @@ def suits_cells(model: Model) -> bool:
         and model.solution.growth[0] <= _HARMLESS_GROWTH
         and model.gram.scale is None
     )
-
-
-def nonnegative(variances: Array, size: Array | float) -> Array:
-    """Variances made from terms of this size: zero if negative by rounding, NaN if by more."""
-    return np.where(variances < -_NOISE * size, np.nan, np.maximum(variances, 0))
 
 
 def row_norms(matrix: Array) -> Array:

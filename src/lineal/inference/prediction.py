@@ -124,7 +124,7 @@ def _noise(variance: float, weigh: RowTask | None, block: FitBlock) -> Array | f
 
 
 def _with_weights(rows: Rows, weights: Any, model: Model) -> tuple[Rows, RowTask, list[str]]:
-    """The rows with these weights beside them, a task that reads those, and the columns it needs."""
+    """The rows with these weights beside them, a task that reads those, and its columns."""
     source = rows.source
     if isinstance(weights, str) and weights not in source.names:
         node: Node = parse_expression(weights)

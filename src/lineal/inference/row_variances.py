@@ -17,6 +17,7 @@ from lineal.core.model import FitBlock
 from lineal.design.design import Design
 from lineal.design.matrix import Multiplier
 
+NOISE = 1e-12  # a variance that is negative by this share of its terms is a rounded zero
 _FEW_ROWS = 500  # too few to repay making the tables
 
 
@@ -47,6 +48,9 @@ class RowVariances:
             variances = np.einsum("ij,ij->j", left, right)
         if self.by_level is not None:
             variances += level_values(block, self.by_level)
+        if self.right is not None and (variances < 0).any():
+            left = block.times(self.left)
+            return nonnegative(variances, np.einsum("ij,ij->j", left, left))
         return variances
 
     def _looked_up(self, block: FitBlock) -> Array:
@@ -83,6 +87,11 @@ class RowVariances:
                 slots.append(_Slot(t, carrier, with_plain, [*pairs, np.vecdot(a, b)]))
                 earlier.append((factors, a, b))
         return left.by_panel_row.T @ right.by_panel_row, slots
+
+
+def nonnegative(variances: Array, size: Array | float) -> Array:
+    """Variances made from terms of this size: zero if negative by rounding, NaN if by more."""
+    return np.where(variances < -NOISE * size, np.nan, np.maximum(variances, 0))
 
 
 def level_cells(block: FitBlock) -> Array:

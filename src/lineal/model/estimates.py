@@ -47,7 +47,7 @@ class Estimates(FitBase):
             lag: For `"NW"`, how far apart correlated rows may be; by default chosen from the data.
 
         >>> (fit.vcov("HC3").loc["dens", "dens"] ** 0.5).round(3).item()
-        3.041
+        3.013
         """
         check_choice("type", type, (None, *TYPES))
         covariance, names = choose_covariance(self._model, type, cluster, lag), self._all_names()

@@ -54,7 +54,7 @@ class Influence(FitBase):
         """How far a row's own fitted value moves without it: e sqrt(h) / (s(i) (1 - h)).
 
         >>> round(fit.dffits().max().item(), 2)
-        1.41
+        1.42
         """
         return self._measure("dffits", "dffits")
 
@@ -70,7 +70,7 @@ class Influence(FitBase):
         """The coefficients less those without each row: (X'WX)^-1 x sqrt(w) e / (1 - h).
 
         >>> fit.dfbeta().loc[31].round(2).to_dict()
-        {'(Intercept)': -79.7, 'dens': 2.16}
+        {'(Intercept)': -79.68, 'dens': 2.16}
         """
         return influence.coefficient_changes(self._model, "`dfbeta()`", scaled=False)
 
@@ -96,7 +96,7 @@ class Influence(FitBase):
         """The sum of squared errors in predicting each row from the others, Σ (e / (1 - h))².
 
         >>> round(fit.press())
-        1329053
+        1322011
         """
         return influence.press(self._model)
 

@@ -78,8 +78,15 @@ def solve_batch(batch: Batch) -> Solutions:
     explained = np.sqrt((effects[int(batch.intercept) :] ** 2).sum(axis=0))
     explained[perfect & (explained <= PERFECT_FLOOR * norms[p])] = 0
 
+    # With no residual to hide in, each coefficient must itself stand clear of what cancelled.
+    constant = perfect & (explained == 0)
+    parts = np.where(np.isinf(lengths), np.inf, np.abs(effects))
     if batch.intercept:
+        basis[p, 1:p, constant] = 0
+        shifted = (np.abs(basis[p] * centre)).sum(axis=0)
         basis[:, 0] -= (basis * centre).sum(axis=1)
+        parts[0] = np.where(shifted <= _MOST_CANCELLED * np.abs(basis[p, 0]), np.inf, 0)
+    settled &= ~perfect | constant | (cancelled < _MOST_CANCELLED * parts).all(axis=0)
     unit_errors = np.sqrt(((basis[:p, :p] / lengths[:, None]) ** 2).sum(axis=0))
     coef = np.where(np.isinf(lengths), np.nan, 0.0 - basis[p, :p])
     unit_errors[np.isinf(lengths)] = np.nan

@@ -1,0 +1,86 @@
+"""Whole columns of any source, held in memory, and chosen rows of them as a source of their own."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.data.columns import Column, Factor, Matrix, Time, take
+from lineal.data.memory import MemorySource
+from lineal.data.source import Block, Source
+
+_STORED = object()
+
+
+class Store:
+    """Reads each column of a source at most once."""
+
+    def __init__(self, source: Source, names: Sequence[str]) -> None:
+        self.source = source
+        self.columns: dict[str, Column] = {}
+        self.arrays: list[str] = []  # the names of columns that were passed beside the source
+        self.n_rows = self._load(names)
+
+    def keep(self, source: MemorySource) -> None:
+        """Take in the arrays that have joined a source of all these rows."""
+        self.arrays = [name for name, values in source.extra.items() if values is not _STORED]
+        self.columns |= copy.deepcopy(source.undivided().sample(self.arrays).columns)
+
+    def column(self, name: str) -> Column:
+        if name not in self.columns:
+            self._load([name])
+        return self.columns[name]
+
+    def _load(self, names: Sequence[str]) -> int:
+        source = self.source
+        if not isinstance(source, MemorySource):
+            blocks = list(source.map(_itself, names))
+            self.columns |= {name: _joined([b.columns[name] for b in blocks]) for name in names}
+            return sum(map(len, blocks))
+        columns = source.undivided().sample(names).columns
+        # A frame's columns never change, but its owner may still write to a loose array.
+        self.columns |= copy.deepcopy(columns) if isinstance(source.table, dict) else columns
+        return source.n_rows
+
+
+def _itself(block: Block) -> Block:
+    return block
+
+
+def _joined(parts: list[Any]) -> Column:
+    first = parts[0]
+    if isinstance(first, Factor):
+        labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
+        codes = np.concatenate([part.codes_among(labels) for part in parts])
+        return replace(first, codes=codes, labels=labels)
+    if isinstance(first, Time):
+        return Time(np.hstack([p.seconds for p in parts]), np.hstack([p.clock for p in parts]))
+    if isinstance(first, Matrix):
+        return Matrix(np.hstack([part.values for part in parts]), first.names)
+    return np.concatenate(parts)
+
+
+class HeldSource(MemorySource):
+    """The rows of a store at `positions`, or all. A formula's dot skips `hidden` columns."""
+
+    def __init__(self, store: Store, hidden: Sequence[str], positions: Array | None = None) -> None:
+        source = store.source
+        names = [name for name in source.names if name not in hidden]
+        if positions is None:
+            super().__init__(store, names, store.n_rows, source.index)
+        else:
+            super().__init__(store, names, len(positions), source.labels(positions))
+        self.extra = dict.fromkeys([*hidden, *store.arrays], _STORED)
+        self.positions, self.paths = positions, source.paths
+
+    def _open(self, name: str) -> Callable[[slice | Array], Column]:
+        if self.extra.get(name, _STORED) is not _STORED:
+            return super()._open(name)
+        column = self.table.column(name)
+        return partial(take, column if self.positions is None else take(column, self.positions))
