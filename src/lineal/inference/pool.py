@@ -7,13 +7,13 @@ and go: `0 + a + b` without `a` has a column for every level of b. Such columns 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.core.fitting import fit_model
+from lineal.core.fitting import fit_quietly
 from lineal.core.model import Model
 from lineal.design.design import Design
 from lineal.design.layout import MAX_COLUMNS, lay_out
@@ -24,7 +24,7 @@ from lineal.formula.tree import Name, Node
 from lineal.inference import recoding
 from lineal.inference.extra_squares import Columns, pick
 from lineal.inference.recoding import CodedTerm
-from lineal.inference.refitting import Variables, request_for, rows_for, scope_for
+from lineal.inference.refitting import Variables, recipe_for, request_for, rows_for
 from lineal.solve.gram import Gram
 
 NamedTerm = tuple[str, ...]  # the texts of a term's variables
@@ -41,7 +41,18 @@ def has_gaps(model: Model, variable: Node) -> bool:
     return name in model.tally.missing_in
 
 
+def subtracted(model: Model, terms: Collection[Collection[str]] = ()) -> str:
+    """The " - z" of a formula, if z has gaps and is not in `terms`: it takes those rows with it."""
+    own = model.design.terms
+    used = {0, *own.predictors, *own.offsets}
+    unused = [node for v, node in enumerate(own.variables) if v not in used]
+    names = [node.text for node in unused if has_gaps(model, node)]
+    return "".join(f" - {name}" for name in names if not any(name in term for term in terms))
+
+
 class Pool:
+    """A model, as the columns that smaller models are made of."""
+
     def __init__(self, model: Model) -> None:
         self.model, design = model, model.design
         self.positions = {node.text: v for v, node in enumerate(design.terms.variables)}
@@ -66,14 +77,9 @@ class Pool:
             return cls(model)
         old = model.design.terms
         labels = [":".join(term) for term in (own | wanted).values()]
-        # A variable that the formula subtracts still takes its incomplete rows with it.
-        used = {0, *old.predictors, *old.offsets}
-        unused = [node for v, node in enumerate(old.variables) if v not in used]
-        absent = [node.text for node in unused if has_gaps(model, node)]
-        absent = [name for name in absent if not any(name in term for term in wanted)]
-        terms = expand(parse_formula(" - ".join([old.spell(labels), *absent])))
+        terms = expand(parse_formula(old.spell(labels) + subtracted(model, wanted)))
         request = replace(request_for(model, terms), method="auto")
-        return cls(fit_model(request, rows_for(model, terms, caller), quiet=True))
+        return cls(fit_quietly(request, rows_for(model, terms, caller)))
 
     def start(self, model: Model) -> Model:
         """The model that the pool was made around, on the pool's rows."""
@@ -119,9 +125,7 @@ class Pool:
     def whole_submodel(self, terms: Terms) -> Model:
         """The same as a full model. `terms` may not have variables that no term uses."""
         pooled = self.model
-        arguments = pooled.recipe.nodes[len(pooled.recipe.terms.variables) :]
-        scope = scope_for([*terms.variables, *arguments], pooled.recipe.scope)
-        recipe, rows = replace(pooled.recipe, terms=terms, scope=scope), None
+        recipe, rows = recipe_for(pooled.recipe, terms), None
         if pooled.rows is not None:
             sample = pooled.rows.sample()
             values = [sample.values[self.positions[node.text]] for node in terms.variables]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -13,11 +13,11 @@ from lineal.core.rows import Rows
 from lineal.data.memory import MemorySource
 from lineal.design.binding import bind
 from lineal.design.design import factor_named
-from lineal.design.evaluate import Scope
+from lineal.design.frame import Recipe
 from lineal.design.functions import find
 from lineal.design.learning import learn
 from lineal.design.python_functions import guard_python_functions
-from lineal.errors import LinealError, quoted, suggestion, warn
+from lineal.errors import ArgumentError, LinealError, quoted, suggestion, warn
 from lineal.formula.parser import parse_expression
 from lineal.formula.terms import Terms
 from lineal.formula.tree import Call, Name, Node
@@ -32,17 +32,23 @@ def update(
     model: Model, change: str | None, data: Any, arguments: dict[str, Any], caller: Variables
 ) -> Model:
     for name in arguments.keys() - ARGUMENTS:
-        raise LinealError(f"`lm` has no argument {quoted(name)}. {suggestion(name, ARGUMENTS)}")
-    terms = model.design.terms
+        raise ArgumentError(f"`lm` has no argument {quoted(name)}. {suggestion(name, ARGUMENTS)}")
+    terms, request = model.design.terms, model.request
     if change is not None:
+        if not isinstance(change, str):
+            raise LinealError(
+                'The first argument of `update` is a formula, such as ". ~ . + z". '
+                "For other data, write `data=`."
+            )
         terms = update_terms(terms, change)
+        request = request_for(model, terms)
         for caution in terms.cautions:
             warn(caution)
     if data is None and not arguments:
-        return refit(model, terms, caller)
+        return fit_model(request, rows_for(model, terms, caller))
     if "env" in arguments:
         arguments["env"] = arguments["env"] or {}
-    request = replace(request_for(model, terms), **arguments)
+    request = replace(request, **arguments)
     if data is not None:
         request = replace(request, data_label=data_label(data))
         return fit_model(request, open_rows(request, data))
@@ -51,10 +57,6 @@ def update(
     expressions = [parse_expression(x) for x in given if isinstance(x, str) and x not in names]
     env = _environment(request, [*terms.variables, *expressions], caller)
     return fit_model(request, open_rows(replace(request, env=env), model.source))
-
-
-def refit(model: Model, terms: Terms, caller: Variables) -> Model:
-    return fit_model(request_for(model, terms), rows_for(model, terms, caller))
 
 
 def request_for(model: Model, terms: Terms) -> Request:
@@ -67,15 +69,11 @@ def request_for(model: Model, terms: Terms) -> Request:
     return replace(model.request, formula=terms.text, contrasts=contrasts or None)
 
 
-def rows_for(model: Model, terms: Terms, caller: Variables, state: Variables | None = None) -> Rows:
-    """The fit's rows under other terms. Transforms keep what they learned, and learn `state`."""
-    recipe, source = model.recipe, model.source
-    scope = scope_for(
-        [*terms.variables, *recipe.nodes[len(recipe.terms.variables) :]], recipe.scope
-    )
-    scope.state |= state or {}
-    scope.from_rows.update(state or ())
-    known = {node.text for node in recipe.terms.variables}
+def rows_for(model: Model, terms: Terms, caller: Variables) -> Rows:
+    """The fit's rows under other terms. Transforms keep what they learned."""
+    recipe, source = recipe_for(model.recipe, terms), model.source
+    scope = recipe.scope
+    known = {node.text for node in model.recipe.terms.variables}
     if new := [node for node in terms.variables if node.text not in known]:
         env = {**scope.functions, **_environment(model.request, new, caller)}
         found, source = bind(new, source, env)
@@ -87,16 +85,17 @@ def rows_for(model: Model, terms: Terms, caller: Variables, state: Variables | N
         learn(new, source, scope)
         if scope.functions:
             guard_python_functions(new, source, scope)
-    return Rows(source, replace(recipe, terms=terms, scope=scope))
+    return Rows(source, recipe)
 
 
-def scope_for(roots: Iterable[Node], scope: Scope) -> Scope:
-    """A copy of as much of `scope` as these expressions use."""
-    nodes = [node for root in roots for node in root.walk()]
+def recipe_for(recipe: Recipe, terms: Terms) -> Recipe:
+    """The recipe with other terms, and a copy of as much of its scope as they use."""
+    scope, arguments = recipe.scope, recipe.nodes[len(recipe.terms.variables) :]
+    nodes = [node for root in (*terms.variables, *arguments) for node in root.walk()]
     names = {node.name for node in nodes if isinstance(node, Name)}
     calls = {node.function for node in nodes if isinstance(node, Call)}
     texts = {node.text for node in nodes}
-    return replace(
+    scope = replace(
         scope,
         columns={k: v for k, v in scope.columns.items() if k in names},
         constants={k: v for k, v in scope.constants.items() if k in names},
@@ -104,6 +103,7 @@ def scope_for(roots: Iterable[Node], scope: Scope) -> Scope:
         state={k: v for k, v in scope.state.items() if k in texts},
         from_rows=scope.from_rows & texts,
     )
+    return replace(recipe, terms=terms, scope=scope)
 
 
 def _environment(request: Request, roots: list[Node], caller: Variables) -> Variables:

@@ -16,10 +16,10 @@ from lineal.core.model import Model
 from lineal.errors import LinealError, quoted, suggestion
 from lineal.formula.update import update_terms
 from lineal.inference import recoding
-from lineal.inference.extra_squares import Columns, as_frame, deletions, f_tests, squared
+from lineal.inference.extra_squares import Columns, as_frame, deletions, f_tests, pick, squared
 from lineal.inference.pool import NamedTerm, Pool, named_terms
 from lineal.inference.refitting import Variables
-from lineal.solve.solution import Solution, solve
+from lineal.solve.solution import Solution
 
 TESTS = (None, "none", "F", "Chisq")
 #: A residual at least this share of what it came from has lost few digits, and is surely not zero.
@@ -161,7 +161,7 @@ def _as_responses(columns: Columns, p: int) -> tuple[Solution, list[bool]]:
     """The solution for all but the first p columns, and which are clearly not in their span."""
     gram, tolerances = columns
     gram = replace(gram, responses=len(gram.centre) - p)
-    joint = solve(gram, tolerances[:p] if isinstance(tolerances, np.ndarray) else tolerances)
+    joint = Columns(gram, pick(tolerances, np.arange(p))).solve()
     centred = joint.norms[p:]
     whole = np.hypot(centred, joint.centre[p:] * joint.norms[0]) if gram.intercept else centred
     least = max(_CLEAR_OF_ZERO, float(np.max(tolerances, initial=0)) / _CLEAR) * whole

@@ -9,13 +9,14 @@ from dataclasses import replace
 import pandas as pd
 
 from lineal.core.cautions import warn_about
+from lineal.core.fitting import fit_model
 from lineal.core.model import Model
 from lineal.errors import LinealError, listed, warn
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.inference import single_terms
 from lineal.inference.pool import NamedTerm, Pool, has_gaps, named_terms
-from lineal.inference.refitting import Variables, refit
+from lineal.inference.refitting import Variables, rows_for
 from lineal.inference.single_terms import Change, criterion, scope_terms, unchanged
 from lineal.solve.ladder import is_accurate
 
@@ -45,7 +46,8 @@ def step(
         )
     pool = Pool.around(model, upper, caller)
     current = start = pool.start(model)
-    order = [node.text for node in expand(parse_formula(model.design.terms.text)).variables]
+    formula = model.design.terms.text
+    order = [node.text for node in expand(parse_formula(formula)).variables]
     previous = math.inf
     while True:
         terms, score = named_terms(current.design.terms), criterion(current, unchanged(current), k)
@@ -56,14 +58,13 @@ def step(
         options = idle[-1:] or [(unchanged(current), terms), *moves]
         scores = [criterion(current, change, k) for change, _ in options]
         if trace:
-            own = current.design.terms
             table = None if idle or not moves else _table(current, options, scores, k)
-            trace(own.text if current is start else own.spell(own.labels), score, table)
+            trace(formula, score, table)
         bar = min(scores) + _TIE
         best = next(new for (_, new), value in zip(options, scores, strict=True) if value <= bar)
         if best is terms:
-            return model if current is start else _finished(model, pool, current, caller)
-        new = _in_order(pool, best, order)
+            return model if current is start else _finished(model, pool, formula)
+        formula, new = _in_order(pool, best, order)
         order = [node.text for node in new.variables]
         current, previous, steps = pool.submodel(new), score, steps - 1
 
@@ -115,8 +116,8 @@ def _table(
     return single_terms.change_frame(model, [options[i][0] for i in best_first], k)
 
 
-def _in_order(pool: Pool, terms: list[NamedTerm], order: list[str]) -> Terms:
-    """The terms as `update` would leave them, without parsing a formula at every step.
+def _in_order(pool: Pool, terms: list[NamedTerm], order: list[str]) -> tuple[str, Terms]:
+    """The formula and terms that `update` would give, without parsing at every step.
 
     It spells each term in the `order` of the old formula's variables, and is then read afresh.
     """
@@ -128,7 +129,7 @@ def _in_order(pool: Pool, terms: list[NamedTerm], order: list[str]) -> Terms:
     ]
     after = {name: v for v, name in enumerate({x: 0 for term in spelled for x in term}, 1)}
     places = [0, *(pool.positions[name] for name in after), *pooled.offsets]
-    return replace(
+    return pooled.spell(map(":".join, spelled)), replace(
         pooled,
         variables=tuple(pooled.variables[v] for v in places),
         terms=tuple(tuple(sorted(after[name] for name in term)) for term in spelled),
@@ -136,9 +137,8 @@ def _in_order(pool: Pool, terms: list[NamedTerm], order: list[str]) -> Terms:
     )
 
 
-def _finished(model: Model, pool: Pool, chosen: Model, caller: Variables) -> Model:
+def _finished(model: Model, pool: Pool, formula: str) -> Model:
     """The chosen model as `lm` would fit it. That takes no pass, unless it has more rows."""
-    formula = chosen.design.terms.spell(chosen.design.terms.labels)
     final = pool.whole_submodel(expand(parse_formula(formula)))
     final = replace(final, request=replace(final.request, method=model.request.method))
     tally, terms = final.tally, final.design.terms
@@ -154,7 +154,7 @@ def _finished(model: Model, pool: Pool, chosen: Model, caller: Variables) -> Mod
     if final.rows is None or (is_enough and not gone):
         warn_about(final)
         return final
-    final = refit(final, terms, caller)
+    final = fit_model(final.request, rows_for(final, terms, {}))
     if final.tally.complete > tally.complete:
         warn(
             f"The models were compared on {tally.complete:,} rows. Without {listed(gone)}, "

@@ -1,4 +1,7 @@
-"""A fit's methods for comparing models and choosing terms."""
+"""A fit's methods for comparing models and choosing terms.
+
+They make many small matrix products, on which BLAS's threads would only wait for one another.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ from typing import Any, Self
 import pandas as pd
 
 from lineal.core.model import Model
+from lineal.data.threads import serial_blas
 from lineal.errors import LinealError, check_choice
 from lineal.inference import collinearity, nested, refitting, single_terms, standardizing, stepwise
 from lineal.inference.anova import anova_frame, hierarchical, marginal, sequential
@@ -41,7 +45,8 @@ class Comparing(FitBase):
         model.require_one_response("An analysis of variance")
         if type == 2 and not model.design.spans:
             type = 3  # as car does: only the intercept is there to be tested
-        frame = anova_frame(model, _SUMS[type](model), type)
+        with serial_blas:
+            frame = anova_frame(model, _SUMS[type](model), type)
         return terms_table(frame, type, model.design.response_names[0])
 
     def drop1(
@@ -59,7 +64,8 @@ class Comparing(FitBase):
         {'<none>': 377.0, 'dens': 482.4}
         """
         model = self._for_selection("`drop1`", test, k)
-        frame = single_terms.drop1(model, scope, test, k)
+        with serial_blas:
+            frame = single_terms.drop1(model, scope, test, k)
         return changes_table(frame, "deletions", model.design.terms.text)
 
     def add1(self, scope: Scope, test: str | None = None, k: float = 2) -> AnovaTable:
@@ -74,7 +80,8 @@ class Comparing(FitBase):
         """
         model = self._for_selection("`add1`", test, k)
         caller = caller_variables() if model.request.data_label is None else {}
-        frame = single_terms.add1(model, scope, test, k, caller)
+        with serial_blas:
+            frame = single_terms.add1(model, scope, test, k, caller)
         return changes_table(frame, "additions", model.design.terms.text)
 
     def step(
@@ -108,7 +115,8 @@ class Comparing(FitBase):
             raise LinealError(f"`steps` must be a whole number, 0 or more, not {steps!r:.80}.")
         caller = caller_variables() if model.request.data_label is None else {}
         printer = StepPrinter() if trace else None
-        return type(self)(stepwise.step(model, scope, direction, k, steps, printer, caller))
+        with serial_blas:
+            return type(self)(stepwise.step(model, scope, direction, k, steps, printer, caller))
 
     def update(self, formula: str | None = None, data: Any = None, **arguments: Any) -> Self:
         """Fit again with a changed formula, other data, or other arguments of `lineal.lm`.
@@ -171,4 +179,6 @@ def anova(*fits: Comparing) -> AnovaTable:
     if len(fits) == 1:
         return fits[0].anova()
     models = [fit._model for fit in fits]
-    return fits_table(nested.nested_frame(models), [model.design.terms.text for model in models])
+    with serial_blas:
+        frame = nested.nested_frame(models)
+    return fits_table(frame, [model.design.terms.text for model in models])
