@@ -26,11 +26,10 @@ from lineal.solve.solution import Solution, solve
 from lineal.solve.wide import MAX_SLICES
 
 
-def fit_model(request: Request, rows: Rows, quiet: bool = False) -> Model:
-    """Fit the model and, unless `quiet`, warn of what its user should know."""
+def fit_model(request: Request, rows: Rows) -> Model:
+    """Fit the model, and warn of what its user should know."""
     model = fit_quietly(request, rows)
-    if not quiet:
-        warn_about(model)
+    warn_about(model)
     return model
 
 
