@@ -98,9 +98,9 @@ def test_a_saved_fit_predicts_as_the_library_does(run):
     summary = run("fit", "data.csv", "y ~ poly(x, 2) + g", "--save", "m.json")
     assert run("fit", "m.json") == summary
     out = run("predict", "m.json", "new.csv", "--interval", "prediction", "--keep", "note")
-    got = pd.read_csv(io.StringIO(out), float_precision="round_trip")
+    got = pd.read_csv(io.StringIO(out), dtype=str)
     want = lineal.lm("y ~ poly(x, 2) + g", "data.csv").predict("new.csv", "prediction")
-    np.testing.assert_array_equal(got[["fit", "lwr", "upr"]], want)
+    np.testing.assert_array_equal(got[["fit", "lwr", "upr"]].map(float), want)
     assert list(got.note) == ["'=1+1", "'@a", "'-b", "plain", "c,d"]
 
 
@@ -150,7 +150,7 @@ def test_learning(run):
         ("fit m.json --weights w", "`--weights` cannot change a saved fit."),
         ("fit data.csv y~x --save absent/m.json", "there is no such folder"),
         ("fit data.csv y~x --save ./data.csv", "`./data.csv` is also the input"),
-        ("fit *.csv y~x --save new.csv", "`new.csv` is also the input"),
+        ("fit n*.csv y~x --save new.csv", "`new.csv` is also the input"),
         ("predict data.csv y~x new.csv -o new.csv", "`new.csv` is also the input"),
         ("predict data.csv y~x new.csv -o out.csv --keep nte", "Did you mean `note`?"),
         ("predict - y~x -", "not both"),

@@ -161,3 +161,11 @@ def test_compare_escapes_names():
 def test_compare_refuses_mistakes(options, message):
     with pytest.raises(lineal.LinealError, match=message):
         lineal.compare(*janka_fits(), **options)
+
+
+def test_augment_takes_a_file_and_a_matrix(tmp_path):
+    data, fit = trial(), shelf_fit("simple")
+    data.to_csv(tmp_path / "new.csv", index=False)
+    np.testing.assert_allclose(fit.augment(tmp_path / "new.csv").resid, fit.residuals())
+    matrix = fit.model_matrix().to_numpy()
+    np.testing.assert_allclose(lineal.lm_fit(matrix, data.y).augment(matrix).fitted, fit.fitted())

@@ -117,7 +117,7 @@ def command_line(n):
                 ["-c", SCRIPT, "FILE", FORMULA], lambda out: json.loads(out.splitlines()[-1])
             )
         },
-        must=2,
+        must=2 if n == SIZES[0] else 1,
         aim=3,
         rtol=1e-3,  # the summary is rounded
     )

@@ -74,7 +74,7 @@ def _exit_tidily(number: int, _: object) -> NoReturn:
 def _discard_output() -> None:
     """Python would otherwise fail again at exit, on what is still in the buffer."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

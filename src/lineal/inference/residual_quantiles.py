@@ -63,7 +63,8 @@ def _five_numbers(model: Model, response: int) -> Array:
         inner = _select(values, ranks[:, 1:-1] - np.cumsum(counts * ~wanted)[holders])
         below, above = ([low, *row, high] for row in inner)
     share = places % 1
-    return np.where(np.equal(below, above), below, (1 - share) * below + share * above)
+    between = (1 - share) * below + share * above
+    return np.asarray(np.where(np.equal(below, above), below, between))
 
 
 def _on_residuals(task: Callable[[Array], Any], response: int, block: FitBlock) -> Any:

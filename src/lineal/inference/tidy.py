@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks
+from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 from lineal.arrays import Array
 from lineal.core.by_row import by_row
@@ -52,7 +53,8 @@ def _from_columns(columns: list[Any], headings: list[str]) -> pd.DataFrame:
         for j, column in enumerate(columns)
     ]
     index = pd.RangeIndex(len(columns[0]))
-    return create_dataframe_from_blocks(blocks, index, labels(headings))
+    table: pd.DataFrame = create_dataframe_from_blocks(blocks, index, labels(headings))
+    return table
 
 
 def measures_of_fit(found: Findings) -> dict[str, float]:
@@ -103,13 +105,22 @@ def _row_measures(measure: Influence, block: FitBlock) -> Array:
 
 def as_frame(newdata: Any) -> pd.DataFrame:
     """Every column of `newdata`, in pandas."""
-    if isinstance(newdata, pd.DataFrame | dict):
+    if isinstance(newdata, pd.DataFrame | np.ndarray | list):
         return pd.DataFrame(newdata)
+    if isinstance(newdata, dict):
+        try:
+            return pd.DataFrame(newdata)
+        except ValueError:
+            raise LinealError("`newdata` must hold lists or arrays, all of one length.") from None
+    if isinstance(newdata, str | os.PathLike):
+        from lineal.data.files import read
+
+        return read(newdata)
     if hasattr(newdata, "__arrow_c_stream__"):
         return pd.DataFrame(pa.table(newdata).to_pandas())
     raise LinealError(
-        "`augment` needs `newdata` as a table in memory. Read a file with `lineal.read`, "
-        "or use `predict`, which takes any source."
+        "`augment` needs `newdata` as a table in memory, or one file. "
+        "`predict` and `write_predictions` take any source."
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,7 +42,7 @@ class Summary(Printed):
         return pd.DataFrame(table.T, names, labels(COEFFICIENT_HEADINGS), copy=False)
 
     @property
-    def aliased(self) -> pd.Series[bool]:
+    def aliased(self) -> pd.Series[Any]:
         """For each column, whether it was left out because it depends on those before it."""
         model = self._found.model
         return pd.Series(~model.solution.kept, labels(model.design.names))

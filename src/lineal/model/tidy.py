@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from lineal.core.from_arrays import ARRAYS_LABEL, new_arrays
 from lineal.errors import check_choice, check_level
 from lineal.inference import prediction, tidy
 from lineal.inference.covariance import classical
@@ -84,8 +85,10 @@ class Tidy(FitBase):
             if interval or se_fit:
                 added = tidy.beside(predicted(None), added.drop(columns="fitted"))
             return tidy.beside(data, added)
-        added = predicted(newdata)
         data = tidy.as_frame(newdata)
+        if model.request.data_label == ARRAYS_LABEL:
+            newdata = new_arrays(newdata, model.design.intercept, model.design.width)
+        added = predicted(newdata)
         if (responses := tidy.new_responses(model, data)) is not None:
             added["resid"] = responses - added["fitted"].to_numpy()
         return tidy.beside(data, added)
