@@ -18,6 +18,7 @@ from lineal.errors import LinealError
 _LARGEST_SEED = 2**31 - 1
 _LARGEST_POPULATION = 45 * 10**14
 _SPARSE_FROM = 10**7  # above this population, R redraws repeats and keeps no urn
+_FEW = 2**11  # a population for which a plain loop is faster than arrays
 _CHUNK = 2**14  # draws that stay in the cache
 _NEARLY_ZERO = 0.5 / (2**32 - 1)  # stands in for a uniform of exactly 0
 
@@ -83,6 +84,8 @@ class Rng:
             raise LinealError(f"Cannot take {size:,} of {n:,} without `replace=True`.")
         elif n > _SPARSE_FROM and size <= n / 2:
             chosen = self._distinct(n, size)
+        elif n <= _FEW:
+            chosen = self._one_by_one(n, size)
         else:
             chosen = _empty_urn(self._shrinking(n, size), n)
         chosen += 1
@@ -135,13 +138,24 @@ class Rng:
             chosen = chosen[np.sort(np.unique(chosen, return_index=True)[1])]
         return chosen
 
+    def _one_by_one(self, n: int, size: int) -> Array:
+        urn, chosen = list(range(n)), list[int]()
+        while len(chosen) < size:
+            for word in (self._words(size - len(chosen)) >> 16).tolist():
+                place = word & ((1 << (n - 1).bit_length()) - 1)
+                if place < n:
+                    chosen.append(urn[place])
+                    n -= 1
+                    urn[place] = urn[n]
+        return np.array(chosen)
+
     def _shrinking(self, n: int, size: int) -> Array:
         """A position below n, then one below n - 1, and so on."""
         chosen, done = np.empty(size, dtype=np.int64), 0
         while done < size:
             left = n - done
             with_these_bits = left - (1 << (left - 1).bit_length() >> 1)
-            tries = self._tries(left, min(size - done, with_these_bits, _CHUNK))
+            tries = self._tries(left, min(size - done, with_these_bits, _CHUNK, 64 + left // 16))
             # Each acceptance lowers the bar for later tries. A few rounds settle which they are.
             accepted, before = tries < left, None
             while before is None or (accepted != before).any():
@@ -178,10 +192,12 @@ def _empty_urn(places: Array, n: int) -> Array:
     moved_by = draws.copy()  # for the ball that a draw moves, the draw that last moved it
     last = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True) & (ordered >= n - size))
     moved_by[n - 1 - ordered[last]] = order[last]
-    origins = order[repeats]
-    while ((earlier := moved_by[origins]) != origins).any():
-        origins = earlier
-    places[order[repeats + 1]] = n - 1 - origins
+    moving = np.flatnonzero(moved_by != draws)
+    while len(moving):
+        known = moved_by[moving]
+        moved_by[moving] = earlier = moved_by[known]
+        moving = moving.compress(earlier != known)
+    places[order[repeats + 1]] = n - 1 - moved_by[order[repeats]]
     return places
 
 

@@ -150,7 +150,8 @@ def _squared_distance(departures: Array, root: Array) -> float:
     if not np.isfinite(norms).all():
         return math.nan
     if len(root) == 1 and norms[0]:
-        return float((departures[0] / norms[0]) ** 2)
+        t = float(departures[0]) / float(norms[0])
+        return t * t
     if len(root) <= root.shape[1] and norms.all():
         triangle = np.linalg.qr((root / norms[:, None]).T, mode="r")
         if (np.abs(triangle.diagonal()) > _SINGULAR).all():

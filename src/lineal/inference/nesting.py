@@ -20,10 +20,7 @@ from lineal.data.columns import Factor
 from lineal.design.evaluate import Scope
 from lineal.design.values import numbers
 from lineal.inference.reference_grid import Axis, Grid
-from lineal.inference.residual_tests import observed
 from lineal.inference.typical_values import column_of
-
-_WEIGHT = "weight"
 
 
 class Family(NamedTuple):
@@ -55,26 +52,29 @@ def nested(model: Model, grid: Grid) -> tuple[list[Family], dict[int, list[int]]
         )
         if (by_data or (by_formula and with_inner)) and inner not in parents.get(outer, ()):
             parents.setdefault(inner, []).append(outer)
-    tables: list[pd.DataFrame] = []
-    for outers in map(list, dict.fromkeys(map(tuple, parents.values()))):
-        inners = [a for a in parents if parents[a] == outers]
-        table = seen[[*inners, *outers]].drop_duplicates()
-        table[_WEIGHT] = 1 / table.groupby(outers)[inners[0]].transform("size")
-        for other in [each for each in tables if len(each.columns.intersection(table.columns)) > 1]:
-            tables = [each for each in tables if each is not other]
-            table = table.merge(other.rename(columns={_WEIGHT: "other"}))
-            table[_WEIGHT] *= table.pop("other")
-        tables.append(table)
+    linked: list[set[int]] = []
+    for inner, outers in parents.items():
+        joined = {inner, *outers}
+        joined = joined.union(*(axes for axes in linked if axes & joined))
+        linked = [*(axes for axes in linked if not axes & joined), joined]
     families = [
-        Family({a: t[a].to_numpy() for a in varying if a in t}, t[_WEIGHT].to_numpy())
-        for t in tables
+        _family(seen, sorted(axes, key=lambda a: (len(parents.get(a, ())), -a))) for axes in linked
     ]
     taken = {a for family in families for a in family.levels}
     return families + [alone for a, alone in enumerate(crossed(grid)) if a not in taken], parents
 
 
+def _family(seen: pd.DataFrame, outermost_first: list[int]) -> Family:
+    """Each axis's levels count equally within each combination of the axes outside it."""
+    table = seen[outermost_first].drop_duplicates()
+    weights = np.ones(len(table))
+    for depth, a in enumerate(outermost_first[1:], 1):
+        weights /= table.groupby(outermost_first[:depth])[a].transform("nunique").to_numpy()
+    return Family({a: table[a].to_numpy() for a in outermost_first}, weights)
+
+
 def _combinations(axes: dict[int, Axis], scope: Scope, block: FitBlock) -> pd.DataFrame:
-    levels = {a: observed(block, _levels(axis, scope, block)) for a, axis in axes.items()}
+    levels = {a: _levels(axis, scope, block) for a, axis in axes.items()}
     return pd.DataFrame(levels).drop_duplicates()
 
 

@@ -51,8 +51,10 @@ def _largest(measure: Influence, most: int, block: FitBlock) -> _Largest:
     if block.weights is not None:
         sizes[block.weights == 0] = np.nan
     tested = len(sizes) - int(np.count_nonzero(np.isnan(sizes)))
-    some = np.sort(np.fmax(sizes[: 100 * most], 0))  # these set a bar that few others pass
-    rows = np.flatnonzero(sizes >= (some[-most] if len(some) > most else 0))
+    bar = 0.0
+    if tested > 200 * most:  # the first rows set a bar that few others pass
+        bar = np.sort(np.fmax(sizes[: 100 * most], 0))[-most]
+    rows = np.flatnonzero(sizes >= bar)
     rows = rows[np.argsort(-sizes[rows], kind="stable")[:most]]
     return _Largest(
         values[rows], block.frame.block.positions_of(block.frame.block_rows(rows)), tested
