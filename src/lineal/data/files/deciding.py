@@ -32,11 +32,12 @@ from lineal.data.files.numerals import (
 )
 from lineal.data.files.options import ReadOptions
 
-#: With more distinct values than this, measurements cannot be meant as categories.
-_FEW = 20
+#: With more distinct values than these, fractions and whole numbers are not meant as categories.
+_FEW, _MANY = 20, 100
 _MEASUREMENT = re.compile(
     r"[-+]?\d[\d.,]*(?: [^\W\d]|(?<=[.,]\d)[^\W\d]|(?<=[.,]\d\d)[^\W\d])\D{0,7}"
 )
+_SURE_COMMA = re.compile(r"\.\d{3},|^0,|^-|,0\d|,\d{4}")
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class Habits:
 
     options: ReadOptions
     sep: str | None
-    #: The decimal marks that the file's number columns show.
-    marks: Callable[[], set[str]]
+    #: The decimal marks that the file's number columns show, each with such a column's cells.
+    marks: Callable[[], dict[str, list[str]]]
 
 
 def as_text(options: ReadOptions) -> Text:
@@ -70,6 +71,8 @@ def decide(cells: list[Any], habits: Habits) -> Kind:
     """The kind that most of the cells are. The rest are reported when they are converted."""
     options = habits.options
     na, text = frozenset(options.na or ()), as_text(options)
+    if cells and not na and all(isinstance(cell, str) for cell in cells) and all_plain(cells):
+        return text if _are_codes(cells) else _number(cells, [], habits)
     values = present(cells, options)
     if not values:
         kept = options.na is not None and not all(text.is_missing(tidy(c)) for c in cells)
@@ -78,16 +81,16 @@ def decide(cells: list[Any], habits: Habits) -> Kind:
         return moment
     strings = [cell for cell in values if isinstance(cell, str)]
     typed = [cell for cell in values if type(cell) in (int, float)]
-    plain = all_plain(strings)
-    numerals = strings if plain else [cell for cell in strings if is_numeral(cell)]
+    numerals = strings if all_plain(strings) else [cell for cell in strings if is_numeral(cell)]
     count = len(numerals) + len(typed)
     if 2 * count >= len(values):
         if _are_codes(numerals):
             return text
         number = _number(numerals, typed, habits)
         # The formula decides between factor(x) and an error, if the numbers could be categories.
-        could_be_levels = all_plain(numerals) and (number.whole or count <= _FEW)
-        return text if count < len(values) and could_be_levels else number
+        words = len(values) - count
+        most = min(_MANY * words, 1000) if number.whole else _FEW
+        return text if words and count <= most and all_plain(numerals) else number
     spelled = {str(cell).lower() for cell in values}
     if spelled <= TRUTHS.keys() and spelled not in ({"t"}, {"f"}):
         return Logical(na)
@@ -131,11 +134,12 @@ def _number(numerals: list[str], typed: list[float], habits: Habits) -> Number:
 def _mark_of_file(habits: Habits) -> tuple[str, str]:
     """The decimal mark for a column that shows none, and which signs remain in doubt."""
     marks, semicolons = habits.marks(), habits.sep == ";"
-    if marks == {"."}:
+    if marks.keys() == {"."}:
         return ".", ""
-    if marks == {","}:
-        # Only beside semicolons is 1.234 commonly a thousand and more.
-        return ",", "" if semicolons else "."
+    if marks.keys() == {","}:
+        # Cells such as 1,2 might be lists, and must not turn 1.234 into a thousand and more.
+        sure = semicolons or any(map(_SURE_COMMA.search, marks[","]))
+        return ",", "" if sure and habits.sep != "," else "."
     return (",", ".,") if semicolons else (".", ",")
 
 

@@ -22,7 +22,7 @@ from lineal.errors import DataError, quoted
 #: In order of preference, when several fit.
 _SEPARATORS = "\t;|, "
 _HEAD_BYTES = 1 << 16
-_PIECE_ROWS, _LEAST_BYTES, _MOST_BYTES = 32_768, 1 << 20, 8 << 20
+_PIECE_ROWS, _LEAST_BYTES, _MOST_BYTES = 32_768, 2 << 20, 8 << 20
 
 
 class DelimitedFile(UntypedFile):
@@ -81,7 +81,7 @@ class DelimitedFile(UntypedFile):
             size = min(rows * self._row_bytes, _MOST_BYTES)
         elif self._first.is_last:
             return iter([self._first])
-        size = max(size, 4 * (self.options.footer or 0) * self._row_bytes)
+        size = max(size, 16 * LAST_ROWS, 4 * (self.options.footer or 0) * self._row_bytes)
         return records.chunks(self.storage, self.options.encoding, self.sep, self._start, size)
 
     def _head(self) -> Chunk:
@@ -184,8 +184,9 @@ def _separator(lines: list[str]) -> str:
     lines = lines[:60]
     text = "".join(lines)
     found = [sep for sep in _SEPARATORS if sep in text or (sep == " " and "\t" in text)]
-    if len(found) == 1 and found != [" "]:
-        return found[0]
+    strong = [sep for sep in found if sep != " "]
+    if len(strong) == 1 and strong != ["\t"] and all(strong[0] in line for line in lines[:3]):
+        return strong[0]
     scores = {}
     for sep in found:
         rows: list[Row] = []

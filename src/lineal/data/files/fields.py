@@ -15,7 +15,10 @@ import pyarrow as pa
 
 from lineal.arrays import Array
 
-_NEWLINE, _RETURN, _QUOTE, _ZERO, _N, _A = b'\n\r"0NA'
+_NEWLINE, _RETURN, _QUOTE, _MINUS, _ZERO, _N, _A = b'\n\r"-0NA'
+_CACHED_BYTES, _CACHED_FIELDS = 1 << 19, 1 << 15
+
+Bytes = bytes | bytearray
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,15 @@ class Fields:
     def __len__(self) -> int:
         return len(self.starts)
 
-    def _spaced(self, kind: Any, present: Array | None = None) -> Any:
+    def _spaced(self, kind: Any, present: Array | None = None, skip: Array | None = None) -> Any:
         """An array with the fields at even positions, and a null for each gap between them.
 
         Arrow's strings must adjoin, so this is how to have them without a copy.
         """
         count = 2 * len(self)
         offsets = np.empty(count + 1, dtype=np.int32)
-        offsets[0:count:2], offsets[1::2], offsets[count] = self.starts, self.ends, len(self.data)
+        offsets[0:count:2] = self.starts if skip is None else self.starts + skip
+        offsets[1::2], offsets[count] = self.ends, len(self.data)
         if present is None:
             valid = np.full(count // 8 + 1, 0b01010101, dtype=np.uint8)
         else:
@@ -44,8 +48,8 @@ class Fields:
         buffers = [pa.py_buffer(part) for part in (valid, offsets, self.data)]
         return pa.Array.from_buffers(kind, count, buffers)
 
-    def cast(self, kind: Any) -> Any:
-        """The fields as an eight-byte type, with empty ones and NA missing; or ArrowInvalid."""
+    def _parsed(self, kind: Any, skip: Array | None = None) -> tuple[Array, Array | None]:
+        """Each field's eight bytes as `kind`, and which are neither empty nor NA, unless all."""
         lengths, present = self.ends - self.starts, None
         if lengths.min() <= 2:
             present = lengths > 0
@@ -53,10 +57,14 @@ class Fields:
             at = self.starts[pairs]
             present[pairs] = (self.data[at] != _N) | (self.data[at + 1] != _A)
             present = None if present.all() else present
-        spaced = self._spaced(pa.string(), present).cast(kind)
-        values = np.frombuffer(spaced.buffers()[1], np.int64, 2 * len(self))[::2].copy()
+        spaced = self._spaced(pa.string(), present, skip).cast(kind)
+        return np.frombuffer(spaced.buffers()[1], np.int64, 2 * len(self))[::2], present
+
+    def cast(self, kind: Any) -> Any:
+        """The fields as an Arrow array of integers, floats or timestamps; or ArrowInvalid."""
+        values, present = self._parsed(kind)
         valid = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
-        return pa.Array.from_buffers(kind, len(self), [valid, pa.py_buffer(values)])
+        return pa.Array.from_buffers(kind, len(self), [valid, pa.py_buffer(values.copy())])
 
     def text(self) -> Any:
         """The fields as an Arrow string array; or ArrowInvalid."""
@@ -75,24 +83,49 @@ class Fields:
         return bool(((self.data.take(self.starts) == _ZERO) & (self.ends - self.starts > 1)).any())
 
 
-def split(text: bytes, sep: str, width: int, places: list[int]) -> tuple[int, list[Fields]] | None:
+def as_floats(columns: list[Fields]) -> Array:
+    """Columns of one text as rows of floats, NaN if missing; or ArrowInvalid.
+
+    They are taken together, a cache-sized run of lines at a time, so the text is read in order.
+    """
+    data, n_rows = columns[0].data, len(columns[0])
+    starts, ends = np.array([c.starts for c in columns]), np.array([c.ends for c in columns])
+    floats = np.empty(starts.shape)
+    step = 1 + _CACHED_FIELDS // len(columns)
+    for at in range(0, n_rows, step):
+        lines = np.s_[:, at : at + step]
+        fields = Fields(data, starts[lines].T.ravel(), ends[lines].T.ravel())
+        # Signs that come at random defeat the processor's guesses, so they are put on afterwards.
+        minus = data.take(fields.starts) == _MINUS
+        sizes, present = fields._parsed(pa.float64(), skip=minus)
+        signs = minus.astype(np.int64) << 63
+        if sizes.min() < 0:
+            raise pa.ArrowInvalid("A number has two signs.")
+        values = np.bitwise_or(signs, sizes, out=signs).view(float)
+        if present is not None:
+            values[~present] = np.nan
+        floats[lines] = values.reshape(-1, len(columns)).T
+    return floats
+
+
+def split(text: Bytes, sep: str, width: int, places: list[int]) -> tuple[int, list[Fields]] | None:
     """The number of rows and the columns at `places`, if the text is a tidy rectangle.
 
     `text` ends with a line break.
     """
     data, separator = np.frombuffer(text, np.uint8), ord(sep)
     has_quotes = b'"' in text
-    ends = _field_ends(data, separator, has_quotes)
-    if ends is None or not len(ends) or len(ends) % width:
+    ends, n_breaks = _outside_quotes(data, separator) if has_quotes else _find(data, [separator])
+    if not len(ends) or len(ends) % width:
         return None
-    n_rows, breaks = len(ends) // width, data.take(ends) == _NEWLINE
-    if np.count_nonzero(breaks) != n_rows or not breaks[width - 1 :: width].all():
+    n_rows = len(ends) // width
+    if n_breaks != n_rows or (data.take(ends[width - 1 :: width]) != _NEWLINE).any():
         return None
     if sep == " " and (b"\t" in text or b'\\"' in text or np.diff(ends, prepend=-1).min() == 1):
         return None
-    grid = ends.reshape(n_rows, width)
-    line_starts = np.concatenate([[0], grid[:-1, -1] + 1])
-    line_ends = grid[:, -1]
+    grid = ends.reshape(n_rows, width).T
+    line_ends = grid[-1].copy()
+    line_starts = np.concatenate([np.zeros(1, np.int32), line_ends[:-1] + 1])
     if b"\r" in text:
         returns = data.take(line_ends - 1) == _RETURN
         if np.count_nonzero(data == _RETURN) != np.count_nonzero(returns):
@@ -102,8 +135,8 @@ def split(text: bytes, sep: str, width: int, places: list[int]) -> tuple[int, li
         return None
     columns = []
     for j in places:
-        start = grid[:, j - 1] + 1 if j else line_starts
-        end = grid[:, j] if j < width - 1 else line_ends
+        start = grid[j - 1] + 1 if j else line_starts
+        end = grid[j].copy() if j < width - 1 else line_ends
         if has_quotes:
             is_quoted = data.take(start) == _QUOTE
             start, end = start + is_quoted, end - is_quoted
@@ -111,32 +144,53 @@ def split(text: bytes, sep: str, width: int, places: list[int]) -> tuple[int, li
     return n_rows, columns
 
 
-def _field_ends(data: Array, separator: int, has_quotes: bool) -> Array | None:
-    """The separators and line breaks outside quotes; None if a quote is not at a field's edge."""
-    found = data == separator
-    found |= data == _NEWLINE
-    if not has_quotes:
-        return np.flatnonzero(found)
-    found |= data == _QUOTE
-    marks = np.flatnonzero(found)
-    is_quote = data.take(marks) == _QUOTE
+def _outside_quotes(data: Array, separator: int) -> tuple[Array, int]:
+    """As `_find`, for separators outside quotes. Finds none if a quote is not at a field's edge."""
+    marks, _ = _find(data, [separator, _QUOTE])
+    kinds = data.take(marks)
+    is_quote = kinds == _QUOTE
     quotes = marks.compress(is_quote)
     if len(quotes) % 2:
-        return None
+        return marks[:0], 0
     edge = np.zeros(256, dtype=bool)
     edge[[separator, _NEWLINE, _RETURN, _QUOTE]] = True
     if not (edge.take(data.take(quotes[::2] - 1)) & edge.take(data.take(quotes[1::2] + 1))).all():
-        return None
-    return marks.compress(~(is_quote | np.logical_xor.accumulate(is_quote)))
+        return marks[:0], 0
+    outside = ~(is_quote | np.logical_xor.accumulate(is_quote))
+    return marks.compress(outside), int(np.count_nonzero(outside & (kinds == _NEWLINE)))
 
 
-def _has_empty_row(text: bytes, data: Array, sep: str, starts: Array, ends: Array) -> bool:
+def _find(data: Array, wanted: list[int]) -> tuple[Array, int]:
+    """The positions of line breaks and the `wanted` bytes, and the number of the line breaks."""
+    parts, n_breaks, are_apart = [], 0, True
+    for start in range(0, max(1, len(data)), _CACHED_BYTES):
+        stretch = data[start : start + _CACHED_BYTES]
+        found = stretch == _NEWLINE
+        n_breaks += int(np.count_nonzero(found))
+        for byte in wanted:
+            found |= stretch == byte
+        if are_apart:
+            # Among long numbers, no eight bytes hold two marks, so search eight at a time.
+            octets = np.packbits(found, bitorder="little")
+            are_apart = not (octets & (octets - 1)).any()
+        if are_apart:
+            at = np.flatnonzero(octets != 0)
+            offsets = np.bitwise_count(octets.take(at) - 1)
+            at <<= 3
+            at += offsets
+        else:
+            at = np.flatnonzero(found)
+        parts.append(np.add(at, start, dtype=np.int32, casting="unsafe"))
+    return np.concatenate(parts), n_breaks
+
+
+def _has_empty_row(text: Bytes, data: Array, sep: str, starts: Array, ends: Array) -> bool:
     """Whether some row holds nothing. Only a few rows need a closer look."""
     filler = f'{sep} \t"\r\n'.encode()
     is_filler = np.zeros(256, dtype=bool)
     is_filler[list(filler)] = True
     doubtful = np.flatnonzero(is_filler.take(data.take(starts)))
-    for step in (1, 2, 3):
+    for step in range(1, 4 if len(doubtful) else 1):
         at = np.minimum(starts[doubtful] + step, ends[doubtful])
         doubtful = doubtful[is_filler.take(data.take(at))]
     spans = zip(starts[doubtful].tolist(), ends[doubtful].tolist(), strict=True)

@@ -3,40 +3,59 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from typing import Any
 
+import pyarrow as pa
+
 from lineal.data.files import records
-from lineal.data.files.kinds import Cells
+from lineal.data.files.kinds import Cells, Parsed
 from lineal.data.files.options import ReadOptions
 from lineal.data.files.records import Chunk, Row
 from lineal.data.files.storage import Storage
 from lineal.data.files.untyped import HEAD_ROWS, UntypedFile
 from lineal.errors import DataError, quoted
 
-_PIECE_BYTES = 2 << 20
+_HEAD_BYTES, _PIECE_BYTES = 1 << 18, 4 << 20
+_ARROW_TYPES = {
+    frozenset({int}): pa.int64(),
+    frozenset({float}): pa.float64(),
+    frozenset({int, float}): pa.float64(),
+    frozenset({bool}): pa.bool_(),
+    frozenset({str}): pa.string(),
+}
 
 
 class JsonLinesFile(UntypedFile):
-    """The columns are the keys that occur in the first piece."""
+    """The columns are the keys of the first rows, unless the file is read whole."""
 
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
         _, self._start = records.first_bytes(storage, options.encoding, 16)
-        self._first = next(self.pieces())
-        self._first_objects = objects = list(self._objects(self._first))
-        self._keys = list(dict.fromkeys(key for _, record in objects for key in record))
+        self._first = next(self._chunks(_HEAD_BYTES))
+        self._take_keys([self._first])
+
+    def _take_keys(self, pieces: Iterable[Chunk]) -> None:
+        objects = (record for piece in pieces for _, record in self._objects(piece))
+        first = list(islice(objects, HEAD_ROWS))
+        self._keys = list(dict.fromkeys(key for record in chain(first, objects) for key in record))
         if not self._keys:
             raise DataError(f"{self.title} is empty.")
         self._name_columns([key.strip() for key in self._keys])
-        self._first_rows = [
-            Row(line, [_cell(record.get(key)) for key in self._keys])
-            for line, record in objects[:HEAD_ROWS]
-        ]
+        self._first_rows = [Row(0, [_cell(record.get(k)) for k in self._keys]) for record in first]
+
+    def read(self, names: Sequence[str] | None = None) -> Any:
+        if not self._first.is_last and (names is None or not set(names) <= set(self.names)):
+            self._take_keys(self.pieces())
+        return super().read(names)
+
+    def _chunks(self, size: int) -> Iterator[Chunk]:
+        return records.chunks(self.storage, self.options.encoding, None, self._start, size)
 
     def pieces(self) -> Iterator[Chunk]:
-        return records.chunks(self.storage, self.options.encoding, None, self._start, _PIECE_BYTES)
+        return self._chunks(_PIECE_BYTES)
 
     def _head(self) -> Chunk:
         return self._first
@@ -62,9 +81,28 @@ class JsonLinesFile(UntypedFile):
             yield line, record
 
     def _cells(self, piece: Chunk, places: list[int]) -> tuple[int, list[Cells]]:
-        objects = self._first_objects if piece.offset == self._start else list(self._objects(piece))
         keys = [self._keys[place] for place in places]
+        if places and not self._first.is_last:
+            with suppress(pa.ArrowException, KeyError):
+                return self._by_arrow(piece, places, keys)
+        objects = list(self._objects(piece))
         return len(objects), [[_cell(record.get(key)) for _, record in objects] for key in keys]
+
+    def _by_arrow(
+        self, piece: Chunk, places: list[int], keys: list[str]
+    ) -> tuple[int, list[Cells]]:
+        """The quick way, which fails unless each key keeps the type that it has at first."""
+        import pyarrow.json
+
+        types = [{type(c) for c in self._first_cells(place) if c != ""} for place in places]
+        schema = pa.schema(zip(keys, (_ARROW_TYPES[frozenset(t)] for t in types), strict=True))
+        table = pyarrow.json.read_json(
+            pa.BufferReader(piece.data),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece.data) + 1),
+            pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore"),
+        )
+        table.validate(full=True)
+        return table.num_rows, [Parsed(table.column(key).combine_chunks()) for key in keys]
 
     def _place(self, piece: Chunk, line: int) -> str:
         line += records.line_at(self.storage, self.options.encoding, piece.offset)

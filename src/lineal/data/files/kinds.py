@@ -24,7 +24,15 @@ from lineal.data.files.numerals import is_ambiguous, is_numeral, read_numeral
 from lineal.data.files.options import option
 from lineal.errors import quoted
 
-Cells = Fields | list[Any]
+
+@dataclass(frozen=True)
+class Parsed:
+    """Cells that a library has made into an Arrow array already."""
+
+    array: Any
+
+
+Cells = Fields | Parsed | list[Any]
 
 #: What means "missing" in a text column, unless the user says otherwise.
 MISSING_TEXT = frozenset(
@@ -93,6 +101,10 @@ class Kind(ABC):
         """The array, if the column is clean enough for Arrow alone; else None or ArrowInvalid."""
         return None
 
+    def _accepts(self, kind: Any) -> bool:
+        """Whether an array of this Arrow type needs no converting."""
+        return False
+
     def is_missing(self, cell: Any) -> bool:
         if isinstance(cell, str):
             return cell.lower() in MISSING or cell in self.na
@@ -103,6 +115,8 @@ class Kind(ABC):
             with suppress(pa.ArrowInvalid):
                 if (array := self._quickly(cells)) is not None:
                     return array
+        if isinstance(cells, Parsed) and self._accepts(cells.array.type):
+            return cells.array
         codes, distinct = encode(cells)
         values = []
         for code, raw in enumerate(distinct):
@@ -124,6 +138,9 @@ def encode(cells: Cells) -> tuple[Any, list[Any]]:
     """The distinct cells in order of appearance, and each row's position among them."""
     if isinstance(cells, Fields):
         return cells.encode()
+    if isinstance(cells, Parsed):
+        encoded = cells.array.dictionary_encode(null_encoding="encode")
+        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
     seen: dict[tuple[type, Any], int] = {}  # by type too, because True == 1
     codes = [seen.setdefault((type(cell), cell), len(seen)) for cell in cells]
     return np.array(codes, dtype=np.int32), [cell for _, cell in seen]
@@ -221,6 +238,13 @@ class Number(Kind):
             with suppress(OverflowError):
                 return pa.array(values, pa.int64())
         return pa.array([None if value is None else float(value) for value in values], pa.float64())
+
+    def _accepts(self, kind: Any) -> bool:
+        return not self.na and kind == (pa.int64() if self.whole else pa.float64())
+
+    @property
+    def is_plain_float(self) -> bool:
+        return not (self.whole or self.unit or self.na or self.mark != "." or "." in self.doubtful)
 
     def _quickly(self, fields: Fields) -> Any:
         if self.unit or any(map(is_numeral, self.na)):

@@ -56,7 +56,7 @@ def read_numeral(text: str, mark: str) -> tuple[str, str] | None:
 
 
 def is_numeral(text: str) -> bool:
-    return any(read_numeral(text, mark) for mark in MARKS)
+    return bool(read_numeral(text, ".") or read_numeral(text, ","))
 
 
 def is_ambiguous(text: str) -> bool:
@@ -73,7 +73,7 @@ def mark_shown_by(cells: Sequence[str]) -> str | None:
         words += not fitting
         if len(fitting) == 1:
             votes[fitting[0]] += 1
-            if votes[fitting[0]] > 8 + words + min(votes.values()):
+            if votes[fitting[0]] > 3 + words + min(votes.values()):
                 return fitting[0]
     if 2 * words > len(cells) or not any(votes.values()):
         return None

@@ -10,12 +10,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
+from lineal.data.files.fields import Bytes
 from lineal.data.files.kinds import ENCODING_ADVICE
 from lineal.data.files.storage import Storage
 from lineal.errors import DataError, quoted
 
 #: No record may be longer, which stops an unclosed quote from taking all memory.
 MAX_RECORD_BYTES = 64 << 20
+
+
+#: A quote inside quotes, as R's write.table has it.
+_ESCAPED_QUOTE = re.compile(r'\\"(?=[^"\t\r\n]|"\s)')
 
 
 class Row(NamedTuple):
@@ -26,7 +31,7 @@ class Row(NamedTuple):
 class Chunk(NamedTuple):
     """Whole records, as UTF-8. `offset` counts such bytes from the start of the file."""
 
-    data: bytes
+    data: Bytes
     offset: int
     is_last: bool
 
@@ -72,23 +77,38 @@ def chunks(
     """The text from `offset` on. Without `sep`, quotes do not hold lines together."""
     with utf8(storage, encoding) as file:
         _skip(file, offset)
-        rest, data = b"", file.read(size)
+        held, rest = None, bytearray()
         while True:
-            more = file.read(size)
-            if len(more) < size:  # a short end joins the last chunk, where footers are looked for
-                yield Chunk(b"".join([rest, data, more]), offset, True)
+            data = _extended(rest, file, size)
+            if len(data) < len(rest) + size:
+                # A short end joins the chunk before it, so that a footer lies in one chunk.
+                whole = data if held is None else held.data + data
+                yield Chunk(whole, offset if held is None else held.offset, True)
                 return
-            data = rest + data
             end = record_end(data, sep, len(data) - 1)  # less one, to keep \r\n together
+            rest = data[end:]
             if end:
-                yield Chunk(data[:end], offset, False)
+                if held is not None:
+                    yield held
+                del data[end:]
+                held, offset = Chunk(data, offset, False), offset + end
             elif len(data) > MAX_RECORD_BYTES:
                 line = line_at(storage, encoding, offset)
                 raise DataError(
                     f"The row that starts in line {line:,} of {storage.title} is longer than "
                     f"{MAX_RECORD_BYTES >> 20} MB. Look there for a quote that is never closed."
                 )
-            rest, data, offset = data[end:], more, offset + end
+
+
+def _extended(start: bytearray, file: Any, size: int) -> bytearray:
+    """`start` and then at least `size` more bytes, unless the file ends."""
+    if isinstance(file, _Transcoder):
+        return start + file.read(size)
+    data = bytearray(len(start) + size)
+    data[: len(start)] = start
+    count = file.readinto(memoryview(data)[len(start) :])
+    del data[len(start) + count :]
+    return data
 
 
 def _skip(file: IO[bytes] | _Transcoder, count: int) -> None:
@@ -96,7 +116,7 @@ def _skip(file: IO[bytes] | _Transcoder, count: int) -> None:
         count -= len(skipped)
 
 
-def record_end(data: bytes, sep: str | None, limit: int) -> int:
+def record_end(data: Bytes, sep: str | None, limit: int) -> int:
     """Where the last record that is complete within `data[:limit]` ends; 0 if none is."""
     while True:
         end = data.rfind(b"\n", 0, limit)
@@ -109,7 +129,7 @@ def record_end(data: bytes, sep: str | None, limit: int) -> int:
         limit = opening
 
 
-def _open_quote(data: bytes, sep: str, at: int) -> int:
+def _open_quote(data: Bytes, sep: str, at: int) -> int:
     """Where the quoted field that holds byte `at` opens, or -1.
 
     Only a run of an odd number of quotes matters. At the start of a field it opens or closes;
@@ -131,7 +151,7 @@ def _open_quote(data: bytes, sep: str, at: int) -> int:
     return toggles[0] if len(toggles) % 2 else -1
 
 
-def count_lines(data: bytes) -> int:
+def count_lines(data: Bytes) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
@@ -145,7 +165,7 @@ def line_at(storage: Storage, encoding: str | None, offset: int) -> int:
     return line
 
 
-def lines_of(data: bytes) -> list[str]:
+def lines_of(data: Bytes) -> list[str]:
     """Bytes that are not UTF-8 survive here, to be reported only if their column is used."""
     return io.StringIO(data.decode(errors="surrogateescape"), newline="").readlines()
 
@@ -153,8 +173,10 @@ def lines_of(data: bytes) -> list[str]:
 def rows_of(lines: list[str], sep: str) -> Iterator[Row]:
     """The rows that hold anything, with lines counted from 0."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
-    if sep == " ":  # as R's write.table does it, with a backslash before a quote inside quotes
-        lines = [line.replace("\t", " ").replace('\\"', '""').strip() + "\n" for line in lines]
+    if sep in " \t":
+        lines = [_ESCAPED_QUOTE.sub('""', line) if "\\" in line else line for line in lines]
+    if sep == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
     # The extra line is swallowed only by a quote that is still open at the end.
     reader = csv.reader([*lines, "\n"], delimiter=sep, skipinitialspace=True)
     line = 0

@@ -14,8 +14,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
+import pyarrow as pa
+
 from lineal.data.files.base import CAUTION, ROW_NAMES, TEXT, DataFile, Notes
 from lineal.data.files.deciding import Habits, as_text, decide, present
+from lineal.data.files.fields import Fields, as_floats
 from lineal.data.files.kinds import Cells, Kind, MisfitError, Number, Text, encode
 from lineal.data.files.numerals import mark_shown_by
 from lineal.data.files.options import ReadOptions, option
@@ -62,9 +65,10 @@ class UntypedFile(DataFile):
     def _read(self, piece: Any, places: list[int]) -> Any:
         n_rows, columns = self._cells(piece, places)
         is_whole, arrays, notes = self._is_whole(piece), [], []
+        floats = self._floats(dict(zip(places, columns, strict=True)))
         for place, cells in zip(places, columns, strict=True):
             try:
-                array = self._convert(piece, place, cells)
+                array = floats[place] if place in floats else self._convert(piece, place, cells)
             except CellError as error:
                 if not (is_whole and self.reconsider(error)):
                     raise
@@ -75,6 +79,21 @@ class UntypedFile(DataFile):
         if is_whole:
             self._refuse_sums(table)
         return table
+
+    def _floats(self, columns: dict[int, Cells]) -> dict[int, Any]:
+        """The columns of plain fractions, all at once; none, if any has a blemish."""
+        plain = {
+            place: cells
+            for place, cells in columns.items()
+            if isinstance(cells, Fields)
+            and isinstance(kind := self._kind(place), Number)
+            and kind.is_plain_float
+        }
+        try:
+            rows = as_floats(list(plain.values())) if plain else ()
+        except pa.ArrowInvalid:
+            return {}
+        return dict(zip(plain, map(pa.array, rows), strict=True))
 
     def _convert(self, piece: Any, place: int, cells: Cells) -> Any:
         try:
@@ -151,14 +170,16 @@ class UntypedFile(DataFile):
             yield encode(self._cells(piece, [place])[1][0])[1]
 
     @cached_property
-    def _marks(self) -> set[str]:
-        marks = set()
+    def _marks(self) -> dict[str, list[str]]:
+        marks: dict[str, list[str]] = {}
         for place in self._name_at:
             cells = [cell for cell in self._first_cells(place) if isinstance(cell, str)]
             joined = "".join(cells)
             if "," in joined or ("." in joined and "." not in marks):
-                marks.add(mark_shown_by(present(cells, self.options)))
-        return {mark for mark in marks if mark}
+                cells = present(cells, self.options)
+                if mark := mark_shown_by(cells):
+                    marks.setdefault(mark, []).extend(cells)
+        return marks
 
     def _explained(self, misfit: MisfitError, place: int, piece: Any) -> CellError:
         name, where = self._name_at[place], self.where_in(piece, misfit.row)

@@ -43,10 +43,10 @@ class WorkbookFile(UntypedFile):
             if name is None:
                 hint = suggestion(wanted, names) + " Sheets are numbered from 1." * (wanted == 0)
                 raise DataError(f"{self.title} has no sheet {quoted(wanted)}. {hint}")
-            sheet = book.get_sheet_by_name(name)
+            sheet = self._load(book, name)
             return sheet, _rows_of(sheet)
         sheets = [
-            book.get_sheet_by_name(about.name)
+            self._load(book, about.name)
             for about in book.sheets_metadata
             if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
         ]
@@ -58,6 +58,10 @@ class WorkbookFile(UntypedFile):
                 f"The first is read; choose with {option('sheet', tables[1].name)}."
             )
         return sheet, _rows_of(sheet)
+
+    def _load(self, book: Any, name: str) -> Any:
+        is_open_document = b"mimetype" in self.storage.first_bytes  # its merges cannot be had
+        return book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
 
     def _fill_merged(self, sheet: Any) -> None:
         """A label that is merged down over several rows belongs to each of them."""
