@@ -23,7 +23,7 @@ def estimate_by(name: str, model: Model) -> Estimates:
     model.require_dense(f'The method "{name}"')
 
     def reduce(block: FitBlock) -> Array:
-        raw = MatrixBlock(model.design, block.frame)
+        raw = MatrixBlock(block.design, block.frame)
         return method.reduce((np.vstack([raw.dense()[kept], raw.responses]) * block.root_weights).T)
 
     reduced = model.fold(reduce, method.merge, width=model.design.width)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -55,10 +56,11 @@ def design_matrix(rows: Rows, design: Design, n: int) -> pd.DataFrame:
 
 def model_frame(model: Model, pad: bool = False) -> pd.DataFrame:
     """The formula's variables in the rows used; with `pad`, in those with missing values too."""
+    rowless = replace(model, rows=None)  # a task must not carry the data to a worker
 
     def piece(frame: Frame, block: FitBlock) -> tuple[range | Array, pd.DataFrame]:
         shown = frame if pad else block.frame
-        return marked_positions(shown), pd.DataFrame(dict(frame_columns(model, shown)))
+        return marked_positions(shown), pd.DataFrame(dict(frame_columns(rowless, shown)))
 
     positions, tables = zip(*model.map_frames(piece), strict=True)
     table: pd.DataFrame = pd.concat(tables) if len(tables) > 1 else tables[0]
