@@ -16,7 +16,7 @@ from typing import Any, Protocol
 from lineal.errors import printable
 from lineal.learn.maths import beside, number, to_latex, to_lines, width
 
-COLUMNS = 79
+COLUMNS = 78
 _INDENT = "    "
 _UNBROKEN = "\N{NO-BREAK SPACE}"
 _INLINE = re.compile(r"\x02(.*?)\x03|`(.*?)`|\$(.*?)\$")
@@ -92,8 +92,12 @@ def _html(prose: str) -> str:
 def _mathml(formula: str, display: bool = False) -> str:
     from latex2mathml.converter import convert
 
+    # The style draws a matrix's brackets, which would stretch only if a maths font is installed.
+    latex = to_latex(formula).replace(r"\begin{bmatrix}", r"{\begin{matrix}")
+    latex = latex.replace(r"\end{bmatrix}", r"\end{matrix}}").replace(r"\bar", r"\overline")
+    latex = re.sub(r"(?<=[(=]) ?(-[\d.]+)", r"{\1}", latex)  # or it is spaced as a subtraction
     # A sum without limits reads best at the size of the letters around it.
-    mathml = convert(to_latex(formula)).replace("<mo>&#x02211;", '<mo largeop="false">&#x02211;')
+    mathml = convert(latex).replace("<mo>&#x02211;", '<mo largeop="false">&#x02211;')
     attributes = ' displaystyle="true"' * display
     return f"<math{attributes}>{mathml.partition('>')[2]}"
 
@@ -194,8 +198,8 @@ class Equation:
 
     def html(self) -> str:
         """Each side is set apart, so that a narrow screen can break the line between them."""
-        sides = "<span>=</span>".join(_mathml(side, True) + "</span><span>" for side in self.sides)
-        return f'<div class="equation"><span>{sides.removesuffix("<span>")}</div>'
+        sides = [self.sides[0], *(f"= {side}" for side in self.sides[1:])]
+        return f'<div class="equation">{"".join(_mathml(side, True) for side in sides)}</div>'
 
 
 class Table:
@@ -208,7 +212,7 @@ class Table:
         ]
 
     def text(self) -> str:
-        columns = []
+        columns: list[list[str]] = []
         for column in zip(*self.rows, strict=True):
             cells = [_rendered(cell, str, str, lambda f: to_lines(f)[0]) for cell in column]
             size = max(map(width, cells))

@@ -60,7 +60,8 @@ def _limits(watched: Watched) -> list[str]:
     notes, df = [], watched.model.df_residual
     if df < _FEW_DF:
         notes.append(
-            f"With only {df} residual degree{'s' * (df > 1)} of freedom, a fault must be gross to show."
+            f"With only {df} residual degree{'s' * (df > 1)} of freedom, "
+            "a fault must be gross to show."
         )
     if len(watched.all_columns) > len(watched.columns):
         notes.append(
@@ -131,7 +132,7 @@ def _uncentred(model: Model) -> tuple[Finding, bool]:
         "uncentred-r-squared",
         "R² is measured from zero",
         account,
-        "Put the intercept back. The fitted values will be the same, and $R²$ will be the usual one.",
+        "Put the intercept back. That changes no fitted value, and gives the usual $R²$.",
         evidence={"uncentred": reported, "centred": centred},
     )
     spanned = any(term.factors and not term.numerics for term in model.design.layout.by_term)

@@ -90,7 +90,7 @@ def to_latex(formula: str) -> str:
     )
     for sign, command in _SIGNS.items():
         latex = latex.replace(sign, command)
-    return latex.strip()
+    return " ".join(latex.split()).replace(r") \mathrm", r")\,\mathrm")
 
 
 def to_lines(formula: str) -> list[str]:
@@ -163,4 +163,4 @@ def _bracketed(body: str) -> list[str]:
         for row in rows
     ]
     edges = ["[]"] if len(rows) == 1 else ["⎡⎤", *["⎢⎥"] * (len(rows) - 2), "⎣⎦"]
-    return [f"{left} {line} {right}" for line, (left, right) in zip(lines, edges, strict=True)]
+    return [f"{edge[0]} {line} {edge[1]}" for line, edge in zip(lines, edges, strict=True)]

@@ -11,11 +11,12 @@ from lineal.learn.blocks import Block
 STYLE = """<style>
 .lineal-learn{line-height:1.55;max-width:52rem;overflow-wrap:anywhere}
 .lineal-learn h3{font-size:1.05em;margin:1.7em 0 .4em}
-.lineal-learn math{font-size:1.08em}
-.lineal-learn .equation{display:flex;flex-wrap:wrap;align-items:center;gap:.7em .4em;
+.lineal-learn math{font-size:1.05em;font-family:"Latin Modern Math","STIX Two Math","Cambria Math",
+"Noto Sans Math","DejaVu Math TeX Gyre",math}
+.lineal-learn .equation{display:flex;flex-wrap:wrap;align-items:baseline;gap:.7em 0;
 margin:.8em 0 .8em min(1.5em,2vw);padding:.2em 0;overflow:auto hidden}
-.lineal-learn .equation>span{display:flex;align-items:center;gap:.4em}
-.lineal-learn mtd{padding:.15em .45em;text-align:right;text-align:-webkit-right}
+.lineal-learn mtable{border:solid;border-width:0 1.5px;border-radius:.45em;margin:0 .15em}
+.lineal-learn mtd{padding:.25em .45em;text-align:right;text-align:-webkit-right}
 .lineal-learn .wide{overflow-x:auto;margin:.8em 0 .8em min(1.5em,2vw)}
 .lineal-learn table{border-collapse:collapse;width:auto;margin:0;font-variant-numeric:tabular-nums}
 .lineal-learn th,.lineal-learn td{padding:.15em .7em;text-align:right;white-space:nowrap}

@@ -113,7 +113,8 @@ class Wording:
                 "middle": ("The spread is uneven", f"in the middle of {along} as at the ends"),
             }[spread.shape]
         weights = "other `weights`" if self.model.is_weighted else "`weights`"
-        advice = f'For standard errors that allow for it, use `summary(vcov="HC3")`. To cure it, give {weights}'
+        advice = 'For standard errors that allow for it, use `summary(vcov="HC3")`. '
+        advice += f"To cure it, give {weights}"
         return Finding(
             "heteroscedasticity",
             title,
@@ -130,7 +131,7 @@ class Wording:
         alike = serial.correlation > 0
         account = (
             f"Each residual has a correlation of {serial.correlation:.2f} with the one before "
-            f"(Durbin-Watson {serial.durbin_watson:.2f}, {_p(serial.p_value)}). The standard errors "
+            f"(Durbin-Watson {serial.durbin_watson:.2f}, {_p(serial.p_value)}). Standard errors "
             f"assume independent rows, and are probably too {'small' if alike else 'large'}."
         )
         if serial.sorted_by is not None:
@@ -171,7 +172,7 @@ class Wording:
         return Finding(
             "non-normality",
             title,
-            f"Their skewness is {shape.skewness:.2f} and their excess kurtosis {shape.kurtosis:.2f}, "
+            f"Their skewness is {shape.skewness:.2f} and excess kurtosis {shape.kurtosis:.2f}, "
             f"where normal errors have 0 for both (Shapiro-Wilk {_p(shape.p_value)}). {harm}",
             f"{advice} `bootstrap()` gives intervals that do not assume normal errors.",
             rows,

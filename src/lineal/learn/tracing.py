@@ -63,5 +63,5 @@ def trace(action: Callable[[], object]) -> Call:
     finally:
         sys.settrace(before)
         stacks.clear()
-        threading.settrace(before_in_threads)  # type: ignore[arg-type]
+        threading.settrace(before_in_threads)
     return root

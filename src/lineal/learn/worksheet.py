@@ -7,6 +7,7 @@ the rows, block by block. A fit without rows gives the same sums from its triang
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -106,7 +107,7 @@ class Worksheet:
         norms, size = self.model.solution.norms, np.abs(self.coef[columns])
         constant = abs(self.model.solution.centre[-1]) * norms[0]
         natural = (norms[-1] if self.varies else constant) / norms[columns]
-        return np.where(size > 1e-11 * natural, size, natural)
+        return np.asarray(np.where(size > 1e-11 * natural, size, natural))
 
     def columns(self, columns: Sequence[int] | Array) -> Array:
         """The mixes for these columns of X, and then for y."""
@@ -155,7 +156,7 @@ class Worksheet:
             return self.n
         if self.intercept:
             return float(self.model.solution.norms[0] ** 2)
-        return float(self.model.fold(lambda block: np.sum(block.weights), np.add))
+        return float(self.model.fold(lambda block: np.sum(np.asarray(block.weights)), np.add))
 
     @property
     def divisor(self) -> float:
@@ -163,7 +164,7 @@ class Worksheet:
         return self.total_weight * (self.n - 1) / self.n
 
     def _fold(self, task: Callable[[FitBlock], Array], mixes: Array) -> Array:
-        return np.asarray(self.model.fold(task, np.add, width=2 * mixes.shape[1]))
+        return np.asarray(self.model.fold(task, operator.add, width=2 * mixes.shape[1]))
 
     def _triangle(self, raw: bool) -> Array:
         """Rows that have the same sums of products as the data's."""

@@ -1,4 +1,4 @@
-"""Would a square or a cube improve the fit? Tukey's test and Ramsey's, and one for each predictor."""
+"""Would a square or a cube improve the fit? Tukey's and Ramsey's tests, and one by predictor."""
 
 from __future__ import annotations
 

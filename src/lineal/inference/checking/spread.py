@@ -60,27 +60,33 @@ def uneven_spread(watched: Watched, sample: Some, residuals: Array) -> Spread | 
 
 def _ranks(values: Array) -> Array:
     """Centred on zero; ties share theirs."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((counts.cumsum() - (counts + len(values)) / 2)[places])
+    order = values.argsort()
+    ordered, ranks = values[order], np.empty(len(values))
+    ranks[order] = ordered.searchsorted(ordered) + ordered.searchsorted(ordered, "right")
+    return (ranks - len(values)) / 2
 
 
 def _p_value(sizes: Array, explained: float, count: int, df: float) -> float:
-    left = max(float(sizes.var()) - explained, 1e-300)
+    left = max(
+        float(sizes @ sizes - sizes.sum() ** 2 / len(sizes)) / len(sizes) - explained, 1e-300
+    )
     return float(f_p_value(explained / count / (left / df), count, df))
 
 
 def _trend(
     sizes: Array, ranks: Array, along: int, shapes: tuple[str, str], df: float
 ) -> Spread | None:
-    ranks = ranks - ranks.mean()
+    ranks = ranks - ranks.sum() / len(ranks)
     scale = np.sqrt(ranks @ ranks * len(ranks))
     slope = float(ranks @ sizes / scale) if scale else 0.0
     if abs(slope) < _LEAST_VARIATION:
         return None
+    p = _p_value(sizes, slope**2, 1, df)
+    if p > FALSE_ALARMS["spread"]:
+        return None
     ordered, third = np.sort(ranks), len(ranks) // 3
     low, high = ranks <= ordered[third - 1], ranks >= ordered[-third]
     quiet, noisy = sorted([sizes[low & (ranks < 0)].mean(), sizes[high & (ranks > 0)].mean()])
-    p = _p_value(sizes, slope**2, 1, df)
     return Spread(along, None, None, shapes[slope < 0], noisy / quiet, p, 1 + 2 * abs(slope))
 
 

@@ -152,7 +152,9 @@ class _Surveyor:
 def _most_notable(rows: Some) -> Some:
     if len(rows.positions) <= _MOST_NOTABLE:
         return rows
-    score = np.nan_to_num(rows.standardized**2 / (1 - rows.leverage))
+    # Among rows of leverage 1, those far out in a number matter; a level with one row does not.
+    reach = (rows.numbers**2).max(axis=0)
+    score = np.where(rows.leverage == 1, reach, rows.standardized**2 / (1 - rows.leverage))
     return rows.take(np.sort(np.argsort(-score, kind="stable")[:_MOST_NOTABLE]))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections import Counter
 from functools import partial
 
@@ -24,6 +25,10 @@ def inflated_terms(model: Model) -> dict[str, float]:
     design = model.design
     if len(design.spans) < 2 or not design.intercept or model.rank < design.width:
         return {}
+    if not design.codings:  # a bound that clears most fits at once
+        own = np.hypot.reduce(model.solution.root[1:], axis=1) * model.solution.norms[1:-1]
+        if own.max() ** 2 <= _LEAST_INFLATION:
+            return {}
     inputs = [
         {name.name for v in term for name in design.terms.variables[v].names}
         for term in design.terms.terms
@@ -45,8 +50,8 @@ def inflated_terms(model: Model) -> dict[str, float]:
 def centred_r_squared(model: Model) -> float:
     """R² about the mean, for a fit without an intercept; NaN if the response is constant."""
     scale = float(model.solution.norms[-1])
-    weight, total = model.fold(partial(_totals, scale), np.add)
-    spread = model.fold(partial(_squares, scale, total / weight), np.add)
+    weight, total = model.fold(partial(_totals, scale), operator.add)
+    spread = model.fold(partial(_squares, scale, total / weight), operator.add)
     return (
         float(1 - (model.solution.residual_norm[0] / scale) ** 2 / spread)
         if spread > 1e-30

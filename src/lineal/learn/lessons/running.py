@@ -65,6 +65,14 @@ class Picture:
         )
 
 
+class Input(Listing):
+    """Code, which a terminal sets apart from its output by Python's prompt."""
+
+    def text(self) -> str:
+        lines = filter(None, self.lines.splitlines())
+        return "\n".join(f"{'...' if line[0] == ' ' else '>>>'} {line}" for line in lines)
+
+
 @dataclass(frozen=True)
 class Quotation:
     """A page inside the lesson's page."""
@@ -72,7 +80,7 @@ class Quotation:
     page: Page
 
     def text(self) -> str:
-        return str(self.page)
+        return "\n".join(f"│ {line}".rstrip() for line in str(self.page).splitlines())
 
     def markdown(self) -> str:
         return "\n".join(f"> {line}".rstrip() for line in self.page.to_markdown().splitlines())
@@ -115,7 +123,7 @@ class Transcript(Page):
         yield from self._opening[not heading :]
         for cell in self.cells:
             if isinstance(cell, Code):
-                yield Listing(cell.source, "python")
+                yield Input(cell.source, "python")
                 yield from filter(None, [cell.output])
             else:
                 yield from cell

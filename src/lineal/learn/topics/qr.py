@@ -10,7 +10,7 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock
-from lineal.learn.blocks import Block, Equation
+from lineal.learn.blocks import COLUMNS, Block, Equation
 from lineal.learn.corners import corner, top
 from lineal.learn.explanation import Step
 from lineal.learn.maths import matrix, number, operand
@@ -55,7 +55,7 @@ def _householder(sheet: Worksheet) -> Iterator[Step]:
         f"Each later column gets a reflection too, {rest:,} more in all. "
         * (rest > 0)
         + "Together the reflections are a matrix $Q'$. They have turned $X$ into the triangle "
-        f"$R$ above rows of zeros, so $X = QR$. Beside the triangle stand the first entries of $Q'y$:",
+        "$R$ above rows of zeros, so $X = QR$. Beside it stand the first entries of $Q'y$:",
         Equation("R", corner(r, sheet.p)),
         Equation("Q'y", top(effects, sheet.n, min(p, SHOWN_COLUMNS))),
         "Later reflections leave this corner alone. The whole is too large to be worth reflecting "
@@ -150,7 +150,8 @@ def _back_substitution(sheet: Worksheet, r: Array, effects: Array) -> Step:
             known = [f"{operand(r[k, j])} × {operand(coef[j])}" for j in range(k + 1, p)]
             numerator = " − ".join([number(effects[k]), *known])
             symbol = f"b_{k + (not sheet.intercept)}"
-            lines.append(Equation(symbol, f"⟨{numerator}⟩/⟨{operand(r[k, k])}⟩", coef[k]))
+            line = Equation(symbol, f"⟨{numerator}⟩/⟨{operand(r[k, k])}⟩", coef[k])
+            lines += [line] * all(len(text) <= COLUMNS for text in line.text().splitlines())
     return Step(
         "Back-substitution",
         sheet.series(coef, sheet.kept),

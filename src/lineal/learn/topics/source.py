@@ -74,7 +74,9 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         ),
         "The model has just been fitted again, with Python reporting each line that ran. These "
         "are the calls that led to BLAS or LAPACK, the compiled libraries that do the arithmetic "
-        f"here, as they do in R. The files are in {code(PACKAGE)}.",
+        f"here, as they do in R. The files are in {code(PACKAGE)}."
+        + " What ran on Dask's workers is out of sight."
+        * ("dask" in type(sheet.model.source).__module__),
         Listing(_tree(chain)),
     )
     kept = sheet.kept
@@ -86,8 +88,8 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         "The run that was watched gave these coefficients:",
         sheet.listing(kept, {"$b$": again[0].solution.coef[kept, 0]}),
     ).compared("`coef()`", sheet.coef[kept], sheet.coef_scale(kept))
-    for function, marked in ({top.code: {}} | kernels).items():
-        yield _source(function, marked)
+    for function in dict.fromkeys([top.code, *kernels]):
+        yield _source(function, kernels.get(function, {}))
 
 
 def _replay(sheet: Worksheet) -> Callable[[], Any]:

@@ -56,7 +56,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
                 slopes[0],
             ),
             "That is $cov(u, v) / var(u)$. But $var(u)$ is 1, and $cov(u, v)$ is the definition of "
-            "the correlation $r$. As that is never beyond ±1, the prediction is never more standard "
+            "the correlation $r$. As $r$ is within ±1, the prediction is never more standard "
             "deviations from its mean than $x$ is. Galton called this regression to the mean, "
             "and the method kept the name.",
         ).compared("$cor(x, y)$", r[0], 1.0)

@@ -16,7 +16,7 @@ import lineal
 
 anscombe = lineal.dataset("anscombe")
 fits = {k: lineal.lm(f"y{k} ~ x{k}", anscombe) for k in (1, 2, 3, 4)}
-numbers = {k: [*fit.coef(), fit.sigma(), fit.summary().r_squared] for k, fit in fits.items()}
+numbers = {k: [*f.coef(), f.sigma(), f.summary().r_squared] for k, f in fits.items()}
 print(pd.DataFrame(numbers, ["intercept", "slope", "sigma", "R²"]).round(2))
 
 # %% [markdown]
@@ -25,7 +25,7 @@ print(pd.DataFrame(numbers, ["intercept", "slope", "sigma", "R²"]).round(2))
 # A fit sees the data only through a few sums, and these sets have the same sums. You can see more.
 
 # %%
-figure, axes = plt.subplots(2, 2, figsize=(8, 6), sharex=True, sharey=True, layout="constrained")
+figure, axes = plt.subplots(2, 2, sharex=True, sharey=True, layout="constrained")
 for (k, fit), ax in zip(fits.items(), axes.flat, strict=True):
     ax.scatter(anscombe[f"x{k}"], anscombe[f"y{k}"])
     ax.set(title=f"Set {k}", xlabel=f"x{k}", ylabel=f"y{k}")
@@ -41,10 +41,10 @@ for (k, fit), ax in zip(fits.items(), axes.flat, strict=True):
 # fitted values. The stories are still there.
 
 # %%
-figure, axes = plt.subplots(2, 2, figsize=(8, 6), sharey=True, layout="constrained")
+figure, axes = plt.subplots(2, 2, figsize=(8, 6), layout="constrained")
 for (k, fit), ax in zip(fits.items(), axes.flat, strict=True):
     fit.plot(which=1, id_n=1, ax=ax)
-    ax.set_title(f"Residuals of set {k}")
+    ax.title.set_text(f"Set {k}")
 
 # %% [markdown]
 # ## Leverage

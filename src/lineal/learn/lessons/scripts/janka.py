@@ -13,6 +13,7 @@ A real analysis from start to end: a line, what its numbers mean, what is wrong,
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 
 import lineal
 
@@ -35,7 +36,7 @@ print(fit.summary())
 
 # %%
 r = x.corr(y)
-print(f"r = {r:.4f}, slope = {r * y.std() / x.std():.4f}")
+print(np.round([r, r * y.std() / x.std()], 4))
 
 # %% [markdown]
 # So if both variables are scaled to have mean 0 and standard deviation 1, the slope is $r$ itself.
@@ -62,7 +63,7 @@ print(fit.explain("reverse"))
 # %%
 a, b = fit.coef()
 e = y - (a + b * x)
-print(f"sum = {abs(e.sum()):.6f}, correlation with x = {abs(e.corr(x)):.6f}")
+print(np.abs([e.sum(), e.corr(x)]).round(8))
 
 # %% [markdown]
 # ## Standard errors and R² by hand
@@ -77,7 +78,8 @@ sxx = ((x - x.mean()) ** 2).sum()
 se_slope = s / np.sqrt(sxx)
 se_intercept = s * np.sqrt(1 / n + x.mean() ** 2 / sxx)
 r_squared = 1 - e.var() / y.var()
-print(f"s = {s:.1f}, errors = {se_intercept:.3f} and {se_slope:.3f}, R² = {r_squared:.4f}")
+by_hand = {"s": s, "SE(a)": se_intercept, "SE(b)": se_slope, "R²": r_squared}
+print(pd.DataFrame(by_hand, ["by hand"]).round(4))
 
 # %% [markdown]
 # ## Diagnostics
@@ -108,13 +110,14 @@ better.plot()
 print(better.check())
 
 # %% [markdown]
-# Hardness goes as density to the power 1.88, give or take 10%. Do not choose between the two models
-# by $R²$, since their responses differ. Choose by the residuals. The new intervals are narrow for
-# light woods and wide for heavy ones, as the data is.
+# Hardness goes as density to the power 1.88, and a typical timber is 10% off that curve. Do not
+# choose between the two models by $R²$, since their responses differ. Choose by the residuals.
+# The new prediction intervals are narrow for light woods and wide for heavy ones, as the data is.
 
 # %%
 new = {"dens": [25, 45, 65]}
-print(np.exp(better.predict(new, interval="prediction")).round().set_axis(new["dens"]))
+limits = np.exp(better.predict(new, interval="prediction"))
+print(limits.round().set_axis(new["dens"]))
 
 # %%
 plt.show()

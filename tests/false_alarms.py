@@ -1,6 +1,6 @@
 """How often `check()` speaks: on sound models, and on models with one known fault.
 
-python benchmarks/false_alarms.py [fits per cell]
+python tests/false_alarms.py [fits per cell]
 """
 
 import sys
@@ -41,9 +41,7 @@ def faulty(formula, response):
 
 
 def memory(e, strength):
-    from scipy.signal import lfilter
-
-    return lfilter([1], [1, -strength], e)
+    return np.convolve(e, strength ** np.arange(60))[: len(e)]
 
 
 def far_row(d, rng):
