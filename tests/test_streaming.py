@@ -236,7 +236,8 @@ def test_a_query_that_may_reorder_is_run_once():
     with lineal.options(block_rows=100):
         for query in (
             pl.from_pandas(data).lazy().group_by("y").first(),
-            relation(data).order("random()"),
+            relation(data).order("y % 0.01"),
+            relation(data).project("x, y + random() as y"),
         ):
             fit = lineal.lm("y ~ x", query)
             assert isinstance(fit._model.source, Spool)

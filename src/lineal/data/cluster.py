@@ -54,6 +54,11 @@ class ClusterSource(PiecedSource):
 
         return first_rows(glimpses(), names)
 
+    def names_for_labels(self) -> Sequence[str]:
+        """Columns whose partitions are counted already, if there are any, which saves a pass."""
+        counted = (sorted(key) for key in self.censuses if key.issuperset(self.label_columns))
+        return min(counted, key=len, default=self.label_columns)
+
     def job(self, work: Callable[[Iterable[Block]], Any], names: Sequence[str], rows: int) -> Job:
         return Job(work, list(names), self.kinds(names), SETTINGS.get().block_rows or rows)
 

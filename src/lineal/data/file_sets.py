@@ -18,12 +18,8 @@ from lineal.data.files.records import Chunk
 from lineal.data.from_arrow import from_arrow
 from lineal.data.paths import Found, find_files
 from lineal.data.pieces import (
-    SAMPLE_ROWS,
-    Kinds,
     Piece,
     PieceBlock,
-    first_rows,
-    has_values,
 )
 from lineal.data.streaming import LocalSource
 from lineal.errors import DataError, LinealError, listed, printable
@@ -129,7 +125,7 @@ class WholeFile(FilePiece):
         return self.file.where(row)
 
 
-class Head(WholeFile):
+class _Head(WholeFile):
     """A file's first rows, which are quick to read."""
 
     def table(self, names: Sequence[str]) -> Any:
@@ -173,11 +169,8 @@ class Files(LocalSource):
         assert isinstance(piece, FilePiece)
         return round(rows / piece.share) if piece.share else None
 
-    def look(self, names: Sequence[str]) -> tuple[PieceBlock, Kinds]:
-        head = Head(self.members[0], self.first, None).read(names)
-        if len(head) >= SAMPLE_ROWS and all(map(has_values, head.columns.values())):
-            return first_rows([head], names)
-        return super().look(names)
+    def head(self, names: Sequence[str]) -> Piece:
+        return _Head(self.members[0], self.first, None)
 
 
 def _title(path: Any) -> str:

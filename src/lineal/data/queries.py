@@ -12,12 +12,12 @@ import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from lineal.data.memory import SMALL_ROWS, from_table
-from lineal.data.pieces import Piece, TablePiece
+from lineal.data.pieces import SAMPLE_ROWS, Piece, TablePiece
 from lineal.data.settings import SETTINGS
 from lineal.data.source import Source
 from lineal.data.spool import Spool
@@ -26,28 +26,43 @@ from lineal.errors import DataError, quoted
 
 _BATCH_ROWS, _BATCH_VALUES = 2**17, 2**21
 _FINGERPRINT_EVERY = 4099
-_UNREPEATABLE = re.compile(
-    r"\b(aggregate|group by|join|unique|distinct|sort by|order by|top.n|window|cross product|"
-    r"shuffle|sample|random|uuid|maintain_order: false)\b"
+# Steps in a query's plan after which the rows, or their order, may differ from run to run.
+_POLARS_UNREPEATABLE = re.compile(
+    r"\b(AGGREGATE|JOIN|UNIQUE|SORT BY)\b|\.(shuffle|sample\w*|unique)\(|maintain_order: false"
+)
+_DUCKDB_UNREPEATABLE = re.compile(
+    r"join[ _]type|(group|order)[ _]by|top[ _]n\b|cross[ _]product|(?-i:W)indow|"
+    r"sample[ _]method|(reservoir|streaming)[ _]sample|(random|uuid)\(\)",
+    re.IGNORECASE,
 )
 
-#: Runs a query for these columns, giving Arrow batches of at most about so many rows.
-_Run = Callable[[Sequence[str], int], Generator[Any]]
+
+class _Engine(NamedTuple):
+    """How to run a query for some of its columns."""
+
+    #: All rows, as Arrow tables of at most about so many. There is at least one.
+    batches: Callable[[Sequence[str], int], Generator[Any]]
+    #: Just the first rows, if the query gives the same ones each time.
+    head: Callable[[Sequence[str]], Any] | None = None
 
 
 def from_polars(frame: Any) -> Source:
     import polars as pl
 
-    # A Categorical has no order of its own, so it sorts as text does.
-    frame = frame.cast({pl.Categorical: pl.String})
+    def chosen(names: Sequence[str]) -> Any:
+        # A Categorical has no order of its own, so it sorts as text does.
+        return frame.select(pl.selectors.by_name(names)).cast({pl.Categorical: pl.String})
 
-    def run(names: Sequence[str], rows: int) -> Generator[Any]:
-        chosen = frame.select(pl.selectors.by_name(names))
-        yield _unordered(chosen.clear().collect().to_arrow())
-        for batch in chosen.collect_batches(chunk_size=rows):
+    def batches(names: Sequence[str], rows: int) -> Generator[Any]:
+        yield _unordered(chosen(names).clear().collect().to_arrow())
+        for batch in chosen(names).collect_batches(chunk_size=rows):
             yield _unordered(batch.to_arrow())
 
-    return _open(frame.collect_schema().names(), run, frame.explain(optimized=False))
+    def head(names: Sequence[str]) -> Any:
+        return _unordered(chosen(names).head(SAMPLE_ROWS).collect(engine="streaming").to_arrow())
+
+    repeatable = not _POLARS_UNREPEATABLE.search(frame.explain(optimized=False))
+    return _open(frame.collect_schema().names(), _Engine(batches, head if repeatable else None))
 
 
 def _unordered(table: Any) -> Any:
@@ -60,28 +75,36 @@ def _unordered(table: Any) -> Any:
 
 
 def from_duckdb(relation: Any) -> Source:
-    def run(names: Sequence[str], rows: int) -> Generator[Any]:
-        columns = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
-        yield from _batches(relation.project(columns).to_arrow_reader(rows))
+    def chosen(names: Sequence[str]) -> Any:
+        return relation.project(", ".join('"' + name.replace('"', '""') + '"' for name in names))
 
-    _refuse_twins(relation.columns)
-    return _open(relation.columns, run, relation.explain())
+    def batches(names: Sequence[str], rows: int) -> Generator[Any]:
+        return _batches(chosen(names).to_arrow_reader(rows))
+
+    def head(names: Sequence[str]) -> Any:
+        return chosen(names).limit(SAMPLE_ROWS).to_arrow_table()
+
+    repeatable = not _DUCKDB_UNREPEATABLE.search(relation.explain() + relation.sql_query())
+    return _open(relation.columns, _Engine(batches, head if repeatable else None))
 
 
 def from_dataset(dataset: Any) -> Source:
-    def run(names: Sequence[str], rows: int) -> Generator[Any]:
+    def scanner(names: Sequence[str], rows: int) -> Any:
         # Arrow's defaults read far ahead of a slower consumer.
-        scanner = dataset.scanner(
-            columns=list(names), batch_size=rows, batch_readahead=2, fragment_readahead=1
+        return dataset.scanner(
+            columns=list(names), batch_size=rows, batch_readahead=1, fragment_readahead=1
         )
-        yield from _batches(scanner.to_reader())
 
-    return _open(dataset.schema.names, run, "", tuple(getattr(dataset, "files", ())) or None)
+    engine = _Engine(
+        lambda names, rows: _batches(scanner(names, rows).to_reader()),
+        lambda names: scanner(names, SAMPLE_ROWS).head(SAMPLE_ROWS),
+    )
+    return _open(dataset.schema.names, engine, tuple(getattr(dataset, "files", ())) or None)
 
 
 def from_stream(reader: Any) -> Source:
     """An Arrow RecordBatchReader, which this uses up."""
-    return _open(reader.schema.names, lambda names, rows: _batches(reader), None, ())
+    return _open(reader.schema.names, _Engine(lambda names, rows: _batches(reader)), ())
 
 
 def _batches(reader: Any) -> Generator[Any]:
@@ -101,21 +124,18 @@ def _batch_rows(names: Sequence[str]) -> int:
     return SETTINGS.get().block_rows or max(1024, min(_BATCH_ROWS, _BATCH_VALUES // len(names)))
 
 
-def _open(
-    names: Sequence[str], run: _Run, plan: str | None, paths: tuple[str, ...] | None = None
-) -> Source:
+def _open(names: Sequence[str], engine: _Engine, paths: tuple[str, ...] | None = None) -> Source:
     _refuse_twins(names)
     if not names:
         raise DataError("The data has no columns.")
-    repeatable = plan is not None and not _UNREPEATABLE.search(plan.lower())
-    source = _Query(names, run) if repeatable else _run_once(names, run)
+    source = _Query(names, engine) if engine.head else _run_once(names, engine)
     source.paths = paths
     return source
 
 
-def _run_once(names: Sequence[str], run: _Run) -> Source:
+def _run_once(names: Sequence[str], engine: _Engine) -> Source:
     size = _batch_rows(names)
-    with closing(run(names, size)) as batches:
+    with closing(engine.batches(names, size)) as batches:
         tables = _of_length(batches, size)
         first, second = next(tables), next(tables, None)
         if second is None and first.num_rows <= SMALL_ROWS:
@@ -140,16 +160,20 @@ def _of_length(tables: Iterable[Any], size: int) -> Iterator[Any]:
 
 
 class _Query(LocalSource):
-    def __init__(self, names: Sequence[str], run: _Run) -> None:
+    def __init__(self, names: Sequence[str], engine: _Engine) -> None:
         super().__init__(names)
-        self._run = run
+        self._engine = engine
         self._fingerprints: dict[str, int] = {}
+
+    def head(self, names: Sequence[str]) -> Piece:
+        assert self._engine.head
+        return TablePiece(self._engine.head(names or self.names[:1]), "the query")
 
     def pieces(self, names: Sequence[str]) -> Generator[Piece]:
         """Values from all along each column show whether the rows came as they did before."""
         names = names or self.names[:1]
         size, start, prints = _batch_rows(names), 0, dict.fromkeys(names, 0)
-        with closing(self._run(names, size)) as batches:
+        with closing(self._engine.batches(names, size)) as batches:
             for table in _of_length(batches, size):
                 rows = range(-start % _FINGERPRINT_EVERY, table.num_rows, _FINGERPRINT_EVERY)
                 for name, column in zip(names, table.columns, strict=True):

@@ -6,6 +6,7 @@ one piece for each thread, however many there are.
 
 from __future__ import annotations
 
+import operator
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -17,7 +18,16 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.data.pieces import Kinds, Piece, PieceBlock, conformed, cut, first_rows
+from lineal.data.pieces import (
+    SAMPLE_ROWS,
+    Kinds,
+    Piece,
+    PieceBlock,
+    conformed,
+    cut,
+    first_rows,
+    has_values,
+)
 from lineal.data.progress import progress
 from lineal.data.settings import SETTINGS
 from lineal.data.source import BLOCK_ROWS, Block, Source
@@ -95,14 +105,17 @@ class PiecedSource(Source):
         if not self.labelled:
             return super().labels(positions)
         wanted, order = np.unique(np.asarray(positions, dtype=np.int64), return_inverse=True)
-        first, *rest = self.map(partial(_labels_at, wanted), self.label_columns)
+        first, *rest = self.fold(partial(_labels_at, wanted), operator.add, self.names_for_labels())
         return cast("pd.Index[Any]", first.append(rest).take(order))
 
+    def names_for_labels(self) -> Sequence[str]:
+        return self.label_columns
 
-def _labels_at(wanted: Array, block: Block) -> pd.Index[Any]:
-    start = cast(range, block.positions).start
+
+def _labels_at(wanted: Array, block: Block) -> list[pd.Index[Any]]:
+    start = block.positions_of(np.zeros(1, dtype=np.int64))[0]
     low, high = np.searchsorted(wanted, [start, start + len(block)])
-    return block.labels().take(wanted[low:high] - start)
+    return [block.labels().take(wanted[low:high] - start)] if high > low or not start else []
 
 
 class LocalSource(PiecedSource):
@@ -112,11 +125,19 @@ class LocalSource(PiecedSource):
     def pieces(self, names: Sequence[str]) -> Generator[Piece]:
         """The pieces that hold the columns `names`, in order. There is at least one."""
 
+    def head(self, names: Sequence[str]) -> Piece | None:
+        """The first rows, if they are quicker to read than the first piece."""
+        return None
+
     def expected_rows(self, piece: Piece, rows: int) -> int | None:
         """A guess at the number of rows, for the progress bar, if `rows` are read up to `piece`."""
         return None
 
     def look(self, names: Sequence[str]) -> tuple[PieceBlock, Kinds]:
+        if head := self.head(names):
+            rows = head.read(names)
+            if len(rows) >= SAMPLE_ROWS and all(map(has_values, rows.columns.values())):
+                return first_rows([rows], names)
         with closing(self.pieces(names)) as pieces:
             return first_rows((piece.read(names) for piece in pieces), names)
 
