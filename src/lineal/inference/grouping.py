@@ -156,4 +156,7 @@ def _scatter(total: Array, codes: Array, values: Array) -> None:
         codes, values = codes[starts], np.add.reduceat(values, starts, axis=1)
     codes = codes.astype(np.intp, copy=False)
     for sums, row in zip(total, values, strict=True):
-        np.add.at(sums, codes, row)
+        if len(sums) <= len(row):
+            sums += np.bincount(codes, row, len(sums))
+        else:  # `bincount` would spend its time on empty groups
+            np.add.at(sums, codes, row)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,31 +28,36 @@ from lineal.inference.covariance import Covariance
 from lineal.inference.estimates import t_multiplier
 
 _ESTIMABLE = 1e-6
+_DRIFT = 1e-9  # the error of a dependence, which grows with a row's distance from the data
+_ROUNDING = 1e-12
 
 
 class Estimability:
     """Which rows a rank-deficient fit determines: those that obey its columns' dependences."""
 
     def __init__(self, model: Model) -> None:
-        solution, p = model.solution, model.design.width
-        null = -solution.dependence
-        null[~solution.kept] = np.eye(null.shape[1])
-        self.null = null.copy()
-        if model.design.intercept:  # the same combinations, of the centred columns
-            null[0] += solution.centre[:p] @ self.null
-        typical = (
-            solution.norms[:p] / solution.norms[0]
-            if model.design.intercept
-            else solution.norms[:p] / model.n**0.5
+        design, solution, p = model.design, model.solution, model.design.width
+        centre, aliased = solution.centre[:p], ~solution.kept
+        self.null = -solution.dependence
+        self.null[aliased] = np.eye(self.null.shape[1])
+        null = self.null.copy()  # the same combinations, of the centred columns
+        null[:1] += centre @ self.null
+        weight = math.exp(model.tally.log_weights / model.n)
+        typical = solution.norms[:p] / (
+            solution.norms[0] if design.intercept else math.sqrt(model.n) * math.sqrt(weight)
         )
-        self.allowed = _ESTIMABLE * typical @ np.abs(null) + 1e-12 * np.abs(
-            solution.centre[:p]
-        ) @ np.abs(self.null)
-        self.centred = multiplier(model.design, null)
-        self.sizes = multiplier(model.design, np.abs(null))
+        # A row may stray ten times as far as the rank rule let the fit's own rows. For a column
+        # far from zero, such as a timestamp times a factor, that is a far smaller share of it.
+        tolerances = np.broadcast_to(model.tolerances, p)[aliased]
+        far = tolerances < model.request.tol
+        share = np.where(far, 10 * tolerances, max(_ESTIMABLE, 10 * model.request.tol))
+        spread = typical @ np.abs(null)
+        self.allowed = share * spread + _ROUNDING * (spread + np.abs(centre) @ np.abs(self.null))
+        self.centred = multiplier(design, null)
+        self.drift = multiplier(design, np.abs(null) * np.where(far, _ROUNDING, _DRIFT))
 
     def of_rows(self, block: FitBlock) -> Array:
-        allowed = self.allowed[:, None] + 1e-9 * np.abs(block.times(self.sizes))
+        allowed = self.allowed[:, None] + np.abs(block.times(self.drift))
         return np.asarray((np.abs(block.times(self.centred)) <= allowed).all(axis=0))
 
     def of_combinations(self, combinations: Array) -> Array:
@@ -182,7 +188,7 @@ def column_means(model: Model) -> Array:
     """The unweighted means of the centred columns Z."""
     gram, design = model.gram, model.design
     if model.is_weighted:
-        sums = model.fold(lambda block: block.dense().sum(axis=1), np.add, width=design.width)
+        sums = model.fold(_column_sums, np.add)
         return np.asarray(sums / model.tally.complete)
     sums = np.zeros(len(gram.centre) + 1)
     sums[gram.dense_columns()] = gram.products[:, 0].sum(axis=0)
@@ -191,6 +197,19 @@ def column_means(model: Model) -> Array:
     scale = 1 if gram.scale is None else gram.scale
     means = sums[:-1] / model.n * scale + (gram.centre * scale - model.solution.centre)
     return np.asarray(means[: design.width])
+
+
+def _column_sums(block: MatrixBlock) -> Array:
+    design, sums = block.design, np.zeros(block.design.width)
+    sums[: int(design.intercept)] = len(block)
+    sums[design.plain_columns] = block.panel[1 : design.layout.plain.stop].sum(axis=1)
+    for term in design.coded_terms.values():
+        raw, cells = np.zeros(term.raw_width + 1), block.cells(term)
+        for carrier, position in zip(term.layout.carriers, term.position, strict=True):
+            raw[position.ravel()] = np.bincount(cells, block.panel[carrier], position.size)
+        mixed = raw[:-1] if term.mix is None else raw[:-1] @ term.mix
+        sums[term.columns.start : term.columns.stop] = mixed
+    return sums
 
 
 def term_multiplier(model: Model) -> tuple[Multiplier, Array]:

@@ -1,0 +1,172 @@
+"""`lm_by`, held to single fits of each group's rows."""
+
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from shelf import SHELF, quiet_lm, trial
+
+import lineal
+from lineal.inference import groups
+
+
+def quiet_by(*arguments, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", lineal.LinealWarning)
+        return lineal.lm_by(*arguments, **options)
+
+
+def assert_single_fits(data, by, **options):
+    fits = quiet_by(data=data, by=by, **options)
+    tidy, glance, coef = fits.tidy(conf_int=True), fits.glance().set_index(by), fits.coef()
+    for key in fits:
+        try:
+            single = quiet_lm(data=data[data[by] == key], **options)
+        except lineal.LinealError:
+            assert coef.loc[key].isna().all()
+            continue
+        rows, want = tidy[tidy[by] == key], single.tidy(conf_int=True)
+        assert rows.term.tolist() == want.term.tolist()
+        np.testing.assert_allclose(rows.iloc[:, 2:], want.iloc[:, 1:], 1e-9, 1e-12)
+        np.testing.assert_allclose(rows.iloc[:, 2:4], want.iloc[:, 1:3], 1e-10, 1e-13)
+        np.testing.assert_allclose(glance.loc[key], single.glance().iloc[0], 1e-9, 1e-12)
+        np.testing.assert_array_equal(coef.loc[key, rows.term], rows.estimate)
+    assert list(glance) == list(single.glance())
+
+
+@pytest.mark.parametrize("by", ["k", "firm"])
+@pytest.mark.parametrize("name", SHELF)
+def test_each_group_of_the_shelf_is_a_single_fit(name, by):
+    assert_single_fits(trial(), by, **SHELF[name])
+
+
+def awkward():
+    """Groups that are tiny, far away, constant, perfect or nearly so, and in extreme units."""
+    rng = np.random.default_rng(0)
+    sizes = {"one": 1, "two": 2, "far": 30, "flat x": 9, "flat y": 9, "perfect": 9, "close": 20}
+    sizes |= {"huge": 12, "tiny": 12, "plain": 25}
+    key = np.repeat(list(sizes), list(sizes.values()))
+    x, z, noise = rng.normal(size=(3, len(key)))
+    x = np.where(key == "flat x", 0.1, x)
+    y = 1 + 2 * x + noise * np.select([key == "perfect", key == "close"], [0, 1e-9], 1)
+    x = x * np.select([key == "huge", key == "tiny"], [1e160, 1e-160], 1) + 1.7e9 * (key == "far")
+    table = {"key": key, "x": x, "z": z, "y": np.where(key == "flat y", 0.3, y)}
+    return pd.DataFrame(table).assign(w=rng.uniform(1, 9, len(key))).sample(frac=1, random_state=1)
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + z", "y ~ 0 + x + z", "y ~ z + I(z^2)"])
+def test_awkward_groups_are_single_fits(formula, weights):
+    assert_single_fits(awkward(), "key", formula=formula, weights=weights)
+
+
+def test_ordinary_trouble_needs_no_single_fit(monkeypatch):
+    monkeypatch.delattr(groups, "fit_model")
+    data = awkward().query("key not in ['perfect', 'close', 'huge', 'tiny']")
+    assert quiet_by("y ~ x + z", data, "key").coef().notna().sum(axis=1).tolist() == [
+        3,
+        2,
+        3,
+        1,
+        3,
+        2,
+    ]
+
+
+def test_many_groups_span_many_batches():
+    rng, n = np.random.default_rng(1), 120_000
+    data = pd.DataFrame({"g": rng.integers(3000, size=n), "x": rng.normal(size=n)})
+    data["y"] = data.g * data.x / 1000 + rng.normal(size=n)
+    x = data.x - data.groupby("g").x.transform("mean")
+    want = (x * data.y).groupby(data.g).sum() / (x * x).groupby(data.g).sum()
+    np.testing.assert_allclose(lineal.lm_by("y ~ x", data, "g").coef().x, want, 1e-9)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ scale(x) + I(z - mean(z))"])
+def test_a_key_gives_the_whole_fit_of_its_rows(formula):
+    data = trial()
+    fits = lineal.lm_by(formula, data, "h", weights=data.w.to_numpy(), subset=data.x > 1)
+    fit = pickle.loads(pickle.dumps(fits))["q"]
+    single = lineal.lm(formula, data[data.h == "q"], weights="w", subset="x > 1")
+    pd.testing.assert_series_equal(fit.rstudent(), single.rstudent())
+    pd.testing.assert_frame_equal(fit.vcov(cluster="firm"), single.vcov(cluster="firm"))
+    np.testing.assert_allclose(fits.coef().loc["q"], fit.coef())
+    np.testing.assert_allclose(fit.update(". ~ . + u").coef(), single.update(". ~ . + u").coef())
+
+
+def test_keys_keep_their_type_and_level_order():
+    data = trial()
+    kinds = {
+        "text": (data.h.map({"p": "Zebra", "q": "apple"}), ["apple", "Zebra"]),
+        "declared": (pd.Categorical(np.where(data.h == "p", 10, 2), [10, 7, 2]), [10, 2]),
+        "numbers": (np.where(data.h == "p", 10.5, 2), [2, 10.5]),
+        "truth": (data.h == "p", [False, True]),
+        "dates": (pd.to_datetime((data.h == "p") * 1, unit="D"), list(pd.date_range(0, periods=2))),
+    }
+    for values, keys in kinds.values():
+        fits = lineal.lm_by("y ~ x", data.assign(key=values), "key")
+        assert list(fits) == keys
+        assert sum(fit.nobs() for fit in fits.values()) == len(data)
+
+
+@pytest.mark.parametrize("form", [pl.from_pandas, lambda data: pl.from_pandas(data).lazy()])
+def test_several_columns_and_other_sources(form):
+    data = trial()[["y", "x", "h", "g"]]
+    with lineal.options(block_rows=7):
+        fits = lineal.lm_by("y ~ .", form(data), ["h", "g"])
+    assert list(fits) == sorted(set(zip(data.h, data.g, strict=True)))
+    assert list(fits.tidy())[:3] == ["h", "g", "term"]
+    single = lineal.lm("y ~ x", data.query("h == 'q' and g == 'low'"))
+    np.testing.assert_allclose(fits.coef().loc["q", "low"], single.coef())
+    pd.testing.assert_series_equal(fits["q", "low"].residuals(), single.residuals())
+    assert "q" not in fits
+
+
+def test_later_changes_to_an_array_do_not_reach_the_fits():
+    data = {name: trial()[name].to_numpy(copy=True) for name in ("y", "x", "k")}
+    with lineal.options(block_rows=7):
+        fits = lineal.lm_by("y ~ x", data, "k")
+    data["y"] *= 2
+    np.testing.assert_allclose(fits[2].coef(), fits.coef().loc[2])
+
+
+def test_each_kind_of_trouble_is_named_once():
+    data = {
+        "key": [*"aaaaabbbbbccdd", None],
+        "f": list("pqrpqqrqrqpppqp"),
+        "x": np.cos(np.arange(15)),
+        "y": np.sin(np.arange(15) ** 2),
+    }
+    with pytest.warns(lineal.LinealWarning) as caught:
+        fits = lineal.lm_by("y ~ f + x", data, "key")
+    assert [str(warning.message) for warning in caught] == [
+        "`key` is missing in 1 of the rows. They are left out.",
+        "There is no fit, only NaN, for the group `c`: `f` has only one level, `p`. "
+        "A factor needs two or more; leave it out of the formula.",
+        "Some coefficients are NaN in the group `d`, where the rows cannot determine `x`.",
+        "The coefficients of `f` mean different things in the groups `b` and `d`, "
+        "since each fit's contrasts are among the levels that its group has.",
+    ]
+    assert fits.glance().nobs.tolist() == [5, 5, 0, 2]
+    with pytest.raises(KeyError, match="There is no group 'e'. The keys are 'a', 'b', 'c', 'd'."):
+        fits["e"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "by", "message"),
+    [
+        ("y ~ x", "frim", "no column `frim` to group by. Did you mean `firm`?"),
+        ("y ~ x", [], "`by` must be the name of a column"),
+        ("y ~ x", ["g", "g"], "`by` names `g` twice."),
+        ("cbind(y, y2) ~ x", "g", "`lm_by` needs one response"),
+        ("y ~ x + g", "g", "`g` has only one level"),
+        ("y ~ log(lone)", "g", "`log(lone)` is -Inf in row 0"),
+    ],
+)
+def test_mistakes_are_explained(formula, by, message):
+    with pytest.raises(lineal.LinealError) as caught:
+        lineal.lm_by(formula, trial(), by)
+    assert message in str(caught.value)
