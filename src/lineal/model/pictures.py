@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lineal.model.base import FitBase
@@ -114,3 +116,22 @@ class Pictures(FitBase):
         from lineal.present.plots.partial import plot_components
 
         return plot_components(self._model, *components(self._model, terms, id_n), ax)
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write the fit as one HTML page that works offline, and return the file's path.
+
+        It has the model in a sentence, the coefficients, the plots, what `check()` finds, the
+        analysis of variance, and the explanations. Pointing at a row marks it in every plot, so
+        the page holds those rows' values.
+
+        >>> fit.report("janka.html").name
+        'janka.html'
+        """
+        from lineal.data.atomic import written_whole
+        from lineal.model.reporting import report_contents
+        from lineal.present.report.page import render
+
+        self._model.require_one_response("A report")
+        with written_whole(path) as draft:
+            draft.write_text(render(report_contents(self._model)), encoding="utf-8")
+        return Path(path).expanduser()

@@ -13,7 +13,7 @@ from lineal.data.columns import SECONDS_PER_DAY
 from lineal.errors import LinealError
 from lineal.inference.covariance import Covariance
 from lineal.inference.estimates import confidence_limits
-from lineal.inference.plotting.choosing import chosen
+from lineal.inference.plotting.choosing import as_columns, chosen
 
 _MOST_COEFFICIENTS = 40
 
@@ -38,6 +38,7 @@ def intervals(
     if not design.width:
         raise LinealError("This model has no coefficients to plot.")
     first = int(design.intercept and not intercept and names is None and design.width > 1)
+    names = as_columns(design, names)
     picked, left_out = chosen(design.names[first:], names, "coefficient", _MOST_COEFFICIENTS)
     columns = np.add(picked, first)
     inner, outer = (confidence_limits(covariance, each)[:, columns] for each in (0.5, level))

@@ -49,6 +49,7 @@ class Diagnostics:
     clouds: Mapping[int, Cloud]
     smooths: Mapping[int, Curve]
     rows: Table
+    inputs: Sequence[tuple[Input, Array]]  # the same rows' values in the data
     rank: int
     is_perfect: bool
     quartile_line: tuple[float, float]  # the Q-Q plot's intercept and slope
@@ -91,7 +92,7 @@ class _Measures:
 
 
 def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = ()) -> Diagnostics:
-    """`marks` rows are picked out in each plot. The values of `inputs` are added to `rows`."""
+    """`marks` rows are picked out in each plot. The values of `inputs` are kept with the rows."""
     model.require_one_response("A plot")
     check_marks(marks)
     numbers, factors, influence = _plot_numbers(which), _crossed_factors(model), influence_of(model)
@@ -104,7 +105,7 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
     rows, cells = found.rows, None
     if by_cell and model.rank < model.n and rows["leverage"].max() * model.n <= model.rank + 1e-8:
         views[5], cells = _BY_CELL, _cell_names(model, factors)
-    if not found.densities:
+    if not found.densities and model.request.na_action != "exclude":  # as R numbers them
         rows["number"] = np.arange(1.0, model.n + 1)
     clouds = {number: found.cloud(view, marks) for number, view in views.items()}
     smooths = {number: cloud.smooth() for number, cloud in clouds.items() if number not in (2, 4)}
@@ -118,6 +119,7 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
         clouds,
         smooths,
         rows,
+        [(each, rows[f"input {i}"]) for i, each in enumerate(inputs)],
         model.rank,
         model.is_perfect,
         line,

@@ -7,7 +7,7 @@ is the response, adjusted to those typical values; and if nothing is held, the r
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,17 +20,19 @@ from lineal.data.source import Block
 from lineal.data.threads import quietly
 from lineal.design.frame import Frame, Recipe
 from lineal.design.learning import columns_read
+from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.python_functions import require_by_row
+from lineal.design.values import categories
 from lineal.formula.tree import Name
 from lineal.inference.covariance import classical
 from lineal.inference.estimates import t_multiplier
-from lineal.inference.plotting.choosing import chosen
-from lineal.inference.plotting.inputs import Input, columns_at, described, feeds_factor, inputs_of
+from lineal.inference.plotting.choosing import MOST_PANELS, chosen
+from lineal.inference.plotting.inputs import Input, columns_at, described, inputs_of
 from lineal.inference.plotting.survey import Cloud, Table, View, positions, scattered, survey
 from lineal.inference.prediction import Estimability
 
 MOST_COLOURS = 8
-_CURVE_POINTS = 200
+_CURVE_POINTS = 150
 
 
 class Trace(NamedTuple):
@@ -84,6 +86,11 @@ class _Surface:
         """The rows for which the fit is defined, and where they are among the `n`."""
         block, terms = Block(columns_at(self.inputs, given, n), range(n)), self.recipe.terms
         values = {v: self.recipe.column(terms.variables[v], block) for v in terms.predictors}
+        for v, coding in self.predictor.design.codings.items():  # as for an empty bin of `cut`
+            factor = categories(values[v])
+            values[v] = replace(
+                factor, codes=factor.codes_among(coding.levels), labels=coding.levels
+            )
         frame = Frame(values, None, None, block).complete()
         return FitBlock(self.predictor, frame), np.arange(n) if frame.rows is None else frame.rows
 
@@ -98,9 +105,10 @@ class _Surface:
 class _Points:
     surface: _Surface
     pairs: Sequence[_Pair]
+    shares: Sequence[_Share | None]
 
     def __call__(self, block: FitBlock) -> Table:
-        table, frame = {}, block.frame
+        table, frame = {"lot": scattered(block)}, block.frame
         for i, pair in enumerate(self.pairs):
             x = pair.focus.values(frame) if pair.focus else positions(block).astype(float)
             colour = pair.colour.values(frame) if pair.colour else 0
@@ -108,35 +116,67 @@ class _Points:
                 x, colour = np.where(np.isnan(colour), np.nan, x), np.nan_to_num(colour)
                 table[f"colour {i}"] = colour
             if pair.focus and pair.focus.discrete:
-                x = x + pair.dodge(colour) + scattered(block) * 0.2 / pair.colours
-            table[f"x {i}"], table[f"y {i}"] = x, self._adjusted(block, pair)
+                x = x + pair.dodge(colour) + table["lot"] * 0.2 / pair.colours
+            table[f"x {i}"], table[f"y {i}"] = x, self._adjusted(block, pair, self.shares[i])
         return table
 
-    def _adjusted(self, block: FitBlock, pair: _Pair) -> Array:
+    def _adjusted(self, block: FitBlock, pair: _Pair, share: _Share | None) -> Array:
         given = {each: each.of_rows(block.frame) for each in pair if each}
         if len(given) == len(self.surface.inputs):
             return np.asarray(block.responses[0] + block.predictor.centre[-1])
-        moved, rows = self.surface.at(given, len(block))
-        return np.asarray(
-            _spread(self.surface.heights(moved), rows, len(block)) + block.residuals[0]
-        )
+        if share is not None:
+            heights = block.times(share.coef)[0] + share.rest
+        else:
+            moved, rows = self.surface.at(given, len(block))
+            heights = _spread(self.surface.heights(moved), rows, len(block))
+        return np.asarray(heights + block.residuals[0])
 
 
-def effects(model: Model, names: str | Sequence[str] | None, level: float) -> Effects:
+class _Share(NamedTuple):
+    """The part of the fit that varies in a panel, and the constant that the held inputs add."""
+
+    coef: Multiplier
+    rest: float
+
+
+def _share(model: Model, surface: _Surface, pair: _Pair) -> _Share | None:
+    """A short cut, if no term mixes shown inputs with held ones: rows need not be made anew."""
+    design = model.design
+    shown = {v for each in pair if each for v in each.variables}
+    held = {v for each in surface.inputs if each not in pair for v in each.variables}
+    coef = np.zeros(design.width)
+    for term, span in zip(design.terms.terms, design.spans, strict=True):
+        if not shown.isdisjoint(term):
+            if not held.isdisjoint(term):
+                return None
+            coef[span] = model.solution.centred_coef[span, 0]
+    typical, defined = surface.at({}, 1)
+    if surface.estimability is not None or not len(defined):
+        return None
+    varying = multiplier(design, coef)
+    return _Share(varying, float(typical.fitted[0, 0] - typical.times(varying)[0, 0]))
+
+
+def effects(
+    model: Model, names: str | Sequence[str] | None, level: float, most: int = MOST_PANELS
+) -> Effects:
     """A panel for each of the inputs `names`, or for as few as show the whole model."""
     model.require_one_response("A plot")
     multiple, terms = t_multiplier(level, model.df_residual), model.design.terms
     nodes = [terms.variables[v] for v in terms.predictors]
     require_by_row(nodes, model.recipe.scope, "the new rows that trace the fitted curve")
     inputs = described(model, inputs_of(model, terms.predictors))
-    pairs, left_out = _pairs(model, inputs, names)
+    pairs, left_out = _pairs(model, inputs, names, most)
     estimability = Estimability(model) if model.rank < model.design.width else None
     surface = _Surface(model.recipe, model.predictor, inputs, estimability)
     views = [
         View(f"x {i}", f"y {i}", None, f"colour {i}" if pair.colour else None, pair.colours)
         for i, pair in enumerate(pairs)
     ]
-    found, panels = survey(model, _Points(surface, pairs), views), []
+    with np.errstate(all="ignore"):
+        task = _Points(surface, pairs, [_share(model, surface, pair) for pair in pairs])
+    # Rows drawn by lot give a picky input's curve values to pass through in the thick of the data.
+    found, panels = survey(model, task, views, scores=["lot"]), []
     for pair, view in zip(pairs, views, strict=True):
         cloud = found.cloud(view)
         tracer = _Tracer(model, surface, pair, cloud, multiple)
@@ -147,7 +187,7 @@ def effects(model: Model, names: str | Sequence[str] | None, level: float) -> Ef
 
 
 def _pairs(
-    model: Model, inputs: Sequence[Input], names: str | Sequence[str] | None
+    model: Model, inputs: Sequence[Input], names: str | Sequence[str] | None, most: int
 ) -> tuple[list[_Pair], int]:
     """A factor colours another input's panel if they interact, or if there is nothing else."""
 
@@ -168,7 +208,7 @@ def _pairs(
         for focus in sorted(inputs, key=lambda each: each.discrete):
             if (both := pair(focus)).colour:
                 return [both], 0
-    picked, left_out = chosen([each.name for each in inputs], names, "variable")
+    picked, left_out = chosen([each.name for each in inputs], names, "variable", most)
     return [pair(inputs[i]) for i in picked] or [_Pair(None, None)], left_out
 
 
@@ -204,7 +244,7 @@ class _Tracer:
             return np.arange(len(focus.levels), dtype=float)
         seen = cloud.x if cloud.groups is None else cloud.x[cloud.groups == colour]
         seen = seen[np.isfinite(seen)]
-        if focus and feeds_factor(self.model, focus):  # other values may have no level
+        if focus and focus.picky:
             return np.unique(seen if cloud.density is None else [*seen, focus.low, focus.high])
         if cloud.density is not None:
             edges = np.linspace(*cloud.density.grid.limits[:2], cloud.density.grid.shape[2] + 1)

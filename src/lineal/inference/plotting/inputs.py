@@ -33,6 +33,7 @@ class Input:
     like: Column  # some of the column's rows
     variables: frozenset[int]  # the model's variables that read it
     discrete: bool
+    picky: bool  # as in `factor(round(x))`: a value that the data lacks may be an error
     # The rest comes from `described`.
     levels: tuple[str, ...] = ()
     low: float = 0.0
@@ -91,6 +92,7 @@ def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
     scope, sample = model.recipe.scope, model.require_rows().sample().block
     readers: dict[str, set[int]] = {}
     factors: set[str] = set()
+    picky: set[str] = set()
     for v in variables:
         node = model.design.terms.variables[v]
         for name in row_names(node, scope):
@@ -98,12 +100,13 @@ def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
         for call in node.walk():
             if isinstance(call, Call) and call.function in _MAKE_FACTORS:
                 factors.update(child.name for child in call.children if isinstance(child, Name))
+                picky.update(name.name for name in call.names)
     found = []
     for name, read_by in readers.items():
         column = scope.columns[name]
         like = take(sample.columns[column], slice(128))
         discrete = isinstance(like, Factor) or (name in factors and isinstance(like, np.ndarray))
-        whole = Input(name, column, None, like, frozenset(read_by), discrete)
+        whole = Input(name, column, None, like, frozenset(read_by), discrete, name in picky)
         if isinstance(like, Matrix):
             found += [replace(whole, name=name + n, part=j) for j, n in enumerate(like.names)]
         else:
@@ -157,18 +160,15 @@ def _merged(earlier: list[_Summary], later: list[_Summary]) -> list[_Summary]:
 
 def _with(summary: _Summary, each: Input, model: Model) -> Input:
     if isinstance(summary, _Numbers):
-        # A factor made from numbers may have no level at their mean.
-        typical = summary.low if feeds_factor(model, each) else summary.total / (summary.n or 1)
+        typical = summary.total / (summary.n or 1)
+        if not each.variables.isdisjoint(model.design.layout.factors):
+            typical = summary.low  # a factor made from numbers may have no level at their mean
         return replace(each, low=summary.low, high=summary.high, typical=typical)
     levels = tuple(
         level for level in in_order(summary, _categories(each.like).kind) if summary[level]
     )
     commonest = np.argmax([summary[level] for level in levels])
     return replace(each, levels=levels, high=len(levels) - 1, typical=float(commonest))
-
-
-def feeds_factor(model: Model, each: Input) -> bool:
-    return not each.variables.isdisjoint(model.design.layout.factors)
 
 
 def columns_at(inputs: Sequence[Input], given: Mapping[Input, Column], n: int) -> dict[str, Column]:

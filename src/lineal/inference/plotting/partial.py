@@ -14,7 +14,7 @@ from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.values import numbers
 from lineal.errors import LinealError
-from lineal.inference.plotting.choosing import chosen
+from lineal.inference.plotting.choosing import as_columns, chosen
 from lineal.inference.plotting.inputs import Input, inputs_of
 from lineal.inference.plotting.lowess import Curve
 from lineal.inference.plotting.survey import Cloud, Table, View, check_marks, scattered, survey
@@ -61,6 +61,7 @@ def added_variables(
     estimated = [j for j in np.flatnonzero(solution.kept).tolist() if j >= design.intercept]
     if not estimated:
         raise LinealError("This model has no predictor to draw an added-variable plot for.")
+    names = as_columns(design, names)
     picked, left_out = chosen([design.names[j] for j in estimated], names, "coefficient")
     columns, each = [estimated[i] for i in picked], np.arange(len(picked))
     scale = np.abs(solution.root[columns]).max(axis=1, initial=0)  # V itself may overflow

@@ -9,12 +9,13 @@ themselves, so every outlying point is still drawn where it lies, and those with
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
@@ -81,9 +82,16 @@ class Density(NamedTuple):
         counts, x, y = self.totals[:, np.flatnonzero(self.totals[0, :-1])]
         return x / counts, y / counts, counts
 
+    def around(self, x: Array, y: Array) -> Array:
+        """How many rows lie within two cells of each point."""
+        view, wide = self.grid.view, self.grid.shape[2]
+        cells = replace(self.grid, view=view._replace(group=None)).cell_of({view.x: x, view.y: y})
+        windows = sliding_window_view(np.pad(self.counts.sum(axis=0), 2), (5, 5))
+        return np.asarray(windows[cells // wide, cells % wide].sum(axis=(1, 2)))
+
     def slivers(self) -> tuple[Array, Array, Array]:
         """The mean x, mean y and group of the crowded cells that lie between empty ones."""
-        empty = np.pad(self.counts.sum(axis=0) <= SPARSE, 1, constant_values=True)
+        empty = np.pad(self.counts.sum(axis=0) == 0, 1, constant_values=True)
         between = (empty[:-2, 1:-1] & empty[2:, 1:-1]) | (empty[1:-1, :-2] & empty[1:-1, 2:])
         cells = np.flatnonzero((self.counts > SPARSE) & between)
         counts, x, y = self.totals[:, cells]

@@ -14,7 +14,7 @@ from lineal.inference.plotting.survey import SPARSE, Cloud, Density
 from lineal.present.plots.labels import label_points
 from lineal.present.plots.style import colours, ink, setting
 
-_VECTOR_DOTS = 1500  # more than this would make an SVG or a PDF slow and large
+_VECTOR_DOTS = 500  # more than this would make an SVG or a PDF slow and large
 
 
 def draw_cloud(ax: Axes, cloud: Cloud, palette: Sequence[Any] | None = None) -> None:
@@ -23,15 +23,18 @@ def draw_cloud(ax: Axes, cloud: Cloud, palette: Sequence[Any] | None = None) -> 
     if cloud.density is not None:
         _shade(ax, cloud.density, palette)
     crowding = np.interp(np.log10(cloud.count + 1), [1.5, 4], [0, 1])
-    width = setting("lines.markersize") * (0.9 - 0.55 * crowding)
+    width = setting("lines.markersize") * (0.9 - 0.5 * crowding)
     points = np.column_stack([cloud.x, cloud.y])
     dots = points[cloud.dots]
     colour = palette[0] if cloud.groups is None else np.array(palette)[cloud.groups[cloud.dots]]
+    opacity: Any = 0.75 - 0.45 * crowding
+    if cloud.density is not None and len(dots):  # a lone dot stands out; the rest fade
+        opacity = np.maximum(0.85 / np.sqrt(cloud.density.around(*dots.T)), 0.14)
     ax.scatter(
         *dots.T,
         s=width**2,
         color=colour,
-        alpha=0.42 if cloud.is_crowded else 0.75 - 0.45 * crowding,
+        alpha=opacity,
         linewidths=0,
         zorder=3,
         rasterized=len(dots) > _VECTOR_DOTS or cloud.is_crowded,
@@ -56,7 +59,7 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
     total = counts.sum(axis=0)
     shares = (counts + 1e-9) / (total + 1e-9 * len(counts))
     colour = np.einsum("gyx,gc->yxc", shares, np.array(palette)).clip(0, 1)
-    opacity = np.where(total > SPARSE, 0.34 + 0.66 * (total / max(1, total.max())) ** 0.4, 0)
+    opacity = np.where(total > SPARSE, 0.26 + 0.74 * (total / max(1, total.max())) ** 0.45, 0)
     # Not `imshow`, which would fix the axes' shape and leave no margin.
     image = AxesImage(ax, origin="lower", interpolation="bilinear", zorder=2.5, gid="density")
     image.set_data(np.dstack([colour, opacity]))
@@ -71,7 +74,9 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
     # Shading one cell wide is easy to miss, and may be a knot of equal outliers.
     x, y, groups = density.slivers()
     size = (0.45 * setting("lines.markersize")) ** 2
-    ax.scatter(x, y, size, color=np.array(palette)[groups], alpha=0.6, linewidths=0, zorder=2.6)
+    look: dict[str, Any] = {"alpha": 0.7, "linewidths": 0, "zorder": 2.6, "rasterized": True}
+    if len(x):
+        ax.scatter(x, y, size, color=np.array(palette)[groups], **look)
 
 
 def draw_smooth(ax: Axes, smooth: Curve) -> None:

@@ -16,6 +16,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import offset_copy
 
 from lineal.core.model import Model
+from lineal.data.columns import SECONDS_PER_DAY
 from lineal.design.design import INTERCEPT
 from lineal.formula.tree import Name
 from lineal.inference.estimates import goodness
@@ -25,6 +26,7 @@ from lineal.present.plots.canvas import axes_for, figure_of, heading_for
 from lineal.present.plots.clouds import density_note, draw_cloud
 from lineal.present.plots.style import (
     VERBATIM,
+    characters,
     colours,
     head,
     ink,
@@ -37,12 +39,12 @@ from lineal.present.plots.style import (
 )
 
 _CONFIDENCE, _PREDICTION = 0.25, 0.08  # the bands' opacities
-_LONGEST_EQUATION = 64
+_DASHES = (0, (4, 3))
 
 
 def plot_effects(model: Model, found: Effects, ax: Any = None) -> Figure:
     several = len(found.panels) > 1
-    heading = heading_for(equation(model, 90), found.left_out) if several else ""
+    heading = heading_for(equation(model, 80), found.left_out) if several else ""
     axes = axes_for(len(found.panels), ax, heading)
     for i, (effect, each) in enumerate(zip(found.panels, axes, strict=True)):
         plot_effect(each, model, effect, explain_bands=i == 0)
@@ -69,12 +71,16 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
     elif focus and focus.is_time:
         mark_dates(ax)
     if focus and effect.held:
-        head(ax, shown(focus.name), [*_held(effect.held), density_note(effect.cloud)])
+        head(
+            ax,
+            shown(focus.name),
+            [*_held(effect.held, characters(ax, "small")), density_note(effect.cloud)],
+        )
     else:
         head(
             ax,
-            equation(model),
-            [_measures(model) + "   shaded by density" * effect.cloud.is_crowded],
+            equation(model, characters(ax)),
+            [_measures(model), density_note(effect.cloud)],
         )
     _legend(ax, effect, lines, explain_bands)
 
@@ -82,9 +88,9 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
 def _draw_curve(ax: Axes, trace: Trace, colour: Any, one_of_several: bool, crowded: bool) -> None:
     fill = {"color": colour, "linewidth": 0}
     if trace.prediction is not None:
-        opacity = 0 if one_of_several or crowded else _PREDICTION
-        ax.fill_between(trace.x, *trace.prediction, alpha=opacity, gid="prediction", **fill)
-        edge = {"linewidth": 0.9, "linestyle": (0, (4, 3)), "alpha": 0.6 + 0.4 * crowded}
+        if not (one_of_several or crowded):
+            ax.fill_between(trace.x, *trace.prediction, alpha=_PREDICTION, gid="prediction", **fill)
+        edge = {"linewidth": 0.9, "linestyle": _DASHES, "alpha": 0.6 + 0.4 * crowded}
         ax.plot(trace.x, trace.prediction.T, color=colour, marker="", zorder=4, **edge)
     ax.fill_between(trace.x, *trace.confidence, alpha=_CONFIDENCE, gid="confidence", **fill)
     width = 1.3 * setting("lines.linewidth")
@@ -109,6 +115,8 @@ def _draw_means(ax: Axes, trace: Trace, colour: Any, half_width: float) -> None:
             ax.add_collection(PolyCollection(boxes, color=colour, alpha=opacity, lw=0, gid=name))
     ax.autoscale_view()
     ends = trace.x - half_width, trace.x + half_width
+    for limit in () if trace.prediction is None else trace.prediction:
+        ax.hlines(limit, *ends, color=colour, linewidth=0.9, linestyle=_DASHES, zorder=4)
     width = 1.5 * setting("lines.linewidth")
     ax.hlines(trace.fit, *ends, color=colour, linewidth=width, zorder=4, gid="fit")
 
@@ -129,15 +137,13 @@ def _legend(ax: Axes, effect: Effect, lines: Sequence[Any], explain_bands: bool)
         colour, level = ink() if effect.colour else lines[0], f"{100 * effect.level:g}%"
         entries.append((Patch(color=colour, alpha=_CONFIDENCE, lw=0), f"{level} confidence"))
         if effect.traces[0].prediction is not None:
-            dashes = Line2D([], [], color=colour, linewidth=0.9, linestyle=(0, (4, 3)))
-            box = Patch(color=colour, alpha=_PREDICTION, lw=0)
-            discrete = effect.focus and effect.focus.discrete
-            entries.append((box if discrete else dashes, f"{level} prediction"))
+            dashes = Line2D([], [], color=colour, linewidth=0.9, linestyle=_DASHES)
+            entries.append((dashes, f"{level} prediction"))
     if not entries:
         return
     # Under the axes it can hide nothing. The texts are set afterwards, or `_x` would be dropped.
-    room = ax.bbox.width * 72 / ax.figure.dpi / (0.55 * setting("font.size"))
-    widths = [len(text) + 5 for _, text in entries]
+    room = characters(ax, "small")
+    widths = [len(text) + 7 for _, text in entries]
     columns = len(entries) if sum(widths) <= room else max(1, int(room // max(widths)))
     depth = (ax.bbox.y0 - ax.xaxis.get_tightbbox().y0) * 72 / ax.figure.dpi
     legend = ax.legend(
@@ -162,7 +168,7 @@ def response_name(model: Model) -> str:
     return model.design.response_names[0] + offset
 
 
-def equation(model: Model, most: int = _LONGEST_EQUATION) -> str:
+def equation(model: Model, most: int) -> str:
     """The fitted equation if it is short and has no factor in it, and otherwise the formula."""
     design, coef = model.design, model.solution.coef[:, 0]
     variables, shapes = design.terms.variables, design.layout.shapes
@@ -186,18 +192,23 @@ def _sum(terms: Iterable[tuple[float, str]]) -> str:
 def _measures(model: Model) -> str:
     measures = ("R²", goodness(model).r_squared), ("residual s.e.", model.sigma)
     known = [f"{name} = {number(value, 3)}" for name, value in measures if value == value]
-    return "   ".join([f"n = {model.n:,}", *known, *["weighted"] * model.is_weighted])
+    return " · ".join([f"n = {model.n:,}", *known, *["weighted"] * model.is_weighted])
 
 
-def _held(inputs: Sequence[Input]) -> list[str]:
-    text = "Adjusted to " + ", ".join(f"{shown(i.name, 16)} = {_typical(i)}" for i in inputs[:12])
+def _held(inputs: Sequence[Input], width: int) -> list[str]:
+    pairs = ((shown(each.name, 16), *value_texts(each, [each.typical], 4)) for each in inputs[:20])
+    text = "Adjusted to " + ", ".join(map(" = ".join, pairs))
     text = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    return textwrap.wrap(text, 54, max_lines=2, placeholder=" …")
+    lines = textwrap.wrap(text, width)
+    return lines if len(lines) <= 2 else ["Adjusted to typical values of the others"]
 
 
-def _typical(each: Input) -> str:
+def value_texts(each: Input, values: Sequence[float], digits: int) -> list[str]:
+    """An input's values as its user knows them: numbers, levels or dates."""
     if each.discrete:
-        return shown(each.level_names[int(each.typical)], 16)
+        names = each.level_names
+        return [shown(names[int(value)], 20) if value == value else "NA" for value in values]
     if each.is_time:
-        return str(np.datetime64(round(each.typical * 1440), "m")).replace("T", " ")
-    return number(each.typical, 4 if abs(each.typical) >= 1000 else 3)
+        moments = np.round(np.multiply(values, SECONDS_PER_DAY)).astype("datetime64[s]")
+        return [str(moment).replace("T", " ").removesuffix(" 00:00:00") for moment in moments]
+    return [number(value, digits) for value in values]

@@ -60,7 +60,7 @@ def shown(name: object, most: int = 44) -> str:
 def number(value: float, digits: int = 4) -> str:
     """Short, with a true minus sign, and with no exponent unless that saves room."""
     text = f"{value + 0.0:.{digits}g}"
-    if "e" in text and 1 <= abs(value) < 1e7:
+    if "e" in text and 1 <= abs(value) < 1e9:
         text = f"{value:.0f}"
     return text.replace("-", "−")
 
@@ -69,10 +69,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def characters(ax: Axes, size: str = "medium") -> int:
+    """About how many characters fit across the axes."""
+    points = ax.bbox.width * 72 / ax.figure.dpi
+    return max(12, int(points / (0.53 * FontProperties(size=size).get_size_in_points())))
+
+
 def name_axes(ax: Axes, x: str, y: str) -> None:
-    ax.set_xlabel(shown(x), **VERBATIM)
-    ax.set_ylabel(shown(y), **VERBATIM)
-    ax.yaxis.get_offset_text().set_horizontalalignment("right")  # clear of the caption
+    ax.set_xlabel(shown(x, max(36, characters(ax))), **VERBATIM)
+    ax.set_ylabel(shown(y, 36), **VERBATIM)
+    ax.yaxis.get_offset_text().set(ha="right", x=-0.02)  # clear of the caption
 
 
 def head(ax: Axes, title: str, captions: Sequence[str] = ()) -> None:
@@ -105,7 +111,7 @@ def mark_levels(ax: Axes, names: Sequence[str]) -> None:
     step = 1 if len(names) <= _MOST_TICKS else len(names) // 8
     places = np.arange(0, len(names), step)
     texts = [shown(names[i], 20) for i in places]
-    room = ax.bbox.width * 72 / ax.figure.dpi / (0.65 * setting("font.size"))
+    room = 0.85 * characters(ax)
     slant: dict[str, Any] = {"rotation": 0}
     if (max(map(len, texts)) + 1) * len(texts) > room:
         angle = 35 if 4 * len(texts) < room else 90

@@ -1,0 +1,180 @@
+"""The report, as text and in a real browser."""
+
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from shelf import SHELF, quiet_lm, shelf_fit, trial
+
+import lineal
+from lineal.present.report import page as report_page
+from lineal.present.report.figures import Picture
+
+pytestmark = pytest.mark.filterwarnings("error")
+JANKA = lineal.dataset("janka")
+HOSTILE = "</script><img src=x onerror=alert(1)>"
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+def words(path):
+    body = path.read_text(encoding="utf-8").partition("<main>")[2]
+    return " ".join(re.sub("<[^>]*>", "", body).split())
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    """Drawing is most of a report's time, and has its own tests."""
+    monkeypatch.setattr(report_page, "picture", lambda *_, **__: Picture("<svg></svg>", None))
+
+
+@pytest.fixture(scope="module")
+def janka_report(tmp_path_factory):
+    return lineal.lm("hardness ~ dens", JANKA).report(tmp_path_factory.mktemp("report") / "j.html")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report, and fails the test if the page complains or asks for anything else."""
+    pages, trouble = [], []
+
+    def opened(path, **options):
+        pages.append(page := browser.new_page(offline=True, **options))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, trouble.append)
+        page.on("request", lambda r: r.url == path.as_uri() or trouble.append(r.url))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert trouble == []
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return np.array([box["x"] + box["width"] / 2, box["y"] + box["height"] / 2])
+
+
+def most_extreme_dot(figure):
+    """The first ring that matplotlib drew: here, row 31's."""
+    return figure.locator("use[style*='fill-opacity: 0; stroke: currentColor']").first
+
+
+def readout(page):
+    names, values = (page.locator(f"#readout {tag}").all_inner_texts() for tag in ("dt", "dd"))
+    return dict(zip(names, values, strict=True))
+
+
+def test_it_says_what_the_model_is(janka_report):
+    assert (
+        "Across 36 rows, hardness is on average 57.51 higher for each unit of dens (95% interval "
+        "for the slope: 52.88 to 62.14). The model accounts for 94.9% of the variation, and "
+        "misses a typical row by about 183."
+    ) in words(janka_report)
+
+
+def test_pointing_at_a_row_marks_it_everywhere(visit, janka_report):
+    page = visit(janka_report)
+    figures = page.locator("#diagnostics figure").all()
+    figures[0].scroll_into_view_if_needed()
+    page.mouse.move(*centre(most_extreme_dot(figures[0])))
+    assert len(figures) == 6
+    for figure in figures:
+        assert np.hypot(*centre(figure.locator(".mark")) - centre(most_extreme_dot(figure))) < 1.5
+    shown = readout(page)
+    assert [shown[key] for key in ("row", "hardness", "dens", "residual", "Cook's distance")] == [
+        *("31", "3260", "66", "625.1", "0.6455")
+    ]
+    page.mouse.move(1, 1)
+    assert page.locator(".mark:visible, #readout:visible").count() == 0
+    figures[0].press("ArrowRight")
+    assert readout(page)["row"] == "0"
+
+
+def test_on_a_phone_in_the_dark_and_in_print(visit, janka_report):
+    phone = {"viewport": {"width": 360, "height": 720}, "has_touch": True, "color_scheme": "dark"}
+    page = visit(janka_report, **phone)
+    dot = most_extreme_dot(page.locator("#diagnostics figure").first)
+    dot.scroll_into_view_if_needed()
+    page.touchscreen.tap(*centre(dot))
+    assert readout(page)["row"] == "31"
+    assert page.locator("details[open]").count() == 0
+    page.evaluate("document.querySelectorAll('details').forEach((d) => (d.open = true))")
+    assert page.locator("details math").first.is_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+    def ink():
+        return page.locator("figure text").first.evaluate("(e) => getComputedStyle(e).fill")
+
+    assert ink() == "rgb(226, 230, 235)"
+    page.emulate_media(media="print")
+    assert ink() == "rgb(28, 33, 39)"
+    assert not page.locator("#readout").is_visible()
+
+
+def test_names_and_levels_stay_text(visit, tmp_path):
+    data = trial().rename(columns={"y": "$y_1$", "g": "<b>"}, index=lambda i: f"<i>{i}&amp;")
+    data["<b>"] = data["<b>"].map({"ctl": "_$a_b$", "low": HOSTILE, "high": "~{{ 7 * 7 }} 日本"})
+    page = visit(lineal.lm("`$y_1$` ~ x + `<b>`", data).report(tmp_path / "r.html"))
+    assert page.title() == "`$y_1$` ~ x + `<b>`"
+    assert page.locator("img, i").count() == 0
+    assert page.locator("script").count() == 2
+    terms = " ".join(page.locator("#coefficients tbody th").all_inner_texts())
+    assert HOSTILE in terms
+    assert "{{ 7 * 7 }} 日本" in terms
+    assert "$a_b$" in " ".join(page.locator("header text").all_text_contents())
+    page.locator("#diagnostics figure").first.press("ArrowUp")
+    assert readout(page)["row"] == "<i>57&amp;"
+
+
+@pytest.mark.parametrize("name", SHELF)
+def test_every_fit_has_a_report(name, tmp_path, no_pictures):
+    fit = shelf_fit(name)
+    path = fit.report(tmp_path / "r.html")
+    text = words(path)
+    assert f"Across {fit.nobs()} rows" in text
+    assert all(term in text for term in fit.coef().index)
+    assert 'class="absent"' not in path.read_text(encoding="utf-8")
+
+
+def test_a_perfect_fit_has_no_invented_tests(tmp_path, no_pictures):
+    text = words(quiet_lm("I(2 * x) ~ x", trial()).report(tmp_path / "r.html"))
+    assert "The fit passes through every point" in text
+    assert "2e-16" not in text.partition("Look inside")[0]
+
+
+def test_a_loaded_fit_says_what_it_cannot_show(tmp_path):
+    shelf_fit("factors").save(tmp_path / "fit.json")
+    text = words(lineal.load(tmp_path / "fit.json").report(tmp_path / "r.html"))
+    assert "Diagnostics This needs the rows of the data, which a saved fit does not hold." in text
+    assert "Each term is tested after those above it." in text
+
+
+def test_many_rows_make_a_small_file(tmp_path):
+    rng, n = np.random.default_rng(0), 20_000
+    data = pd.DataFrame({"x": rng.normal(size=n), "y": rng.standard_t(4, size=n)})
+    path = lineal.lm("y ~ x", data).report(tmp_path / "r.html")
+    assert "Shading shows the density of the 20,000 rows" in words(path)
+    assert path.stat().st_size < 1.5e6
+
+
+def test_a_failed_report_leaves_the_old_one(tmp_path):
+    path = tmp_path / "r.html"
+    path.write_text("before")
+    data = {"x": np.arange(30_000.0), "y": np.sin(np.arange(30_000))}
+    fit = lineal.lm("y ~ x", data)
+    data["y"][5000] = 9
+    with pytest.raises(lineal.DataError, match="The data has changed"):
+        fit.report(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
