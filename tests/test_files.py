@@ -215,6 +215,16 @@ REFUSED = {
         "^(Line|Row) 26 .* totals: it has `Total`.*footer=1",
         {"footer": 1},
     ),
+    "means": (
+        [*table(), ["Mean", 2000, 50, *ROWS[0][3:]]],
+        "^(Line|Row) 26 .* it has `Mean`",
+        {"footer": 1},
+    ),
+    "subtotals": (
+        [*table()[:9], ["Zürich total", 9000, 300, *BLANK[3:]], *table()[9:]],
+        "^(Line|Row) 10 .* totals: .* delete it",
+        {},
+    ),
     "bare totals": (totals(None), "^(Line|Row) 26 .* is the sum of those above", {"footer": 1}),
     "a name twice": (
         changed(1, "note", "share"),
@@ -247,6 +257,7 @@ def test_message_names_the_cause(way, save, word, clean):
         ("7,late,a\n", "`x` holds numbers, but line 402 of t.csv has `late`"),
         ("7,--8.5,a\n", "line 402 of t.csv has `--8.5`"),
         ('\n1,2,"a\nb"\n7,late,a\n', "line 405 of t.csv has `late`"),
+        ("1197,79800,\n", "Line 402 .* totals: its `y`, 1197, is the sum of those above"),
         (",900,TOTAL\n", "Line 402 of t.csv looks like a row of tot"),
     ],
 )
@@ -319,6 +330,10 @@ def test_na_and_none_as_levels():
     with pytest.warns(lineal.LinealWarning, match='real level, pass `na=""`'):
         assert lineal.lm("y ~ area", "t.csv").nobs() == 3
     assert "areaNA" in lineal.lm("y ~ area", lineal.read("t.csv", na="")).coef()
+
+
+def test_a_number_that_means_missing():
+    assert lineal.read(write("x\n-999\n2.5\n-999.0\n"), na=-999)["x"].count() == 1
 
 
 def test_codes_keep_every_digit():
@@ -408,6 +423,9 @@ def test_aligned_columns_and_spaces_after_commas():
     assert frame.to_dict("list") == {"x": [1, 10], "y": [2.5, 3.5], "name": ["a b", "c"]}
     assert lineal.read(write('x, y, name\n1, 2.5, "a b"\n10, 3.5, c\n')).equals(frame)
     assert lineal.read(write("sep=;\nx;y;name\n1;2.5;a b\n10;3.5;c")).equals(frame)
+    assert lineal.read(write("# made by me, today\nx,y,name\n1,2.5,a b\n10,3.5,c")).equals(frame)
+    assert lineal.read(write("# x y\n1 2.5\n10 3.5\n")).equals(frame[["x", "y"]])
+    assert lineal.read(write("y\n2,5\n3,5\n")).equals(frame[["y"]])
     assert lineal.read(write("wood density\n1\n2\n")).to_dict("list") == {"wood density": [1, 2]}
 
 

@@ -111,7 +111,8 @@ class ParquetFile(_ColumnarFile):
             self._leaves.setdefault(path[0], []).append(leaf)
 
     def pieces(self) -> Iterator[_Groups]:
-        start, count, groups = 0, 0, []
+        start, count = 0, 0
+        groups: list[int] = []
         for group in range(self._metadata.num_row_groups):
             rows = self._metadata.row_group(group).num_rows
             if count >= _LEAST_ROWS or (groups and rows > _MOST_ROWS):

@@ -48,6 +48,8 @@ class Habits:
     sep: str | None
     #: The decimal marks that the file's number columns show, each with such a column's cells.
     marks: Callable[[], dict[str, list[str]]]
+    #: Whether a few words among numbers are to be reported, there being no formula to ask.
+    report_strays: bool
 
 
 def as_text(options: ReadOptions) -> Text:
@@ -90,7 +92,8 @@ def decide(cells: list[Any], habits: Habits) -> Kind:
         # The formula decides between factor(x) and an error, if the numbers could be categories.
         words = len(values) - count
         most = min(_MANY * words, 1000) if number.whole else _FEW
-        return text if words and count <= most and all_plain(numerals) else number
+        is_stray = habits.report_strays and 3 * words <= count
+        return text if words and count <= most and all_plain(numerals) and not is_stray else number
     spelled = {str(cell).lower() for cell in values}
     if spelled <= TRUTHS.keys() and spelled not in ({"t"}, {"f"}):
         return Logical(na)

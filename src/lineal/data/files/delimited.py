@@ -11,6 +11,7 @@ from lineal.data.files import records
 from lineal.data.files.fields import split
 from lineal.data.files.kinds import Cells
 from lineal.data.files.layout import find_header, find_layout, is_filled, is_value, usual_width
+from lineal.data.files.numerals import is_numeral
 from lineal.data.files.options import ReadOptions, option
 from lineal.data.files.records import Chunk, Row, UnclosedQuoteError, lines_of, rows_of
 from lineal.data.files.storage import Storage
@@ -89,8 +90,8 @@ class DelimitedFile(UntypedFile):
             return next(self.pieces())
         return self._first
 
-    def _is_whole(self, piece: Chunk) -> bool:
-        return piece.is_last and piece.offset == self._start
+    def _ends(self, piece: Chunk) -> tuple[bool, bool]:
+        return piece.offset == self._start, piece.is_last
 
     def _cells(self, piece: Chunk, places: list[int]) -> tuple[int, list[Cells]]:
         if piece.is_last:
@@ -109,6 +110,9 @@ class DelimitedFile(UntypedFile):
     def _trimmed(self, piece: Chunk) -> Chunk:
         """The last piece without its footer, ending in one line break, and free of totals."""
         data, footer = piece.data.rstrip(b"\r\n\x1a") + b"\n", self.options.footer
+        if piece is self._first and footer is None:
+            self._refuse_totals(self._first_rows, lambda i: self._place(self._first_rows[i].line))
+            return Chunk(data, piece.offset, False)
         tail: list[tuple[Chunk, Row]] = []
         end = len(data)
         while end and len(tail) < (LAST_ROWS if footer is None else footer):
@@ -120,10 +124,8 @@ class DelimitedFile(UntypedFile):
             if len(tail) < footer and piece.offset > self._start:
                 raise DataError(f"The footer of {self.title} is too long to leave out.")
             return Chunk(data[:end], piece.offset, False)
-        is_short = piece is self._first
-        first = self._first_rows[: max(0, len(self._first_rows) - len(tail) * is_short)]
-        if not is_short and len(first) < HEAD_ROWS:
-            first = first[:-LAST_ROWS]
+        # In a short file, the first rows run into the last.
+        first = self._first_rows[:-LAST_ROWS]
 
         def where(i: int) -> str:
             if i < len(first):
@@ -184,6 +186,10 @@ def _separator(lines: list[str]) -> str:
     lines = lines[:60]
     text = "".join(lines)
     found = [sep for sep in _SEPARATORS if sep in text or (sep == " " and "\t" in text)]
+    if lines and "," not in lines[0] and not set(found) & set("\t;|"):
+        cells = list(filter(None, map(str.strip, lines[1:])))
+        if " " not in "".join(cells) and all(map(is_numeral, cells)):
+            return ";"  # one column, whose commas are part of its numbers
     strong = [sep for sep in found if sep != " "]
     if len(strong) == 1 and strong != ["\t"] and all(strong[0] in line for line in lines[:3]):
         return strong[0]
@@ -196,7 +202,8 @@ def _separator(lines: list[str]) -> str:
             at, wordy = find_header(rows)
             body = rows[at + 1 :] or rows
             even = sum(len(row.cells) == width for row in body) / len(body)
-            fits = -1 <= len(rows[at].cells) - width <= (0 if sep == " " else 1)
+            surplus = len(rows[at].cells) - width - (rows[at].cells[0] == "#")
+            fits = -1 <= surplus <= (0 if sep == " " else 1)
             cells = [cell for row in body[-5:] for cell in row.cells if is_filled(cell)]
             clean = sum(is_value(c) and " " not in c.strip() for c in cells) / len(cells)
             if sep != " " or (fits and even > 0.5 and (wordy or clean > 0.9)):

@@ -60,8 +60,8 @@ class JsonLinesFile(UntypedFile):
     def _head(self) -> Chunk:
         return self._first
 
-    def _is_whole(self, piece: Chunk) -> bool:
-        return piece.is_last and piece.offset == self._start
+    def _ends(self, piece: Chunk) -> tuple[bool, bool]:
+        return piece.offset == self._start, piece.is_last
 
     def _objects(self, piece: Chunk) -> Iterator[tuple[int, dict[str, Any]]]:
         for line, text in enumerate(records.lines_of(piece.data)):

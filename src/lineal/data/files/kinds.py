@@ -198,7 +198,11 @@ class Number(Kind):
     def is_settled(self) -> bool:
         return not self.provisional
 
-    def _value(self, cell: Any) -> int | float:
+    def _value(self, cell: Any) -> int | float | None:
+        number = self._number(cell)
+        return None if self.na and label_text(number) in self.na else number  # -999.0 is -999
+
+    def _number(self, cell: Any) -> int | float:
         if not isinstance(cell, str):
             if type(cell) not in (int, float):
                 raise _stray("numbers")
@@ -299,7 +303,8 @@ class Moment(Kind):
                 "{name} has {value} in {where}, and the file does not show whether the day "
                 "or the month comes first.",
                 f"Pass {option('dayfirst', True)} or {option('dayfirst', False)}, "
-                f"or a pattern such as {option('date_format', '%y-%m-%d')}.",
+                f"or a pattern such as {option('date_format', '%y-%m-%d')}; "
+                "or, if these are no dates, {text}.",
             )
         try:
             return dates.moment(parts, bool(self.dayfirst))

@@ -76,7 +76,9 @@ def find_header(rows: list[Row]) -> tuple[int, bool]:
             best, best_fill, best_wordy = i, fill, wordy
         elif wordy or not valued:
             after_gap = line > rows[i - 1].line + 1 and fill >= best_fill and wordy
-            if len(words) == len(over) and (fill > best_fill or after_gap or wordy > best_wordy):
+            after_comment = wordy and str(rows[best].cells[0]).startswith("#")
+            is_better = fill > best_fill or after_gap or after_comment or wordy > best_wordy
+            if len(words) == len(over) and is_better:
                 best, best_fill, best_wordy = i, fill, wordy
             if not valued:
                 break
@@ -111,6 +113,8 @@ def find_layout(
     names[0] = names[0].removeprefix("# ") if len(names) > 1 else names[0]
     if body:
         width = usual_width(body)
+        if names[0] == "#" and len(names) > width:  # as NumPy's savetxt writes a header
+            del names[0]
         last_is_used = any(is_filled(row.cells[-1]) for row in body if len(row.cells) == width)
         if width == len(names) + 1 and last_is_used and short_header_allowed:
             names.insert(0, "")

@@ -43,7 +43,7 @@ _FORMATS = {
     "jsonl": _Format(
         "json_lines.JsonLinesFile",
         (".jsonl", ".ndjson", ".json"),
-        rb'(\xef\xbb\xbf)?\s*\{\s*"',
+        rb'(\xef\xbb\xbf)?[\s\[]*\{\s*"',
         ("encoding", *_CELLS),
     ),
     "csv": _Format("delimited.DelimitedFile", (), None, ("sep", "encoding", *_ROWS, *_CELLS)),

@@ -88,9 +88,10 @@ class StataFile(StatisticalFile):
 
     @staticmethod
     def load(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
-        with pd.read_stata(file, iterator=True, convert_categoricals=False) as reader:
+        reader: Any = pd.read_stata(file, iterator=True, convert_categoricals=False)
+        with reader:
             frame, labels = reader.read(), reader.value_labels()
-            label_sets = reader._lbllist  # type: ignore[attr-defined]
+            label_sets = reader._lbllist  # pandas has no public way to match labels to columns
         for name, label_set in zip(list(frame), label_sets, strict=True):
             if label_set in labels:
                 frame[name] = _with_labels(frame[name], labels[label_set])

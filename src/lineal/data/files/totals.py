@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,48 +16,62 @@ from lineal.data.files.records import Row
 LAST_ROWS = 5
 
 _TOTAL = re.compile(
-    r"(?P<sure>(?:grand |overall )?total(?:s|e|es|en|t)?|totaal|gesamt(?:summe|ergebnis)?|summe"
-    r"|total g[eé]n[eé]ral|итого|всего|合計|合计|总计)|(?P<partial>sub[ -]?totals?)"
-    r"|sum|mean|average|avg|median|overall|all",
-    re.IGNORECASE,
+    r"(?:grand |overall )?total(?:s|e|es|en|t)?|totaal|gesamt(?:summe|ergebnis)?|summe"
+    r"|total g[eé]n[eé]ral|итого|всего|合計|合计|总计|sum|mean|average|avg|median|overall|all"
+    r"|(?P<partial>sub[ -]?totals?)|(?P<phrase>total .*|.* total)",
 )
 
 
 def labelled_totals(rows: list[Row]) -> tuple[int, str] | None:
-    """The position and label of a row that calls itself a total, unless that is a real level."""
-    for i in [*range(max(1, len(rows) - LAST_ROWS), len(rows)), 0][: len(rows)]:
-        cells = rows[i].cells
-        for j, cell in enumerate(cells):
-            found = isinstance(cell, str) and _TOTAL.fullmatch(cell.strip(" :*"))
-            if not found:
-                continue
-            others = [row.cells for row in rows if row is not rows[i]]
-            recurs = any(j < len(other) and other[j] == cell for other in others)
-            fills = sorted(sum(map(is_filled, other)) for other in others)
-            has_gaps = bool(fills) and sum(map(is_filled, cells)) < fills[len(fills) // 2]
-            leads = not any(map(is_filled, cells[:j]))
-            is_total = (leads or has_gaps) if found["sure"] else (leads and has_gaps)
-            if found["partial"] or (is_total and not recurs):
+    """The position and label of the first row that calls itself a total and is no real level."""
+    for i, (_, cells) in enumerate(rows):
+        at_an_end = i == 0 or i >= len(rows) - LAST_ROWS
+        for j, cell in enumerate(cells if at_an_end else cells[:2]):
+            label = cell.strip(" :*").lower() if isinstance(cell, str) else ""
+            found = (at_an_end or "total" in label) and _TOTAL.fullmatch(label)
+            if found and (found["partial"] or _stands_out(rows, i, j, bool(found["phrase"]))):
                 return i, cell.strip()
     return None
 
 
-def column_ending_in_its_sum(table: Any) -> int | None:
-    """A column whose last value is the sum of those above it, beyond what chance explains."""
+def _stands_out(rows: list[Row], i: int, j: int, is_phrase: bool) -> bool:
+    """Whether the label in row i, column j marks a row that is unlike the others."""
+    cells, near = rows[i].cells, rows[max(0, i - 100) : i] + rows[i + 1 : i + 100]
+    others = [row.cells + [""] * (len(cells) - len(row.cells)) for row in near]
+    leads = not any(map(is_filled, cells[:j]))
+    has_gaps = any(
+        not is_filled(cell) and others and all(is_filled(other[k]) for other in others)
+        for k, cell in enumerate(cells)
+    )
+    is_total = "total" in cells[j].lower()
+    if has_gaps and is_total and (leads or not is_phrase):
+        return True
+    if any(other[j] == cells[j] for other in others):
+        return False
+    if is_phrase:
+        return leads and i == len(rows) - 1 and not any("otal" in str(row[j]) for row in others)
+    return (leads or has_gaps) and (i >= max(1, len(rows) - LAST_ROWS) or (i == 0 and is_total))
+
+
+def column_ending_in_its_sum(table: Any, sum_before: Callable[[int], float]) -> int | None:
+    """A column whose last value is the sum of those above it, beyond what chance explains.
+
+    `table` is the end of a file. `sum_before` sums a column over the rest, which may take a pass.
+    """
     matches, striking = [], False
     for j, column in enumerate(table.columns if table.num_rows > 4 else []):
         if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
             continue
         values = np.asarray(column.to_numpy(), dtype=float)
         last, above = values[-1], values[:-1]
-        if not abs(last) > abs(values[-2]) and values[-2] == values[-2]:
+        largest = np.fmax.reduce(np.abs(above))
+        # Among many rows a sum towers over them, and mere sorting must not cost a pass.
+        if not abs(last) > largest * (1 if len(above) < 1000 else 2.5):
             continue
+        # A sum of fractions may have been rounded, or taken before they were.
+        slack = 0 if pa.types.is_integer(column.type) else 1e-3
         with np.errstate(all="ignore"):
-            total = np.nansum(above)
-            largest = np.fmax.reduce(np.abs(above))
-            # A sum of fractions may have been rounded, or taken before they were.
-            slack = 0 if pa.types.is_integer(column.type) else 1e-3
-            if abs(last) > largest and abs(total - last) <= slack * abs(last):
+            if abs(sum_before(j) + np.nansum(above) - last) <= slack * abs(last) < np.inf:
                 matches.append(j)
-                striking |= table.num_rows > 8 and abs(last) > 2.5 * largest
+                striking |= table.num_rows > 8 and abs(last) / 2.5 > largest
     return matches[0] if striking or len(matches) > 1 else None

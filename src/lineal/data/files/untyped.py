@@ -12,19 +12,21 @@ import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from lineal.data.files.base import CAUTION, ROW_NAMES, TEXT, DataFile, Notes
 from lineal.data.files.deciding import Habits, as_text, decide, present
 from lineal.data.files.fields import Fields, as_floats
 from lineal.data.files.kinds import Cells, Kind, MisfitError, Number, Text, encode
-from lineal.data.files.numerals import mark_shown_by
+from lineal.data.files.numerals import all_plain, mark_shown_by
 from lineal.data.files.options import ReadOptions, option
 from lineal.data.files.records import Row
 from lineal.data.files.storage import Storage
-from lineal.data.files.totals import column_ending_in_its_sum, labelled_totals
+from lineal.data.files.totals import LAST_ROWS, column_ending_in_its_sum, labelled_totals
 from lineal.errors import DataError, quoted, warn
 
 #: Kinds are first decided from this many rows.
@@ -36,7 +38,7 @@ _DECIDING = threading.RLock()
 
 
 class CellError(DataError):
-    """A cell that does not fit its column. `reconsider` may find a kind that it does fit."""
+    """A cell that does not fit its column. A second look may find a kind that it does fit."""
 
     place = 0
     stray = False
@@ -52,32 +54,33 @@ class UntypedFile(DataFile):
         super().__init__(storage, options)
         self._kinds: dict[int, Kind] = {}
         self._reconsidered: set[int] = set()
-        self._sums: tuple[str, str] | None = None
+        self._is_lenient = False
+        self._fault: DataError | None = None
 
     @abstractmethod
     def _cells(self, piece: Any, places: list[int]) -> tuple[int, list[Cells]]:
         """The number of rows in a piece, and its columns at `places`."""
 
     @abstractmethod
-    def _is_whole(self, piece: Any) -> bool:
-        """Whether this piece is the only one."""
+    def _ends(self, piece: Any) -> tuple[bool, bool]:
+        """Whether this piece is the first, and whether it is the last."""
 
     def _read(self, piece: Any, places: list[int]) -> Any:
         n_rows, columns = self._cells(piece, places)
-        is_whole, arrays, notes = self._is_whole(piece), [], []
+        (is_first, is_last), arrays, notes = self._ends(piece), [], []
         floats = self._floats(dict(zip(places, columns, strict=True)))
         for place, cells in zip(places, columns, strict=True):
             try:
                 array = floats[place] if place in floats else self._convert(piece, place, cells)
             except CellError as error:
-                if not (is_whole and self.reconsider(error)):
+                if not (is_first and is_last and self._reconsider(error)):
                     raise
                 array = self._convert(piece, place, cells)
             arrays.append(array)
             notes.append(self._notes(place, cells, array))
         table = self._table(places, arrays, notes, n_rows)
-        if is_whole:
-            self._refuse_sums(table)
+        if is_last and self.options.footer is None:
+            self._refuse_sums(table, piece, places)
         return table
 
     def _floats(self, columns: dict[int, Cells]) -> dict[int, Any]:
@@ -102,17 +105,18 @@ class UntypedFile(DataFile):
             raise self._explained(misfit, place, piece) from None
 
     def _read_all(self, places: list[int]) -> Any:
-        while True:
+        while self._fault is None:
             try:
-                table = super()._read_all(places)
+                return super()._read_all(places)
             except CellError as error:
-                if not self.reconsider(error):
+                if not self._reconsider(error):
                     raise
-            else:
-                self._refuse_sums(table)
-                return table
+            except DataError as error:  # a fault in a row holds for every column
+                self._fault = error
+        raise self._fault
 
     def read_leniently(self, names: Sequence[str] | None = None) -> Any:
+        self._is_lenient = True
         while True:
             try:
                 return self.read(names)
@@ -122,7 +126,7 @@ class UntypedFile(DataFile):
                 warn(f"{error} The column is kept as text.")
                 self._kinds[error.place] = as_text(self.options)
 
-    def reconsider(self, error: Exception) -> bool:
+    def _reconsider(self, error: Exception) -> bool:
         """Judge the column at fault from more of its cells. True if it is now read another way."""
         if not isinstance(error, CellError) or error.place in self._reconsidered:
             return False
@@ -157,7 +161,7 @@ class UntypedFile(DataFile):
         name = self._name_at[place]
         if name in self.options.text:
             return as_text(self.options)
-        kind = decide(cells, Habits(self.options, self.sep, lambda: self._marks))
+        kind = decide(cells, Habits(self.options, self.sep, lambda: self._marks, self._is_lenient))
         if name == ROW_NAMES and not (isinstance(kind, Number) and kind.whole):
             return Text(frozenset())
         return kind
@@ -176,7 +180,7 @@ class UntypedFile(DataFile):
             cells = [cell for cell in self._first_cells(place) if isinstance(cell, str)]
             joined = "".join(cells)
             if "," in joined or ("." in joined and "." not in marks):
-                cells = present(cells, self.options)
+                cells = cells if all_plain(cells) else present(cells, self.options)
                 if mark := mark_shown_by(cells):
                     marks.setdefault(mark, []).extend(cells)
         return marks
@@ -212,22 +216,32 @@ class UntypedFile(DataFile):
             return {CAUTION: caution.encode()}
         return {}
 
-    def _refuse_sums(self, table: Any) -> None:
-        """Once a column has shown that the last row is totals, that holds for every column."""
-        j = column_ending_in_its_sum(table) if self.options.footer is None else None
+    def _refuse_sums(self, table: Any, last: Any, places: list[int]) -> None:
+        """`table` is what has been read of the `last` piece."""
+
+        def sum_before(j: int) -> float:
+            total = 0.0
+            for piece in takewhile(lambda piece: not self._ends(piece)[1], self.pieces()):
+                array = self._convert(piece, places[j], self._cells(piece, [places[j]])[1][0])
+                total += np.nansum(array.to_numpy(zero_copy_only=False), dtype=float)
+            return total
+
+        is_whole = all(self._ends(last))
+        j = column_ending_in_its_sum(table, (lambda _: 0) if is_whole else sum_before)
         if j is not None and table.column_names[j] != ROW_NAMES:
             value, name = table.column(j)[-1].as_py(), table.column_names[j]
             clue = f"its {quoted(name)}, {value:.15g}, is the sum of those above"
-            self._sums = self.where(table.num_rows - 1), clue
-        if self._sums is not None:
-            raise self._totals_error(*self._sums, 1)
+            raise self._totals_error(self.where_in(last, table.num_rows - 1), clue, 1)
 
     def _refuse_totals(self, rows: list[Row], where: Callable[[int], str]) -> None:
         """`rows` are the file's first and last, and `where` words the position of one of them."""
         found = labelled_totals(rows) if self.options.footer is None else None
         if found is not None:
             i, label = found
-            raise self._totals_error(where(i), f"it has {quoted(label)}", i and len(rows) - i)
+            is_footer = 0 < i >= len(rows) - LAST_ROWS
+            raise self._totals_error(
+                where(i), f"it has {quoted(label)}", (len(rows) - i) * is_footer
+            )
 
     def _totals_error(self, where: str, clue: str, count: int) -> DataError:
         leave = f"leave it out with {option('footer', count)}" if count else "delete it"

@@ -39,7 +39,7 @@ class WorkbookFile(UntypedFile):
         wanted, names = self.options.sheet, book.sheet_names
         if wanted is not None:
             numbered = {str(i + 1): name for i, name in enumerate(names)}
-            name = wanted if wanted in names else numbered.get(str(wanted))
+            name = str(wanted) if wanted in names else numbered.get(str(wanted))
             if name is None:
                 hint = suggestion(wanted, names) + " Sheets are numbered from 1." * (wanted == 0)
                 raise DataError(f"{self.title} has no sheet {quoted(wanted)}. {hint}")
@@ -79,8 +79,8 @@ class WorkbookFile(UntypedFile):
     def _head(self) -> None:
         return None
 
-    def _is_whole(self, piece: None) -> bool:
-        return True
+    def _ends(self, piece: None) -> tuple[bool, bool]:
+        return True, True
 
     def _cells(self, piece: None, places: list[int]) -> tuple[int, list[Cells]]:
         return len(self._rows), [[_simple(row.cells[j]) for row in self._rows] for j in places]
