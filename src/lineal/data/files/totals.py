@@ -53,10 +53,10 @@ def _stands_out(rows: list[Row], i: int, j: int, is_phrase: bool) -> bool:
     return (leads or has_gaps) and (i >= max(1, len(rows) - LAST_ROWS) or (i == 0 and is_total))
 
 
-def column_ending_in_its_sum(table: Any, sum_before: Callable[[int], float]) -> int | None:
+def column_ending_in_its_sum(table: Any, total: Callable[[int], float] | None) -> int | None:
     """A column whose last value is the sum of those above it, beyond what chance explains.
 
-    `table` is the end of a file. `sum_before` sums a column over the rest, which may take a pass.
+    If `table` is only the end of a file, `total` sums a whole column, at the cost of a pass.
     """
     matches, striking = [], False
     for j, column in enumerate(table.columns if table.num_rows > 4 else []):
@@ -71,7 +71,8 @@ def column_ending_in_its_sum(table: Any, sum_before: Callable[[int], float]) -> 
         # A sum of fractions may have been rounded, or taken before they were.
         slack = 0 if pa.types.is_integer(column.type) else 1e-3
         with np.errstate(all="ignore"):
-            if abs(sum_before(j) + np.nansum(above) - last) <= slack * abs(last) < np.inf:
+            others = np.nansum(above) if total is None else total(j) - last
+            if abs(others - last) <= slack * abs(last) < np.inf:
                 matches.append(j)
                 striking |= table.num_rows > 8 and abs(last) / 2.5 > largest
     return matches[0] if striking or len(matches) > 1 else None

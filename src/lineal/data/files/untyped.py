@@ -12,7 +12,6 @@ import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -219,15 +218,15 @@ class UntypedFile(DataFile):
     def _refuse_sums(self, table: Any, last: Any, places: list[int]) -> None:
         """`table` is what has been read of the `last` piece."""
 
-        def sum_before(j: int) -> float:
+        def sum_of(j: int) -> float:
             total = 0.0
-            for piece in takewhile(lambda piece: not self._ends(piece)[1], self.pieces()):
+            for piece in self.pieces():
                 array = self._convert(piece, places[j], self._cells(piece, [places[j]])[1][0])
                 total += np.nansum(array.to_numpy(zero_copy_only=False), dtype=float)
             return total
 
         is_whole = all(self._ends(last))
-        j = column_ending_in_its_sum(table, (lambda _: 0) if is_whole else sum_before)
+        j = column_ending_in_its_sum(table, None if is_whole else sum_of)
         if j is not None and table.column_names[j] != ROW_NAMES:
             value, name = table.column(j)[-1].as_py(), table.column_names[j]
             clue = f"its {quoted(name)}, {value:.15g}, is the sum of those above"
