@@ -110,7 +110,7 @@ def _lead(sheet: Worksheet) -> str:
 
 
 def _tour(sheet: Worksheet) -> Iterator[Step]:
-    model, shown = sheet.model, sheet.kept[:4]
+    model, shown = sheet.model, sheet.kept[: 6 if sheet.p <= 6 else 4]
     hidden = sheet.p - len(shown)
     yield Step(
         "What it says",
@@ -118,7 +118,7 @@ def _tour(sheet: Worksheet) -> Iterator[Step]:
         f"Least squares chose the coefficients that make the {'weighted ' * bool(sheet.w)}sum of "
         f"squared misses smallest. With $ŷ$ for its prediction of {sheet.response}:",
         Items([meaning(sheet, j) for j in shown]) if len(shown) else None,
-        f"There are {hidden:,} more." if hidden else None,
+        f'`explain("design")` goes on to the other {hidden:,}.' if hidden else None,
     )
     if model.is_perfect or not model.df_residual:
         words = "It passes through every point, so nothing is left to measure the noise by."

@@ -19,7 +19,7 @@ _ROOT = re.compile("√⟨([^⟨⟩]*)⟩")
 _FRACTION = re.compile("⟨([^⟨⟩]*)⟩/⟨([^⟨⟩]*)⟩")
 _MATRIX = re.compile("⟦(.*?)⟧(⁻¹|)")
 _SUBSCRIPT = re.compile("_([a-z0-9]+)")
-_WORDS = re.compile(r"\b(var|cov|cor|sd|SE|RSS|TSS|df|adj|NaN|log|sign)\b")
+_WORDS = re.compile(r"\b(var|cov|cor|sd|SE|RSS|TSS|df|adj|NaN)\b")
 _LOWERED = dict(zip("0123456789ij", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ", strict=True))
 _ACCENTS = {"\u0304": "bar", "\u0302": "hat", "\u0303": "tilde"}
 _SIGNS = {
@@ -30,16 +30,11 @@ _SIGNS = {
     "Σ": r"\sum ",
     "−": "-",
     "×": r"\times ",
-    "·": r"\cdot ",
     "⋯": r"\cdots ",
     "⋮": r"\vdots ",
     "⋱": r"\ddots ",
     "∞": r"\infty ",
-    "≈": r"\approx ",
-    "‖": r"\Vert ",
     "κ": r"\kappa ",
-    "→": r"\to ",
-    "±": r"\pm ",
 }
 
 

@@ -19,7 +19,7 @@ from lineal.learn.maths import number
 
 
 def _p(p_value: float) -> str:
-    return "p < 1e-15" if p_value < 1e-15 else f"p = {p_value:.2g}"
+    return "$p < 1e-15$" if p_value < 1e-15 else f"$p = {p_value:.2g}$"
 
 
 class Wording:

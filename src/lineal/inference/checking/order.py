@@ -63,7 +63,7 @@ def serial_correlation(
             if strong
             else (serial, curve if curve and curve.along not in (0, along) else None)
         )
-    if curve is None and not correlated:
+    if not correlated and (curve is None or 1 - left > curve.share + 0.15):
         curve = Curve(along, max(3, degree), 1 - left, test.p_value, True)
     return serial if correlated else None, curve
 

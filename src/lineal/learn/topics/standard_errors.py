@@ -127,4 +127,4 @@ def _tests(sheet: Worksheet, j: int, errors: Array, table: Array) -> Iterator[St
         Equation("p", f"2 P(T > {number(abs(t[j]))})", p[j]),
         "That zero stands for a number too small for floating point." if not p[j] else None,
         sheet.listing(known, {k: v[known] for k, v in columns.items()} | {"$p$": chances}),
-    ).compared("`summary()`", table[3, j], table[3, j] * max(1.0, table[2, j] ** 2))
+    ).compared("`summary()`", table[3, j])
