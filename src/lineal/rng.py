@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import secrets
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import special
@@ -39,7 +39,7 @@ class Rng:
             seed = secrets.randbelow(_LARGEST_SEED)
         self.seed = whole_number("seed", seed, -_LARGEST_SEED, _LARGEST_SEED)
         key = _SLOPES * np.uint32(self.seed % 2**32) + _SHIFTS
-        self._bits = np.random.MT19937(_NoSeeding())
+        self._bits = np.random.MT19937(cast(Any, _NoSeeding()))
         state: Any = {"bit_generator": "MT19937", "state": {"key": key.tolist(), "pos": 624}}
         self._bits.state = state
 

@@ -38,7 +38,7 @@ def regress(model: Model, columns: Columns, count: int, diagonal: bool = False) 
         task = partial(_sums, columns, less, diagonal)
         own, cross = model.fold(task, add_each, width=count)
         along = coordinates(solution, cross)
-        left = own - (np.vecdot(along, along, axis=0) if diagonal else along.T @ along)
+        left = own - (np.vecdot(along.T, along.T) if diagonal else along.T @ along)
         return Residuals(left, own if diagonal else own.diagonal()), cross
 
     found, cross = one_pass(None)

@@ -133,7 +133,7 @@ def _reduced(matrix: Array, centred: Array, targets: Array, errors: Array) -> tu
 def _independent(rows: Array, tolerance: float) -> bool:
     if len(rows) > rows.shape[1]:
         return False
-    pivots = np.abs(np.linalg.qr(rows.T, mode="r").diagonal())
+    pivots = np.abs(np.asarray(np.linalg.qr(rows.T, mode="r")).diagonal())
     return bool((pivots > tolerance * row_norms(rows)).all())
 
 
@@ -153,7 +153,7 @@ def _squared_distance(departures: Array, root: Array) -> float:
         t = float(departures[0]) / float(norms[0])
         return t * t
     if len(root) <= root.shape[1] and norms.all():
-        triangle = np.linalg.qr((root / norms[:, None]).T, mode="r")
+        triangle = np.asarray(np.linalg.qr((root / norms[:, None]).T, mode="r"))
         if (np.abs(triangle.diagonal()) > _SINGULAR).all():
             whitened = _solve_transposed(triangle, departures / norms)
             return float(whitened @ whitened)

@@ -22,11 +22,12 @@ from lineal.design.layout import MAX_COLUMNS
 from lineal.design.values import categories, numbers
 from lineal.errors import LinealError, listed, quoted
 from lineal.inference import nesting
-from lineal.inference.covariance import Covariance, nonnegative, row_norms
+from lineal.inference.covariance import Covariance, row_norms
 from lineal.inference.estimates import t_multiplier
 from lineal.inference.nesting import Family
 from lineal.inference.prediction import Estimability
 from lineal.inference.reference_grid import Axis, Grid, reference_grid
+from lineal.inference.row_variances import nonnegative
 
 MOST_CELLS = 5_000_000
 
@@ -82,7 +83,7 @@ class _Cells(NamedTuple):
     family: Family
     of: Array  # each combination's cell
     share: Array  # each combination's weight within its cell
-    count: int
+    size: int  # the number of cells
     first: Array  # a combination for each cell
 
 
@@ -116,7 +117,7 @@ def _means(
     model, solution, visible = covariance.model, covariance.model.solution, [*shown, *by]
     design = model.design
     cells = [_cells(family, visible) for family in families]
-    place = _product([each.count for each in cells], [grid.axes[a].name for a in visible])
+    place = _product([each.size for each in cells], [grid.axes[a].name for a in visible])
     by_axis = {
         a: levels[each.first[place[f]]]
         for f, each in enumerate(cells)
@@ -228,8 +229,8 @@ class _Subgrid:
         for part, chosen in zip(self.parts.values(), rows, strict=True):
             self.levels |= {a: levels[chosen] for a, levels in part.family.levels.items()}
             self.cell, self.count = (
-                self.cell * part.count + part.of[chosen],
-                self.count * part.count,
+                self.cell * part.size + part.of[chosen],
+                self.count * part.size,
             )
             self.weight = self.weight * part.share[chosen]
 
@@ -237,7 +238,7 @@ class _Subgrid:
         """The subgrid's cell for each mean."""
         cells = np.zeros(place.shape[1], dtype=int)
         for f, part in self.parts.items():
-            cells = cells * part.count + place[f]
+            cells = cells * part.size + place[f]
         return cells
 
     def average(self, values: Array) -> Array:
@@ -281,7 +282,7 @@ class _Subgrid:
                 categories(self.value(v)).codes_among(design.codings[v].levels)
                 for v in layout.factors
             )
-            columns, width = term.position[:, *codes], term.raw_width
+            columns, width = term.position[(columns, *codes)], term.raw_width
         slots = (self.cell * (width + 1) + columns + 1).ravel()  # a baseline's goes first
         if t == design.absorbed:
             from scipy import sparse

@@ -20,6 +20,7 @@ from lineal.data.columns import Factor
 from lineal.design.evaluate import Scope
 from lineal.design.values import numbers
 from lineal.inference.reference_grid import Axis, Grid
+from lineal.inference.residual_tests import observed
 from lineal.inference.typical_values import column_of
 
 
@@ -44,8 +45,9 @@ def nested(model: Model, grid: Grid) -> tuple[list[Family], dict[int, list[int]]
     seen = seen[(seen >= 0).all(axis=1)]
     terms = [{a for v in term for a in grid.needs[v]} for term in model.design.terms.terms]
     parents: dict[int, list[int]] = {}
-    for inner, outer in sorted(permutations(varying, 2), reverse=True):
-        by_data = len(seen[[inner, outer]].drop_duplicates()) == seen[inner].nunique() > 1
+    counts = {a: count for a in varying if (count := seen[a].nunique()) > 1}
+    for inner, outer in sorted(permutations(counts, 2), reverse=True):
+        by_data = len(seen[[inner, outer]].drop_duplicates()) == counts[inner]
         with_inner = [term for term in terms if inner in term]
         by_formula = all(outer in term for term in with_inner) and any(
             outer in term and inner not in term for term in terms
@@ -74,7 +76,7 @@ def _family(seen: pd.DataFrame, outermost_first: list[int]) -> Family:
 
 
 def _combinations(axes: dict[int, Axis], scope: Scope, block: FitBlock) -> pd.DataFrame:
-    levels = {a: _levels(axis, scope, block) for a, axis in axes.items()}
+    levels = {a: observed(block, _levels(axis, scope, block)) for a, axis in axes.items()}
     return pd.DataFrame(levels).drop_duplicates()
 
 

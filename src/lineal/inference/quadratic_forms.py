@@ -35,7 +35,7 @@ def _negative(coefficients: Array) -> float:
     rates = share * c / (1 + share * c)
     # Up the line, t = unit·sinh(v) times |s|; the trapezoidal rule in v converges geometrically.
     unit = 1 / math.sqrt(1 + rates @ rates)
-    falling = max(1, np.count_nonzero(np.abs(rates) * unit > 0.02))
+    falling = max(1, int((np.abs(rates) * unit > 0.02).sum()))
     v = np.arange(0.5, (6 + 64 / falling) / _STEP) * _STEP
     t = unit * np.sinh(v)
     scaled = t[:, None] * rates

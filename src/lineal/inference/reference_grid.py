@@ -68,7 +68,9 @@ def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) ->
     known += [terms.variables[v].text for v in model.design.codings]
     named = {_spelled(name, known) for name in (*asked, *at)}
     own = [v for v in model.design.codings if _is_axis(model, v, reads, named)]
-    axes, spellings, needs = [_factor_axis(model, v, reads[v]) for v in own], {}, {}
+    axes = [_factor_axis(model, v, reads[v]) for v in own]
+    spellings: dict[str, int] = {}
+    needs: dict[int, tuple[int, ...]] = {}
     for a, v in enumerate(own):
         spellings[terms.variables[v].text], needs[v] = a, (a,)
         if len(reads[v]) == 1:
@@ -150,6 +152,7 @@ def _column_axes(
 ) -> tuple[float, list[Axis]]:
     """The mean of the `offset` argument, and an axis for each column."""
     given = {name: from_python(_several(name, value), name) for name, value in at.items()}
+    values: dict[str, Column]
     values = {name: value for name, value in given.items() if not isinstance(value, Factor)}
     values |= known_means(model, [name for name in columns if name not in {*at, *discrete}])
     unknown, offset = [name for name in columns if name not in values], 0.0

@@ -32,6 +32,8 @@ _HIGHEST_POWER = 12
 class Test:
     """R's `htest`. `df` has none, one or two entries."""
 
+    __test__ = False  # not a case for pytest to collect
+
     method: str
     symbol: str
     statistic: float

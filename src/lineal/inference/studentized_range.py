@@ -55,7 +55,7 @@ def quantile(level: float, k: int, df: float) -> float:
     for _ in range(5):
         grid = low * (high / low) ** np.linspace(0, 1, 17)
         tails = upper_tail(grid, k, df)
-        above = min(15, max(0, np.count_nonzero(tails > alpha) - 1))
+        above = min(15, max(0, int((tails > alpha).sum()) - 1))
         low, high = grid[above : above + 2]
     return float(np.interp(-alpha, -tails, grid))
 

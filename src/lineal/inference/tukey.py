@@ -8,6 +8,7 @@ as the plain means of the cells do.
 from __future__ import annotations
 
 import math
+import operator
 from collections import Counter
 from contextlib import suppress
 from functools import partial
@@ -79,7 +80,7 @@ def _term_named(model: Model, name: str) -> int:
     with suppress(LinealError):
         node = parse_expression(name)
         factors = {design.terms.variables[v].text: v for v in design.codings}
-        if isinstance(node, Chain) and {operator for operator, _ in node.rest} == {":"}:
+        if isinstance(node, Chain) and {sign for sign, _ in node.rest} == {":"}:
             term = tuple(sorted(factors[factor_named(x.text, factors)] for x in node.children))
             if term in design.terms.terms:
                 return design.terms.terms.index(term)
@@ -100,7 +101,8 @@ def _cell_means(model: Model, t: int) -> tuple[Array, Array, Array]:
     for count, sign in turns.items():
         if sign:
             shares[:count, 0] += sign * _first_columns(model, count)
-    sums = model.fold(partial(_sums_by_cell, t, multiplier(design, shares)), np.add, width=2)
+    task = partial(_sums_by_cell, t, multiplier(design, shares))
+    sums = model.fold(task, operator.add, width=2)
     weights, *totals = sums.reshape(3, *design.coded_terms[t].position.shape[1:]).T.reshape(-1, 3).T
     weights = np.where(weights > 0, weights, np.nan)
     return weights, totals[0] / weights, totals[1] / weights

@@ -23,7 +23,7 @@ from lineal.inference.prediction import column_means
 
 class _Summary(NamedTuple):
     total: Array
-    count: int
+    rows: int
     distinct: Column  # of numbers that need not all be known, at most three
 
 
@@ -109,7 +109,7 @@ def _joined(a: _Summary, b: _Summary, every: bool) -> _Summary:
         first = replace(first, codes=codes, labels=labels)
     elif isinstance(first, np.ndarray):
         first = np.union1d(first, numbers(second))[: None if every else 3]
-    return _Summary(a.total + b.total, a.count + b.count, first)
+    return _Summary(a.total + b.total, a.rows + b.rows, first)
 
 
 def _values(summary: _Summary, every: bool) -> Column:
@@ -117,7 +117,7 @@ def _values(summary: _Summary, every: bool) -> Column:
     if isinstance(distinct, Factor):
         labels = in_order(distinct.labels, distinct.kind)
         return replace(distinct, codes=np.sort(distinct.codes_among(labels)), labels=labels)
-    mean = summary.total / summary.count
+    mean = summary.total / summary.rows
     if isinstance(distinct, Matrix):
         return Matrix(mean, distinct.names)
     return distinct if every or len(numbers(distinct)) <= 2 else mean

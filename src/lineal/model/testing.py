@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class Testing(FitBase):
+    __test__ = False  # not a case for pytest to collect
+
     def linear_hypothesis(
         self,
         hypothesis: Any,

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from lineal.arrays import Array
 from lineal.core.labels import labels
 from lineal.design.levels import read_number
 from lineal.formula.tree import Name, Node
@@ -91,11 +90,11 @@ def _adjustment(adjust: str, sizes: frozenset[int]) -> list[str]:
     return [f"P value adjustment: {adjust} method for {family}"]
 
 
-def _index(levels: Sequence[tuple[str, Sequence[str]]], codes: Sequence[Array]) -> pd.Index[Any]:
+def _index(levels: Sequence[tuple[str, Sequence[str]]], codes: Any) -> pd.Index[Any]:
     names = [name for name, _ in levels]
     if len(levels) == 1:
         return labels([levels[0][1][code] for code in codes[0].tolist()]).rename(names[0])
-    every = [labels(each) for _, each in levels]
+    every: Any = [labels(each) for _, each in levels]
     return pd.MultiIndex(every, codes, names=names, verify_integrity=False)
 
 

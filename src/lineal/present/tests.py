@@ -24,8 +24,6 @@ from lineal.present.text import Grid, Part, Printed
 class TestResult(Test, Printed):
     """A test's `statistic`, `df` and `p_value`."""
 
-    __test__ = False  # not a case for pytest to collect
-
     data: str
 
     def _parts(self) -> list[Part]:
