@@ -94,7 +94,8 @@ def _any_absorbed(solution: Solution, columns: Array) -> bool:
 
 def last_effects(solution: Solution, columns: Array) -> Array:
     """The effects of kept columns, had they come last, in this order. None may be absorbed."""
-    return effects_of(solution.centred_coef[columns, 0], solution.root[columns])
+    root = solution.uncentre(solution.root) if 0 in columns else solution.root
+    return effects_of(solution.coef[columns, 0], root[columns])
 
 
 def effects_of(coef: Array, root: Array) -> Array:

@@ -133,7 +133,7 @@ def _gain(small: Model, large: Model, pair: str) -> float | None:
 
 def _gain_by_rows(small: Model, large: Model, pair: str) -> float | None:
     solution = large.solution
-    pull = large.fold(_noise_products, np.add)
+    pull = large.fold(_noise_products, lambda a, b: a + b)
     coef = solution.root @ (solution.root.T @ pull)
     if solution.diagonal is not None:
         coef += solution.diagonal[:, None] * pull
@@ -157,7 +157,7 @@ def _gain_by_rows(small: Model, large: Model, pair: str) -> float | None:
             raise _different_weights(pair)
         change, shift, offset = (r - r2) / unit, (offset - offset2) / unit, offset / unit
         sums += change @ change, noise @ column, noise @ shift, shift @ shift, offset @ offset
-    gain, along_column, along_shift, shift_size, offset_size = sums
+    gain, along_column, along_shift, shift_size, offset_size = sums.tolist()
     # Rounding leaves differences between offsets that are meant to be equal.
     shift_size = math.sqrt(shift_size) + math.sqrt(offset_size) * _SAME / _INSIDE
     angle = max(

@@ -77,23 +77,18 @@ def positions_in(model: Model, wanted: Sequence[NamedTerm], what: str) -> list[i
 def droppable(terms: Sequence[NamedTerm], fixed: Sequence[NamedTerm] = ()) -> list[int]:
     """The terms that are not fixed, and not part of another."""
     sets, keep = list(map(frozenset, terms)), set(map(frozenset, fixed))
-    interactions = [term for term in sets if len(term) > 1 and term not in keep]
-    return [
-        t
-        for t, term in enumerate(sets)
-        if term not in keep and not any(term < other for other in interactions)
-    ]
+    free = {t: term for t, term in enumerate(sets) if term not in keep}
+    sizes = set(map(len, sets))
+    longer = {size: [term for term in free.values() if len(term) > size] for size in sizes}
+    return [t for t, term in free.items() if not any(map(term.issubset, longer[len(term)]))]
 
 
 def addable(terms: Sequence[NamedTerm], upper: Sequence[NamedTerm]) -> list[NamedTerm]:
     """The terms of `upper` that are absent, and have no part that is."""
     present = set(map(frozenset, terms))
     absent = {key: term for term in upper if (key := frozenset(term)) not in present}
-    return [
-        term
-        for key, term in absent.items()
-        if len(key) == 1 or not any(other < key for other in absent)
-    ]
+    shorter = {size: [key for key in absent if len(key) < size] for size in set(map(len, absent))}
+    return [term for key, term in absent.items() if not any(map(key.issuperset, shorter[len(key)]))]
 
 
 def drops(model: Model, terms: Sequence[int]) -> list[Change]:

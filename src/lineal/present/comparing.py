@@ -21,7 +21,8 @@ _QUOTED_OR_BREAK = re.compile(r'"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|( [-+*] |, )
 
 def formula_lines(formula: str) -> str:
     """A long formula over several lines, as R prints it."""
-    lines, start = [], 0
+    lines: list[str] = []
+    start = 0
     for found in _QUOTED_OR_BREAK.finditer(formula):
         if found[1] and len(formula[start : found.end()].encode()) + 4 * bool(lines) > _CUTOFF:
             lines.append(formula[start : found.end()])
