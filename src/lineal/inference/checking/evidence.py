@@ -6,7 +6,7 @@ look wild. So they are examined in that order, and each allows for those found b
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -65,53 +65,79 @@ class Evidence:
 
 def gather(watched: Watched) -> Evidence:
     model, found = watched.model, survey(watched)
-    sample, notable = found.sample, found.notable
-    t = _studentized(notable.standardized, model.df_residual)
-    wild = np.abs(t) > outlier_bar(model) if model.df_residual > 1 else np.zeros(len(t), bool)
+    sample, notable, df = found.sample, found.notable, model.df_residual
+    t, bar = _studentized(notable.standardized, df), outlier_bar(model)
+    wild = np.abs(t) > bar
     curve = curvature(watched)
-    if curve and _is_one_row(curve, notable, model.df_residual):
+    if curve and _is_one_row(curve, notable, df):
         curve = None
-    serial, curve = serial_correlation(watched, found, curve)
+    lagged = found.lagged - _among_neighbours(notable.take(wild))
+    serial, curve = serial_correlation(watched, replace(found, lagged=lagged), curve)
 
     tame = ~np.isin(sample.positions, notable.positions[wild])
-    residuals, trend, excess = sample.standardized, np.zeros(len(sample.positions)), np.abs(t)
+    trend, excess = np.zeros(len(tame)), np.abs(t)
     if curve and tame.sum() > 4:
-        smooth = Smooth(sample.take(tame), curve.along, max(3, min(7, len(residuals) // 20)))
+        smooth = Smooth(sample.take(tame), curve.along, max(3, min(7, len(tame) // 20)))
         trend = smooth(sample)
         excess = np.minimum(excess, np.abs(t * (1 - smooth(notable) / notable.standardized)))
-    residuals = residuals - trend
+    residuals = sample.standardized - trend
     # What is left beside a strong curve is mostly the smooth's own error.
     traced = residuals @ residuals > 0.3 * (sample.standardized @ sample.standardized)
-    # And a row that holds most of the sum of squares has bent all the other residuals.
-    swamped = (t[wild] ** 2 > 2 * model.df_residual).any() and model.n < SAMPLE_ROWS
-    spread = uneven_spread(watched, sample, residuals) if traced and not swamped else None
-    shape = None if curve or spread or serial or swamped else _shape(model, residuals[tame])
-    excess /= spread.noisiest if spread else 1
-    if wild.any():
-        wild &= excess > outlier_bar(model) * (2 if shape or not traced else 1)
-
-    h, average = notable.leverage, model.rank / model.n
-    shift = notable.standardized**2 * h / (1 - h)
-    # Bonferroni's rule, with each row's allowance in proportion to its leverage.
-    unlikely = t_p_value(excess, model.df_residual - 1) < FALSE_ALARMS["influence"] * h / model.rank
-    influential = unlikely & (shift > LEAST_SHIFT) & (h > min(0.5, 2 * average))
-    decisive = (h > DECISIVE_LEVERAGE) & ~influential & _far_out(model, notable)
-
-    def standouts(chosen: Array, badness: Array) -> Standouts:
-        rows = np.flatnonzero(chosen)[np.argsort(-badness[chosen], kind="stable")]
-        return Standouts(notable.positions[rows], notable.standardized[rows], t[rows], h[rows])
+    # And a lone row that holds most of the sum of squares has bent all the other residuals.
+    swamped = wild.sum() == 1 and t[wild][0] ** 2 > 2 * df and model.n < SAMPLE_ROWS
+    spread = shape = None
+    if traced and not swamped:
+        spread = uneven_spread(watched, sample, residuals, serial.correlation if serial else 0)
+        shape = None if curve or serial else _shape(model, residuals[tame])
+    if spread and shape and spread.p_value > 1e-4 and shape.p_value < spread.p_value**3:
+        spread = None  # lopsided errors can pass for a faint trend in the spread
+    if spread:
+        shape, excess = None, excess / spread.noisiest
+        if curve and _is_noise(curve, sample, residuals, df):
+            curve = None
+    wild &= excess > bar * (2 if shape or not traced else 1)
 
     return Evidence(
         curve,
         spread,
         shape,
         serial,
-        standouts(wild, np.abs(t)),
-        standouts(influential, shift),
-        standouts(decisive, h),
+        _standouts(notable, t, wild, np.abs(t)),
+        *_influential(model, notable, t, excess),
         sample.positions[np.argsort(-trend * sample.standardized, kind="stable")[:_EXAMPLES]],
         sample.positions[np.argsort(-np.abs(residuals), kind="stable")[:_EXAMPLES]],
     )
+
+
+def _influential(model: Model, rows: Some, t: Array, excess: Array) -> tuple[Standouts, Standouts]:
+    """The rows that drag the fit from the others, and those that decide part of it alone."""
+    h, average = rows.leverage, model.rank / model.n
+    shift = rows.standardized**2 * h / (1 - h)
+    # Bonferroni's rule, with each row's allowance in proportion to its leverage.
+    unlikely = t_p_value(excess, model.df_residual - 1) < FALSE_ALARMS["influence"] * h / model.rank
+    dragging = unlikely & (shift > LEAST_SHIFT) & (h > min(0.5, 2 * average))
+    decisive = (h > DECISIVE_LEVERAGE) & ~dragging & _far_out(model, rows)
+    return _standouts(rows, t, dragging, shift), _standouts(rows, t, decisive, h)
+
+
+def _standouts(rows: Some, t: Array, chosen: Array, badness: Array) -> Standouts:
+    at = np.flatnonzero(chosen)[np.argsort(-badness[chosen], kind="stable")]
+    return Standouts(rows.positions[at], rows.standardized[at], t[at], rows.leverage[at])
+
+
+def _among_neighbours(rows: Some) -> float:
+    """What a run of outliers adds to the sum of lagged products."""
+    e = rows.standardized * np.sqrt(1 - rows.leverage)
+    return float((e[1:] * e[:-1]) @ (np.diff(rows.positions) == 1))
+
+
+def _is_noise(curve: Curve, sample: Some, residuals: Array, df: int) -> bool:
+    """Whether the curve fades once the noisy rows at its ends count for less, as with White."""
+    values = sample.numbers[curve.along]
+    bend = (values - values.mean()) ** 2
+    bend = (bend - bend.mean()) ** 2
+    inflation = bend @ residuals**2 / (bend.sum() * np.mean(residuals**2))
+    return bool(inflation > 2 and curve.share * df / inflation < 6 * (1 - curve.share))
 
 
 def _is_one_row(curve: Curve, notable: Some, df: int) -> bool:

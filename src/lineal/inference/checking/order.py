@@ -10,11 +10,12 @@ import numpy as np
 from lineal.inference.autocorrelation import durbin_watson
 from lineal.inference.checking import FALSE_ALARMS
 from lineal.inference.checking.curvature import Curve, Smooth
-from lineal.inference.checking.survey import Survey, Watched
+from lineal.inference.checking.survey import Some, Survey, Watched
 
 _LEAST_CORRELATION, _LEAST_NEGATIVE = 0.15, -0.3
 _SORTED = 0.6  # a predictor's correlation from one row to the next
 _HIGHEST_DEGREE = 9
+_TRACED = 0.05  # a random walk seldom leaves so small a share to the most flexible curve
 
 
 class Serial(NamedTuple):
@@ -42,30 +43,32 @@ def serial_correlation(
     if along is None:
         return serial, curve
 
-    # Three stories compete by Schwarz's criterion: correlation, a curve, or both. A smooth curve
-    # hardly changes the differences between neighbours, which gives the correlation that it leaves.
-    sample, n = found.sample, len(found.sample.positions)
-    r, jumps, price = sample.standardized, test.statistic / 2, math.log(n)
-    stories = [(_gain(1 - jumps, n) - price, 0, 1.0, True)]
+    degree, left, correlated = _best_story(found.sample, along, test.statistic / 2)
+    if not degree:  # a wandering series makes curves of its own
+        return serial, curve if curve and curve.along not in (0, along) else None
+    if not correlated and (curve is None or 1 - left > curve.share + 0.15):
+        curve = Curve(along, max(3, degree), 1 - left, test.p_value, True)
+    return serial if correlated else None, curve
+
+
+def _best_story(sample: Some, along: int, jumps: float) -> tuple[int, float, bool]:
+    """Correlation, a curve, or both? Gives the degree, the share it leaves, and if correlated.
+
+    The stories compete by Schwarz's criterion. A smooth curve hardly changes the `jumps` between
+    neighbours, and that gives the correlation that it leaves.
+    """
+    r, n = sample.standardized, len(sample.positions)
+    price = math.log(n)
+    curves, correlations = [], [(_gain(1 - jumps, n) - price, 0, 1.0, True)]
     for degree in range(2, max(3, min(_HIGHEST_DEGREE, n // 5)) + 1):
         rest = r - Smooth(sample, along, degree)(sample)
         left = max(float(rest @ rest / (r @ r)), 1e-12)
         merit, remaining = -n * math.log(left) - (degree - 1) * price, 1 - jumps / left
-        stories.append((merit, degree, left, False))
+        curves.append((merit, degree, left, False))
         if remaining > _LEAST_CORRELATION:
-            # A strong curve is never traced exactly, and what is missed looks like correlation.
-            stories.append((merit + _gain(remaining, n) - 2 * price, degree, left, left > 0.3))
-    _, degree, left, correlated = max(stories)
-    if not degree:
-        strong = curve is not None and curve.share > 0.6
-        return (
-            (None, curve)
-            if strong
-            else (serial, curve if curve and curve.along not in (0, along) else None)
-        )
-    if not correlated and (curve is None or 1 - left > curve.share + 0.15):
-        curve = Curve(along, max(3, degree), 1 - left, test.p_value, True)
-    return serial if correlated else None, curve
+            correlations.append((merit + _gain(remaining, n) - 2 * price, degree, left, True))
+    # A strong curve is never traced exactly, and what is missed would look like correlation.
+    return max(curves if left < _TRACED else curves + correlations)[1:]
 
 
 def _gain(correlation: float, n: int) -> float:

@@ -30,10 +30,12 @@ class Spread(NamedTuple):
     noisiest: float  # the largest expected size, relative to the mean
 
 
-def uneven_spread(watched: Watched, sample: Some, residuals: Array) -> Spread | None:
+def uneven_spread(
+    watched: Watched, sample: Some, residuals: Array, correlation: float
+) -> Spread | None:
     model, sizes = watched.model, np.abs(residuals)
-    # Rows that share a coefficient share their noise too, and count for less.
-    df = len(sizes) * model.df_residual / model.n - 1
+    # Rows that share a coefficient, or are correlated, share their noise too and count for less.
+    df = len(sizes) * model.df_residual / model.n * (1 - correlation**2) / (1 + correlation**2) - 1
     if df < 6 or not sizes.any():
         return None
     sizes = np.minimum(sizes / sizes.mean(), _CEILING)

@@ -107,6 +107,8 @@ def outlier_bar(model: Model) -> float:
     With many rows it must also count for something: 10 sigma, or a 500th of the sum of squares.
     """
     df = model.df_residual
+    if df < 2:
+        return np.inf
     chance = -float(special.stdtrit(df - 1, FALSE_ALARMS["outlier"] / (2 * model.n)))
     return max(chance, min(10.0, (df / 500) ** 0.5))
 
@@ -171,7 +173,6 @@ def _merge(a: Survey, b: Survey) -> Survey:
 def survey(watched: Watched) -> Survey:
     model = watched.model
     df, measure = model.df_residual, influence_of(model)
-    t = outlier_bar(model) if df > 1 else np.inf
-    bar = df / (1 + (df - 1) / t**2)
+    bar = df / (1 + (df - 1) / outlier_bar(model) ** 2)
     task = _Surveyor(measure, watched.numbers, watched.factors, SAMPLE_ROWS / model.n, bar)
     return model.fold(task, _merge, width=measure.width)
