@@ -11,6 +11,7 @@ from shelf import SHELF, quiet_lm, trial
 
 import lineal
 from lineal.inference import groups
+from lineal.solve import batch
 
 
 def quiet_by(*arguments, **options):
@@ -58,8 +59,10 @@ def awkward():
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
-@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + z", "y ~ 0 + x + z", "y ~ z + I(z^2)"])
-def test_awkward_groups_are_single_fits(formula, weights):
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + z", "y ~ 0 + x + z", "y ~ z + I(z^2) + w"])
+@pytest.mark.parametrize("by_cholesky", [False, True])
+def test_awkward_groups_are_single_fits(formula, weights, by_cholesky, monkeypatch):
+    monkeypatch.setattr(batch, "_FEW_VALUES", 0 if by_cholesky else 10**9)
     assert_single_fits(awkward(), "key", formula=formula, weights=weights)
 
 
@@ -103,12 +106,16 @@ def test_keys_keep_their_type_and_level_order():
         "text": (data.h.map({"p": "Zebra", "q": "apple"}), ["apple", "Zebra"]),
         "declared": (pd.Categorical(np.where(data.h == "p", 10, 2), [10, 7, 2]), [10, 2]),
         "numbers": (np.where(data.h == "p", 10.5, 2), [2, 10.5]),
+        "zoned": (
+            pd.to_datetime((data.h == "p") * 1, utc=True, unit="h"),
+            [*pd.date_range(0, periods=2, freq="h", tz="UTC")],
+        ),
         "truth": (data.h == "p", [False, True]),
         "dates": (pd.to_datetime((data.h == "p") * 1, unit="D"), list(pd.date_range(0, periods=2))),
     }
     for values, keys in kinds.values():
         fits = lineal.lm_by("y ~ x", data.assign(key=values), "key")
-        assert list(fits) == keys
+        assert list(fits) == fits.glance().key.tolist() == fits.tidy().key[::2].tolist() == keys
         assert sum(fit.nobs() for fit in fits.values()) == len(data)
 
 

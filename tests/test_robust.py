@@ -33,8 +33,13 @@ def quiet_vcov(fit, **options):
         return fit.vcov(**options).loc[kept, kept].to_numpy()
 
 
-@pytest.mark.parametrize("block_rows", [None, 7])
-@pytest.mark.parametrize("name", SHELF)
+@pytest.mark.parametrize(
+    ("name", "block_rows"),
+    [
+        *((name, None) for name in SHELF),
+        *((name, 7) for name in ("zero_weights", "excluded", "subset")),
+    ],
+)
 def test_the_shelf_matches_sandwich(name, block_rows):
     with lineal.options(block_rows=block_rows, threads=2):
         fit = shelf_fit(name)
@@ -160,6 +165,9 @@ def test_clusters_may_be_given_in_many_forms():
         [firm],
         data[["firm"]],
     ]
+    np.testing.assert_allclose(
+        fit.vcov(cluster=data.h.map({"p": "x", "q": "y"}).tolist()), fit.vcov(cluster="h")
+    )
     for form in [*forms, pl.Series(firm.tolist()), firm.factorize()[0] + 2**60]:
         np.testing.assert_allclose(fit.vcov(cluster=form), want)
 

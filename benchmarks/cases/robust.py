@@ -1,4 +1,4 @@
-"""Robust errors, influence, prediction and fits by group. The fit is timed too, but in `predict`."""
+"""Robust errors, influence, prediction and fits by group. All but `predict` include the fit."""
 
 from functools import partial
 

@@ -76,8 +76,8 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.n_features_in_, self._names = len(names), names
         if table is X:
             self.feature_names_in_ = np.array(names, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def predict(self, X: Any) -> Array:  # noqa: N803

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import operator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any
@@ -34,12 +35,7 @@ def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
     source = model.source
     if isinstance(cluster, pd.DataFrame):
         cluster = [column for _, column in cluster.items()]
-    several = isinstance(cluster, list | tuple) and (
-        len(cluster) not in (source.n_rows, model.tally.complete)
-        or all(x in source.names if isinstance(x, str) else column_length(x) for x in cluster)
-    )
-    if several and cluster and not any(isinstance(x, str) or column_length(x) for x in cluster):
-        several = False  # labels, but too many or too few
+    several = isinstance(cluster, list | tuple) and not _are_labels(model, cluster)
     given = list(cluster) if several else [cluster]
     if not 0 < len(given) <= _MOST_WAYS:
         raise LinealError(
@@ -60,6 +56,16 @@ def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
             name = f"{name} {place}" if name in ways or name in map(_text, given) else name
             ways[name] = _from_array(model, one, name)
     return ways
+
+
+def _are_labels(model: Model, entries: Sequence[Any]) -> bool:
+    """Whether a list holds a label for each row, rather than columns or their names."""
+    if not entries or column_length(entries[0]) is not None:
+        return False
+    if len(entries) > _MOST_WAYS or not isinstance(entries[0], str):
+        return True
+    by_row = len(entries) in (model.source.n_rows, model.tally.complete)
+    return by_row and not all(isinstance(x, str) and x in model.source.names for x in entries)
 
 
 def _text(value: Any) -> str | None:

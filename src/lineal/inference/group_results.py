@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,6 +40,11 @@ class GroupResults:
         for name in names:
             seen[name] = seen.get(name, 0) + 1
             places.append(self.names.setdefault((name, seen[name]), len(self.names)))
+        if len(self.keys) * len(self.names) > _MOST_CELLS:
+            raise DataError(
+                f"{len(self.keys):,} groups of {len(self.names):,} coefficients are too many; "
+                f"the limit is {_MOST_CELLS:,} in all."
+            )
         return np.array(places, dtype=int)
 
     def record(
@@ -67,11 +71,6 @@ class GroupResults:
         if not self.n.any():
             raise self.failures[min(self.failures)]
         shape = len(self.keys), len(self.names)
-        if math.prod(shape) > _MOST_CELLS:
-            raise DataError(
-                f"{shape[0]:,} groups of {shape[1]:,} coefficients are too many; "
-                f"the limit is {_MOST_CELLS:,} in all."
-            )
         self.coef, self.unit_errors = np.full((2, *shape), np.nan)
         self.present = np.zeros(shape, dtype=bool)
         while self._parts:

@@ -88,10 +88,14 @@ def _pairs(a: Grouping, b: Grouping, block: Block) -> Array:
     return np.where((first < 0) | (second < 0), -1, first * len(b) + second)
 
 
+def _numbers(column: Column) -> Array:
+    return column.seconds if isinstance(column, Time) else np.asarray(column)
+
+
 def _distinct(column: Column) -> tuple[Array, Any]:
     if isinstance(column, Factor):
         return column.codes, column.labels
-    values = column.seconds if isinstance(column, Time) else np.asarray(column)
+    values = _numbers(column)
     if values.dtype.kind in "iu" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low < min(len(values), 2**31) and high < 2**63:  # no need to hash these
@@ -104,7 +108,7 @@ def _values_in(read: Callable[[Block], Column], block: Block) -> pd.Index[Any]:
     column = read(block)
     if isinstance(column, Factor):
         return pd.Index(column.labels)
-    return pd.Index(pd.factorize(column.seconds if isinstance(column, Time) else column)[1])
+    return pd.Index(pd.factorize(_numbers(column))[1])
 
 
 def _union(a: pd.Index[Any], b: pd.Index[Any]) -> pd.Index[Any]:

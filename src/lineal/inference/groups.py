@@ -24,11 +24,12 @@ from lineal.core.model import Model
 from lineal.core.request import ROW_ARGUMENTS, Request, open_rows
 from lineal.core.rows import Rows
 from lineal.core.screening import check_tally, refuse_infinite, screen
+from lineal.data.columns import take
 from lineal.data.held import HeldSource, Store
 from lineal.data.sources import as_source
 from lineal.data.threads import ordered_map, quietly
 from lineal.design.design import Design, code_factor, contrast_choices, make_design
-from lineal.design.frame import Frame
+from lineal.design.frame import Frame, variable
 from lineal.design.layout import lay_out, shapes_of
 from lineal.design.matrix import MatrixBlock
 from lineal.design.monomials import monomials
@@ -40,7 +41,7 @@ from lineal.inference.group_results import GroupResults
 from lineal.inference.partition import Members, partition
 from lineal.solve.batch import Batch, Solutions, solve_batch
 
-_BATCH_VALUES = 2**18
+_BATCH_VALUES = 2**19
 _MOST_WORK = 2**21  # rows times columns², beyond which a group is faster on its own
 _SIZE_STEP = 1.2  # the groups of a batch differ in size by at most this factor
 
@@ -151,7 +152,7 @@ def _fit_together(groups: Groups, whole: Design, frame: Frame, results: GroupRes
         chosen = chosen[(counts[chosen] > 0) & (counts[chosen] * size**2 <= _MOST_WORK)]
         batches += [(design, part) for part in _of_similar_size(chosen, counts, size)]
     task = partial(_solve, frame, members, rounded, groups.request.tol)
-    solved = ordered_map(task, batches) if len(frame) > _BATCH_VALUES // 8 else map(task, batches)
+    solved = ordered_map(task, batches) if len(frame) > _BATCH_VALUES // 16 else map(task, batches)
     for (design, part), (found, log_weights) in zip(batches, solved, strict=True):
         results.record(part, design, found, counts[part], log_weights)
         left[part] = ~found.settled
@@ -211,22 +212,39 @@ def _solve(
     starts = members.starts[part]
     counts = members.starts[part + 1] - starts
     steps = np.arange(counts.max())
-    rows = members.rows.take(starts[:, None] + np.minimum(steps, counts[:, None] - 1))
-    block = MatrixBlock(design, frame.take(rows.ravel()))
+    real = steps < counts[:, None]
+    if (
+        real.all()
+        and starts[-1] - starts[0] + len(steps) == real.size
+        and (np.diff(starts) > 0).all()
+    ):
+        rows = members.rows[starts[0] : starts[0] + real.size]
+    else:
+        rows = members.rows.take(starts[:, None] + np.minimum(steps, counts[:, None] - 1)).ravel()
+    block = MatrixBlock(design, _rows_of(frame, rows))
     if design.coded_terms:
         columns = np.vstack([block.dense(), block.responses])
     else:
         columns = block.panel[int(not design.intercept) :]
-    real = steps < counts[:, None]
     roots, log_weights = None if real.all() else real.astype(float), 0.0
     if block.frame.weights is not None:
-        weights = block.frame.weights.reshape(rows.shape)
+        weights = block.frame.weights.reshape(real.shape)
         roots, log_weights = np.sqrt(weights) * real, np.log(weights).sum(axis=1, where=real)
     centred, products = design.layout.centred[design.carriers], rounded[design.carriers]
     batch = Batch(
-        columns.reshape(-1, *rows.shape), roots, counts, design.intercept, centred, products, tol
+        columns.reshape(-1, *real.shape), roots, counts, design.intercept, centred, products, tol
     )
     return solve_batch(batch), log_weights
+
+
+def _rows_of(frame: Frame, rows: Array) -> Frame:
+    """`frame.take(rows)`, without a copy if they are consecutive, as in sorted data."""
+    if rows[-1] - rows[0] != len(rows) - 1 or (rows[1:] <= rows[:-1]).any():
+        return frame.take(rows)
+    run = slice(rows[0], rows[-1] + 1)
+    weights, offset = (None if x is None else x[run] for x in (frame.weights, frame.offset))
+    values = {v: variable(take(value, run)) for v, value in frame.values.items()}
+    return Frame(values, weights, offset, frame.block, frame.block_rows(rows))
 
 
 def _fit_alone(groups: Groups, chosen: Array, results: GroupResults) -> None:

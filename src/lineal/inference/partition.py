@@ -77,7 +77,7 @@ def _keys(source: HeldSource, name: str, rows: Array) -> tuple[pd.Index[Any], Ar
     elif isinstance(column, Time):
         ranks, values = column.seconds, pd.to_datetime(np.round(column.clock * 1e6), unit="us")
     else:
-        ranks = values = column
+        ranks = values = np.asarray(column)
     table = getattr(source.table.source, "table", None)
     if isinstance(table, pd.DataFrame) and name in table:  # which keeps its type
         values = table[name].array.take(rows)

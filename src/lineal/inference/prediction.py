@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -80,14 +81,19 @@ class _Prediction:
         fit = block.fitted
         if self.variances is None:
             return fit
-        variance, rows = self.variances(block), [fit[0]]
-        if self.multiple is not None:
-            total = variance if self.noise is None else variance + self.noise(block)
-            margin = np.sqrt(total) * (self.multiple * self.scale)
-            rows += [fit[0] - margin, fit[0] + margin]
+        variance = self.variances(block)
+        rows = np.empty((1 + 2 * (self.multiple is not None) + self.with_errors, len(block)))
+        rows[0] = fit[0]
         if self.with_errors:
-            rows.append(np.sqrt(variance) * self.scale)
-        return np.array(rows)
+            rows[-1] = np.sqrt(variance) * self.scale
+        if self.multiple is not None:
+            if self.noise is not None:
+                variance += self.noise(block)
+            margin = np.sqrt(variance, out=variance)
+            margin *= self.multiple * self.scale
+            np.subtract(fit[0], margin, out=rows[1])
+            np.add(fit[0], margin, out=rows[2])
+        return rows
 
 
 def predict(
@@ -102,7 +108,8 @@ def predict(
     rows = None if newdata is None else new_rows(model.recipe, newdata)
     names = list(model.design.response_names) if model.n_responses > 1 else ["fit"]
     names += ["lwr", "upr"] * (interval is not None) + ["se_fit"] * se_fit
-    variances, multiple, noise, extra = None, None, None, []
+    variances, multiple, noise = None, None, None
+    extra: list[str] = []
     if interval is not None or se_fit:
         model.require_one_response("A standard error or an interval")
         variances = covariance.row_variances()
@@ -188,7 +195,7 @@ def column_means(model: Model) -> Array:
     """The unweighted means of the centred columns Z."""
     gram, design = model.gram, model.design
     if model.is_weighted:
-        sums = model.fold(_column_sums, np.add)
+        sums = model.fold(_column_sums, operator.add)
         return np.asarray(sums / model.tally.complete)
     sums = np.zeros(len(gram.centre) + 1)
     sums[gram.dense_columns()] = gram.products[:, 0].sum(axis=0)
@@ -199,7 +206,7 @@ def column_means(model: Model) -> Array:
     return np.asarray(means[: design.width])
 
 
-def _column_sums(block: MatrixBlock) -> Array:
+def _column_sums(block: FitBlock) -> Array:
     design, sums = block.design, np.zeros(block.design.width)
     sums[: int(design.intercept)] = len(block)
     sums[design.plain_columns] = block.panel[1 : design.layout.plain.stop].sum(axis=1)

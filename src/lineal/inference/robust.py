@@ -135,7 +135,7 @@ def _kept_part(model: Model, vcov: Any) -> Array:
     if matrix.ndim != 2:
         raise LinealError(f'`vcov` must be "HC0" to "HC3", "NW" or a matrix, not {vcov!r:.80}.')
     if matrix.shape == (p, p):
-        return matrix[np.ix_(kept, kept)]
+        return np.asarray(matrix[np.ix_(kept, kept)])
     if matrix.shape != (model.rank, model.rank):
         rows, columns = matrix.shape
         raise LinealError(f"`vcov` is {rows} by {columns}, but the fit has {p} coefficients.")

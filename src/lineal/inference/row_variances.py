@@ -73,7 +73,7 @@ class RowVariances:
     def _tables(self) -> tuple[Array, list[_Slot]]:
         left, right = self.left, self.right or self.left
         slots: list[_Slot] = []
-        earlier = []
+        earlier: list[tuple[tuple[int, ...], Array, Array]] = []
         for t, term in self.design.coded_terms.items():
             factors = term.layout.factors
             for carrier, a, b in zip(

@@ -120,7 +120,7 @@ def lm_by(
     >>> fits[True].nobs()
     17
     """
-    names = list(by) if isinstance(by, list | tuple) else [by]
+    names: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
     if not names or not all(isinstance(name, str) for name in names):
         raise LinealError("`by` must be the name of a column of `data`, or a list of such names.")
     if twice := [name for name in names if names.count(name) > 1]:
