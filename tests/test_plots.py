@@ -160,6 +160,14 @@ def test_a_cell_without_data_has_no_mean():
     assert means.isna().any(axis=None)
 
 
+def test_typical_values_that_do_not_go_together_are_not_held():
+    data = trial().assign(twice=lambda d: 2 * d.k)
+    by_x, by_k, _ = quiet_lm("y ~ x + factor(k) + twice", data).plot_fit().axes
+    assert texts(by_x, "caption") == ["Adjusted to k = 4, twice = 8"]
+    assert points(by_x).shape == (2, 60)
+    assert f"{(data.k != 4).sum()} rows not shown" in texts(by_k, "caption")[0]
+
+
 def test_coefficient_intervals_are_confints():
     fit = shelf_fit("multiple")
     (ax,) = fit.plot_coef(level=0.9, vcov="HC3").axes

@@ -33,7 +33,7 @@ _VIEWS = {
     2: View("zero", "asinh", "root", cells=(1, 8192)),
     3: View("fitted", "root", "root"),
     4: View("number", "cook", "cook"),
-    5: View("leverage", "standardized", "cook"),
+    5: View("leverage below 1", "standardized", "cook"),
     6: View("odds", "cook", "cook"),
 }
 _BY_CELL = View("cell", "standardized", "cook")
@@ -82,6 +82,7 @@ class _Measures:
             "zero": np.zeros(len(block)),
             "number": positions(block) + 1.0,
             "leverage": rows.leverage,
+            "leverage below 1": np.where(rows.leverage < 1, rows.leverage, np.nan),
             "odds": rows.leverage / rows.slack,
             "cook": rows.cooks_distance,
         }

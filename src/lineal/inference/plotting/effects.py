@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -166,9 +167,9 @@ def effects(
     nodes = [terms.variables[v] for v in terms.predictors]
     require_by_row(nodes, model.recipe.scope, "the new rows that trace the fitted curve")
     inputs = described(model, inputs_of(model, terms.predictors))
+    surface = quietly(partial(_surface, model), inputs)
+    inputs = list(surface.inputs)
     pairs, left_out = _pairs(model, inputs, names, most)
-    estimability = Estimability(model) if model.rank < model.design.width else None
-    surface = _Surface(model.recipe, model.predictor, inputs, estimability)
     views = [
         View(f"x {i}", f"y {i}", None, f"colour {i}" if pair.colour else None, pair.colours)
         for i, pair in enumerate(pairs)
@@ -184,6 +185,20 @@ def effects(
         held = [each for each in inputs if each not in pair]
         panels.append(Effect(*pair, held, cloud, traces, level))
     return Effects(panels, left_out)
+
+
+def _surface(model: Model, inputs: Sequence[Input]) -> _Surface:
+    """If typical values do not go together, as with nested factors, a real row's are held."""
+    estimability = Estimability(model) if model.rank < model.design.width else None
+    surface = _Surface(model.recipe, model.predictor, inputs, estimability)
+    rows = model.require_rows().sample().complete()
+    if np.isfinite(surface.heights(surface.at({}, 1)[0])).any() or not len(rows):
+        return surface
+    first = [each.values(rows)[0] for each in inputs]
+    held = [
+        replace(each, typical=v) if v == v else each for each, v in zip(inputs, first, strict=True)
+    ]
+    return replace(surface, inputs=held)
 
 
 def _pairs(

@@ -89,13 +89,13 @@ class Density(NamedTuple):
         windows = sliding_window_view(np.pad(self.counts.sum(axis=0), 2), (5, 5))
         return np.asarray(windows[cells // wide, cells % wide].sum(axis=(1, 2)))
 
-    def slivers(self) -> tuple[Array, Array, Array]:
-        """The mean x, mean y and group of the crowded cells that lie between empty ones."""
+    def slivers(self) -> tuple[Array, Array, Array, Array]:
+        """The mean x, mean y, count and group of the crowded cells between empty ones."""
         empty = np.pad(self.counts.sum(axis=0) == 0, 1, constant_values=True)
         between = (empty[:-2, 1:-1] & empty[2:, 1:-1]) | (empty[1:-1, :-2] & empty[1:-1, 2:])
         cells = np.flatnonzero((self.counts > SPARSE) & between)
         counts, x, y = self.totals[:, cells]
-        return x / counts, y / counts, cells // between.size
+        return x / counts, y / counts, counts, cells // between.size
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ class ShownOnce(Figure):
             from matplotlib import pyplot
 
             pyplot.close(self)
-        return super()._repr_html_()  # type: ignore[misc]
+        return super()._repr_html_()
 
 
 def axes_for(

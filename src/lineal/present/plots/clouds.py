@@ -31,7 +31,8 @@ def draw_cloud(ax: Axes, cloud: Cloud, palette: Sequence[Any] | None = None) -> 
     if cloud.density is not None and len(dots):  # a lone dot stands out; the rest fade
         opacity = np.maximum(0.85 / np.sqrt(cloud.density.around(*dots.T)), 0.14)
     ax.scatter(
-        *dots.T,
+        dots[:, 0],
+        dots[:, 1],
         s=width**2,
         color=colour,
         alpha=opacity,
@@ -49,7 +50,7 @@ def _mark_rows(ax: Axes, cloud: Cloud, width: float) -> None:
     points = np.column_stack([cloud.x, cloud.y])
     marked, others = points[cloud.marked], points[cloud.dots]
     ring = {"markerfacecolor": "none", "markeredgecolor": ink(), "markeredgewidth": 0.9}
-    ax.plot(*marked.T, "o", markersize=width, zorder=5, gid="marked", **ring)  # type: ignore[arg-type]
+    ax.plot(*marked.T, "o", markersize=width, zorder=5, gid="marked", **ring)
     label_points(ax, marked, cloud.labels.take(cloud.marked).tolist(), others)
 
 
@@ -72,8 +73,8 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
     image.set_clip_path(ax.patch)
     ax.add_image(image)
     # Shading one cell wide is easy to miss, and may be a knot of equal outliers.
-    x, y, groups = density.slivers()
-    size = (0.45 * setting("lines.markersize")) ** 2
+    x, y, counts, groups = density.slivers()
+    size = setting("lines.markersize") ** 2 * (0.2 + 0.8 * np.sqrt(counts / max(1, total.max())))
     look: dict[str, Any] = {"alpha": 0.7, "linewidths": 0, "zorder": 2.6, "rasterized": True}
     if len(x):
         ax.scatter(x, y, size, color=np.array(palette)[groups], **look)

@@ -12,7 +12,16 @@ from matplotlib.lines import Line2D
 
 from lineal.inference.plotting.coefficients import Intervals, Line
 from lineal.present.plots.canvas import axes_for, figure_of
-from lineal.present.plots.style import VERBATIM, aside, colours, guide, head, number, setting, shown
+from lineal.present.plots.style import (
+    VERBATIM,
+    colours,
+    guide,
+    head,
+    note_at,
+    number,
+    setting,
+    shown,
+)
 
 
 def size_for(intervals: Intervals) -> tuple[float, float]:
@@ -44,10 +53,9 @@ def plot_coefficients(intervals: Intervals, formula: str, ax: Any = None) -> Fig
 
 def _write_estimates(ax: Axes, estimates: Sequence[float]) -> None:
     """In a column at the right, since on a shared scale a small one looks like zero."""
-    where = {"xycoords": ("axes fraction", "data"), "xytext": (6, 0), "textcoords": "offset points"}
     for row, estimate in enumerate(estimates):
         text = number(estimate, 3) if estimate == estimate else "aliased"
-        ax.annotate(text, (1, row), va="center", **where, **aside())
+        note_at(ax, text, (1, row), xycoords=("axes fraction", "data"))
 
 
 def plot_line(line: Line, ax: Any, style: dict[str, Any]) -> Line2D:

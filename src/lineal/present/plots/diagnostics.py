@@ -15,12 +15,12 @@ from lineal.inference.plotting.diagnostics import Diagnostics, cook_contour
 from lineal.present.plots.canvas import axes_for, figure_of
 from lineal.present.plots.clouds import density_note, draw_cloud, draw_smooth
 from lineal.present.plots.style import (
-    aside,
     colours,
     guide,
     head,
     mark_levels,
     name_axes,
+    note_at,
     number,
     say,
     shown,
@@ -54,7 +54,12 @@ def normal_quantiles(ax: Axes, found: Diagnostics) -> None:
         ax.plot(*found.quantiles, "-", color=colours(1)[0], linewidth=3, zorder=3, gid="density")
     draw_cloud(ax, found.clouds[2])
     intercept, slope = found.quartile_line
-    line = guide() | {"color": colours(2)[1], "alpha": 1, "linewidth": 1.2, "zorder": 4}
+    line: dict[str, Any] = guide() | {
+        "color": colours(2)[1],
+        "alpha": 1,
+        "linewidth": 1.2,
+        "zorder": 4,
+    }
     ax.axline((0, intercept), slope=slope, gid="quartile line", **line)
 
 
@@ -90,7 +95,7 @@ def residuals_against_leverage(ax: Axes, found: Diagnostics) -> None:
     ax.axhline(0, **guide())
     ax.margins(y=0.08)
     _scatter(ax, found, 5)
-    right = ax.set_xlim(0, 1.06 * ax.dataLim.x1)[1]
+    right = ax.set_xlim(0, 1.06 * ax.dataLim.x1 or 1)[1]
     bottom, top = ax.set_ylim(ax.get_ylim())
     leverage = np.geomspace(right / 1000, min(right, 1), 300)
     curves = [(level, cook_contour(leverage, level, found.rank)) for level in _COOK_LEVELS]
@@ -103,11 +108,8 @@ def residuals_against_leverage(ax: Axes, found: Diagnostics) -> None:
 
 def _name_contour(ax: Axes, x: Any, height: Any, sign: int, edge: float, level: float) -> None:
     """At the right edge, where the curves are well apart; unless they meet there, at leverage 1."""
-    at = -1 if x[-1] < 0.9 else int(np.argmax(height < 0.9 * edge))
-    where = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
-    ax.annotate(
-        number(level), (x[at], sign * height[at]), annotation_clip=False, **where, **aside()
-    )
+    y = height[-1] if x[-1] < 0.9 else max(height[-1], 0.9 * level * edge)
+    note_at(ax, number(level), (float(np.interp(y, height[::-1], x[::-1])), sign * y))
 
 
 def _residuals_against_cells(ax: Axes, found: Diagnostics, name: str, cells: list[str]) -> None:
@@ -124,7 +126,7 @@ def cook_against_leverage(ax: Axes, found: Diagnostics) -> None:
     if not _begin(ax, found, 6, "Cook's Distance vs Leverage", hint):
         return
     _scatter(ax, found, 6)
-    right = ax.set_xlim(0, 1.06 * ax.dataLim.x1)[1]
+    right = ax.set_xlim(0, 1.06 * ax.dataLim.x1 or 1)[1]
     top = _from_zero(ax)
     ax.xaxis.set_major_locator(_LeverageTicks())
     ax.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(x / (1 + x), 3)))
@@ -135,9 +137,7 @@ def cook_against_leverage(ax: Axes, found: Diagnostics) -> None:
         along = slope * x / top + 1 - x / right  # up the right edge, then back along the top
         if along - named > 0.1:
             ax.plot([0, x], [0, slope * x], gid="contour", **guide())
-            shift, va = ((3, 0), "center") if x == right else ((3, -3), "top")
-            where = {"xytext": shift, "textcoords": "offset points", "annotation_clip": False}
-            ax.annotate(number(size), (x, slope * x), va=va, **where, **aside())
+            note_at(ax, number(size), (x, slope * x), va="center" if x == right else "top")
             named = along
 
 
@@ -147,9 +147,9 @@ class _LeverageTicks(Locator):
     def __call__(self) -> Any:
         assert self.axis is not None
         low, high = np.maximum(self.axis.get_view_interval(), 0)
-        leverages = MaxNLocator(5, steps=[1, 2, 5]).tick_values(low / (1 + low), high / (1 + high))
+        even = MaxNLocator(5, steps=[1, 2, 5]).tick_values(low / (1 + low), high / (1 + high))
         leverages = np.union1d(
-            leverages, [0.7, 0.9, *(1 - np.outer([5, 2, 1], 0.1 ** np.arange(2, 4)).ravel())]
+            even, [0.7, 0.9, *(1 - np.outer([5, 2, 1], 0.1 ** np.arange(2, 4)).ravel())]
         )
         ticks: list[float] = []
         for h in leverages[(leverages >= 0) & (leverages < 1)]:

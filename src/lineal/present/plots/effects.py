@@ -28,6 +28,7 @@ from lineal.present.plots.style import (
     VERBATIM,
     characters,
     colours,
+    counted,
     head,
     ink,
     mark_dates,
@@ -49,7 +50,10 @@ def plot_effects(model: Model, found: Effects, ax: Any = None) -> Figure:
     for i, (effect, each) in enumerate(zip(found.panels, axes, strict=True)):
         plot_effect(each, model, effect, explain_bands=i == 0)
     if ax is None:  # on one scale, the slopes can be compared
-        limits = np.array([each.get_ylim() for each in axes])
+        drawn = [
+            each for each, effect in zip(axes, found.panels, strict=True) if effect.cloud.count
+        ]
+        limits = np.array([each.get_ylim() for each in drawn or axes])
         for each in axes:
             each.set_ylim(limits.min(), limits.max())
     return figure_of(axes)
@@ -70,17 +74,20 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
         mark_levels(ax, focus.level_names)
     elif focus and focus.is_time:
         mark_dates(ax)
+    notes = [density_note(effect.cloud)]
+    if hidden := model.n - effect.cloud.count:
+        notes.append(f"{counted(hidden, 'row')} not shown: the fit is not determined there")
     if focus and effect.held:
         head(
             ax,
             shown(focus.name),
-            [*_held(effect.held, characters(ax, "small")), density_note(effect.cloud)],
+            [*_held(effect.held, characters(ax, "small")), *notes],
         )
     else:
         head(
             ax,
             equation(model, characters(ax)),
-            [_measures(model), density_note(effect.cloud)],
+            [_measures(model), *notes],
         )
     _legend(ax, effect, lines, explain_bands)
 
@@ -90,7 +97,11 @@ def _draw_curve(ax: Axes, trace: Trace, colour: Any, one_of_several: bool, crowd
     if trace.prediction is not None:
         if not (one_of_several or crowded):
             ax.fill_between(trace.x, *trace.prediction, alpha=_PREDICTION, gid="prediction", **fill)
-        edge = {"linewidth": 0.9, "linestyle": _DASHES, "alpha": 0.6 + 0.4 * crowded}
+        edge: dict[str, Any] = {
+            "linewidth": 0.9,
+            "linestyle": _DASHES,
+            "alpha": 0.6 + 0.4 * crowded,
+        }
         ax.plot(trace.x, trace.prediction.T, color=colour, marker="", zorder=4, **edge)
     ax.fill_between(trace.x, *trace.confidence, alpha=_CONFIDENCE, gid="confidence", **fill)
     width = 1.3 * setting("lines.linewidth")
@@ -145,7 +156,7 @@ def _legend(ax: Axes, effect: Effect, lines: Sequence[Any], explain_bands: bool)
     room = characters(ax, "small")
     widths = [len(text) + 7 for _, text in entries]
     columns = len(entries) if sum(widths) <= room else max(1, int(room // max(widths)))
-    depth = (ax.bbox.y0 - ax.xaxis.get_tightbbox().y0) * 72 / ax.figure.dpi
+    depth = (ax.bbox.y0 - (ax.xaxis.get_tightbbox() or ax.bbox).y0) * 72 / ax.figure.dpi
     legend = ax.legend(
         [handle for handle, _ in entries],
         ["x"] * len(entries),
@@ -159,8 +170,8 @@ def _legend(ax: Axes, effect: Effect, lines: Sequence[Any], explain_bands: bool)
         handlelength=1.6,
         borderaxespad=0.3,
     )
-    for text, (_, words) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=words, **VERBATIM)
+    for label, (_, words) in zip(legend.get_texts(), entries, strict=True):
+        label.set(text=words, **VERBATIM)
 
 
 def response_name(model: Model) -> str:
@@ -199,7 +210,7 @@ def _held(inputs: Sequence[Input], width: int) -> list[str]:
     pairs = ((shown(each.name, 16), *value_texts(each, [each.typical], 4)) for each in inputs[:20])
     text = "Adjusted to " + ", ".join(map(" = ".join, pairs))
     text = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    lines = textwrap.wrap(text, width)
+    lines = [line.replace("\N{NO-BREAK SPACE}", " ") for line in textwrap.wrap(text, width)]
     return lines if len(lines) <= 2 else ["Adjusted to typical values of the others"]
 
 

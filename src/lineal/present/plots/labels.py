@@ -55,7 +55,7 @@ class _Placer(Artist):
 
     def draw(self, renderer: Any) -> None:
         ax, pixels = self.ax, renderer.points_to_pixels(1.0)
-        others, frame = ax.transData.transform(self.others), ax.bbox.extents
+        others, frame = ax.transData.transform(self.others), np.array(ax.bbox.extents)
         fixed = [text for text in ax.texts if text not in self.labels]
         taken = [text.get_window_extent(renderer).extents for text in fixed]
         strokes = np.concatenate([np.empty((0, 2)), *(_along(line, frame) for line in ax.lines)])

@@ -43,7 +43,11 @@ def plot_added_variable(ax: Axes, panel: AddedVariable, response: str) -> None:
     ax.axhline(0, **guide())
     draw_cloud(ax, panel.cloud)
     ax.locator_params("x", nbins=6)
-    line = {"color": colours(2)[1], "linewidth": 1.25 * setting("lines.linewidth"), "zorder": 4}
+    line: dict[str, Any] = {
+        "color": colours(2)[1],
+        "linewidth": 1.25 * setting("lines.linewidth"),
+        "zorder": 4,
+    }
     ax.plot(*panel.line, "-", gid="fit", **line)
 
 
@@ -66,9 +70,9 @@ def plot_component(ax: Axes, panel: Component) -> None:
         mark_levels(ax, panel.levels)
     else:
         hint = "The smooth should follow the dashed fit"
-        ax.plot(
-            *panel.fitted, gid="fit", **guide() | {"alpha": 0.85, "linewidth": 1.2, "zorder": 4.5}
-        )
+        dashes = guide()
+        dashes.update(alpha=0.85, linewidth=1.2, zorder=4.5)
+        ax.plot(*panel.fitted, gid="fit", **dashes)
         draw_smooth(ax, panel.smooth)
         ax.locator_params("x", nbins=6)
     if panel.is_time:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -77,7 +76,9 @@ def characters(ax: Axes, size: str = "medium") -> int:
 
 def name_axes(ax: Axes, x: str, y: str) -> None:
     ax.set_xlabel(shown(x, max(36, characters(ax))), **VERBATIM)
-    ax.set_ylabel(shown(y, 36), **VERBATIM)
+    ax.set_ylabel(
+        shown(y, max(28, int(characters(ax) * ax.bbox.height / ax.bbox.width))), **VERBATIM
+    )
     ax.yaxis.get_offset_text().set(ha="right", x=-0.02)  # clear of the caption
 
 
@@ -88,7 +89,11 @@ def head(ax: Axes, title: str, captions: Sequence[str] = ()) -> None:
     side = "left" if left else setting("axes.titlelocation")
     x = {"left": 0.0, "center": 0.5, "right": 1.0}[side]
     if lines:
-        where = {"xycoords": "axes fraction", "xytext": (0, 4), "textcoords": "offset points"}
+        where: dict[str, Any] = {
+            "xycoords": "axes fraction",
+            "xytext": (0, 4),
+            "textcoords": "offset points",
+        }
         caption = ax.annotate("\n".join(lines), (x, 1), ha=side, va="bottom", **where, **aside())
         caption.set_gid("caption")
     height = 1.25 * FontProperties(size="small").get_size_in_points() * len(lines)
@@ -100,6 +105,12 @@ def head(ax: Axes, title: str, captions: Sequence[str] = ()) -> None:
     )
 
 
+def note_at(ax: Axes, text: str, point: tuple[float, float], **style: Any) -> None:
+    """Small print just to the right of a point, even outside the axes."""
+    where: dict[str, Any] = {"va": "center", "textcoords": "offset points"}
+    ax.annotate(text, point, (4, 0), annotation_clip=False, **aside() | where | style)
+
+
 def say(ax: Axes, message: str) -> Text:
     """Why a panel is empty."""
     ax.set(xticks=[], yticks=[])
@@ -109,12 +120,12 @@ def say(ax: Axes, message: str) -> Text:
 def mark_levels(ax: Axes, names: Sequence[str]) -> None:
     """Level i stands at x = i. Of very many levels, some are named."""
     step = 1 if len(names) <= _MOST_TICKS else len(names) // 8
-    places = np.arange(0, len(names), step)
-    texts = [shown(names[i], 20) for i in places]
+    places = range(0, len(names), step)
+    texts = [shown(names[i], 20 if len(places) <= 6 else 14) for i in places]
     room = 0.85 * characters(ax)
     slant: dict[str, Any] = {"rotation": 0}
     if (max(map(len, texts)) + 1) * len(texts) > room:
-        angle = 35 if 4 * len(texts) < room else 90
+        angle = 35 if 3 * len(texts) < room else 90
         slant = {"rotation": angle, "ha": "right", "rotation_mode": "anchor", "fontsize": "small"}
         slant |= {"va": "center"} if angle == 90 else {}
     ax.set_xticks(places, texts, **slant, **VERBATIM)

@@ -49,7 +49,7 @@ def picture(
         ConstrainedLayoutEngine().execute(figure)  # `layout=` would draw everything twice
         figure.savefig(file, format="svg", dpi=150, transparent=True)
     description = f"{ax.get_title()}: {ax.get_ylabel()} against {ax.get_xlabel()}"
-    return Picture(_inline(file.getvalue(), description), cloud and _places(ax, cloud))
+    return Picture(_inline(file.getvalue(), description), _places(ax, cloud) if cloud else None)
 
 
 def _places(ax: Axes, cloud: Cloud) -> list[list[int]]:
