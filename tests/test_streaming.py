@@ -145,6 +145,14 @@ def test_declared_levels_keep_their_order(either_way):
     assert_same(lineal.lm("y ~ g", in_files(data)), lineal.lm("y ~ g", data))
 
 
+def test_ordered_levels_must_agree(either_way):
+    for name, levels in (("a", ["mid", "high"]), ("b", ["low", "mid", "high"])):
+        g = pd.Categorical(levels * 3, levels, ordered=True)
+        pd.DataFrame({"y": range(len(g)), "g": g}).to_parquet(f"{name}.parquet")
+    with pytest.raises(lineal.DataError, match=r"levels in b\.parquet that it lacks in a\.parquet"):
+        lineal.lm("y ~ g", "*.parquet")
+
+
 def test_polars_categories():
     data = pl.from_pandas(simulated())
     for kind in (pl.Categorical, pl.Enum(["o", "a", "n", "m"])):
@@ -310,6 +318,14 @@ def test_kept_columns_widen_when_a_fraction_comes_late(streamed):
     written = pd.read_parquet("out.pq")
     assert written.x.tolist() == [1, 2, 2.5]
     assert written["at"].dt.minute.tolist() == [0, 0, 30]
+
+
+def test_long_identifiers_are_kept_exactly_or_refused():
+    fit, long = lineal.lm("y ~ x", simulated()), 2**60 + 1
+    fit.write_predictions("out.csv", pa.table({"x": [1], "id": [long]}), keep="id")
+    assert pd.read_csv("out.csv").id[0] == long
+    with pytest.raises(lineal.LinealError, match="16 digits"):
+        fit.write_predictions("out.csv", pa.table({"x": [1, 2], "id": [long, None]}), keep="id")
 
 
 def test_undetermined_predictions_are_written_as_missing():

@@ -185,4 +185,5 @@ def row_labels(runs: Sequence[range | Array], source: Source) -> pd.Index[Any]:
         return index
     names = index.to_numpy(copy=True)  # R has no name for a row that `subset` could not decide
     names[undecided] = ["NA", *(f"NA.{k}" for k in range(1, len(undecided)))]
-    return pd.Index(names, name=index.name)
+    renamed: pd.Index[Any] = pd.Index(names, name=index.name)
+    return renamed

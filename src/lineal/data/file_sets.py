@@ -116,7 +116,8 @@ class FilePiece:
 def _row_names(column: Any) -> pd.Index[Any]:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    return pd.Index(column.to_pandas().array)
+    index: pd.Index[Any] = pd.Index(column.to_pandas().array)
+    return index
 
 
 class WholeFile(FilePiece):

@@ -134,6 +134,12 @@ def conformed(whole: PieceBlock, kinds: Kinds) -> PieceBlock:
                 )
             whole.columns[name] = _all_missing(like, len(whole))
         elif isinstance(column, Factor) and isinstance(like, Factor):
+            if like.ordered and not set(column.labels) <= set(like.labels):
+                raise DataError(
+                    f"{quoted(name)} is ordered, but has levels in {whole.place.origin} that it "
+                    f"lacks in {origin}, so their order is unknown. Give it the same throughout.",
+                    name,
+                )
             whole.columns[name] = Factor(column.codes, column.labels, like.kind, like.ordered)
     return whole
 

@@ -145,7 +145,8 @@ def _run_once(names: Sequence[str], engine: _Engine) -> Source:
 
 def _of_length(tables: Iterable[Any], size: int) -> Iterator[Any]:
     """The rows again in tables of `size` rows, so that no engine's threads can change the sums."""
-    waiting, rows, given = [], 0, False
+    waiting: list[Any] = []
+    rows, given = 0, False
     for table in tables:
         if not rows:
             waiting.clear()

@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from lineal.arrays import Array
 from lineal.data.pieces import (
@@ -37,6 +38,8 @@ from lineal.errors import DataError
 T = TypeVar("T")
 
 CHANGED = "The data has changed since it was first read. Fit again, or fit on a copy."
+# Arrow's allocator is slow to give memory back. An odd number, so that the threads take turns.
+_RELEASE_EVERY = 7
 
 
 def each(task: Callable[[Block], T], blocks: Iterable[Block]) -> list[T]:
@@ -146,8 +149,10 @@ class LocalSource(PiecedSource):
     ) -> Generator[T]:
         kinds, size = self.kinds(names), SETTINGS.get().block_rows or block_rows
 
-        def run(job: tuple[Piece, Future[int], Future[int]]) -> tuple[T, Piece, int]:
-            piece, start, stop = job
+        def run(job: tuple[int, tuple[Piece, Future[int], Future[int]]]) -> tuple[T, Piece, int]:
+            number, (piece, start, stop) = job
+            if number % _RELEASE_EVERY == _RELEASE_EVERY - 1:
+                pa.default_memory_pool().release_unused()
             try:
                 whole = conformed(piece.read(names), kinds)
                 stop.set_result(start.result() + len(whole))
@@ -160,7 +165,7 @@ class LocalSource(PiecedSource):
         with (
             progress("Reading", None) as advance,
             closing(self.pieces(names)) as pieces,
-            closing(cast(Generator[Any], ordered_map(run, _chained(pieces)))) as results,
+            closing(cast(Generator[Any], ordered_map(run, enumerate(_chained(pieces))))) as results,
         ):
             for result, piece, count in results:
                 rows += count

@@ -47,11 +47,11 @@ class Large(FitBase):
 
         methods = [what] if isinstance(what, str) else list(dict.fromkeys(what))
         plans = []
-        for method in methods or [None]:
+        for method in methods or [""]:
             check_choice("what", method, BY_ROW)
-            plan, result = _planned(getattr(self, str(method)))
+            plan, result = _planned(getattr(self, method))
             if isinstance(result, pd.Series):
-                plan = replace(plan, names=[str(method)])
+                plan = replace(plan, names=[method])
             elif len(methods) > 1:
                 plan = replace(plan, names=[f"{method}.{name}" for name in plan.names])
             plans.append(plan)

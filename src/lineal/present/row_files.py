@@ -125,7 +125,7 @@ def _as_arrow(
         while name in headings:
             name = f".{name}"
         headings.append(name)
-    kept = [_array(column, escape, name in widened) for name, column in table.kept.items()]
+    kept = [_array(name, column, escape, name in widened) for name, column in table.kept.items()]
     row = headings.pop(len(kept))
     values = [pa.array(each, from_pandas=True) for each in table.values]
     labels = _labels(table.labels, escape)
@@ -139,7 +139,7 @@ def _labels(index: pd.Index[Any], escape: Callable[[str], str]) -> Any:
     return pa.array([escape(str(label)) for label in index], pa.string())
 
 
-def _array(column: Column, escape: Callable[[str], str], widened: bool) -> Any:
+def _array(name: str, column: Column, escape: Callable[[str], str], widened: bool) -> Any:
     if isinstance(column, Factor):
         codes = pa.array(column.codes, mask=column.codes < 0)
         if column.kind == "logical":
@@ -152,5 +152,15 @@ def _array(column: Column, escape: Callable[[str], str], widened: bool) -> Any:
         return pa.array(moments.astype("datetime64[D]") if dates else moments, mask=missing)
     if isinstance(column, Matrix):
         raise LinealError("A matrix cannot be kept as a column of a file.")
+    if column.dtype.kind in "iu" and column.itemsize < 8:
+        column = column.astype(np.int64)
+    # Whole numbers are held as floats beside a missing value, and those have 53 bits.
+    if (widened or np.isnan(column).any()) and (
+        (abs(column) > 2**53) & (abs(column) < 2.0**64)
+    ).any():
+        raise LinealError(
+            f"{quoted(name)} has missing values and numbers of 16 digits or more, which would "
+            "lose some. To keep it, read it as text."
+        )
     array = pa.array(column, from_pandas=True)
     return array.cast(pa.float64(), safe=False) if widened else array
