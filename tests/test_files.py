@@ -360,6 +360,17 @@ def test_read_keeps_a_column_with_a_stray_word_as_text():
     assert frame["price"].iloc[7] == "oops"
 
 
+@pytest.mark.parametrize(("odd", "tidy"), [("b", "b"), (" b", "b"), ('"é ""b"""', 'é "b"')])
+def test_long_text_columns(odd, tidy):
+    frame = lineal.read(write("g,n\n" + f"a,1\nNA,2\n,3\n{odd},4\n" * 600))
+    assert frame["g"].fillna("missing").tolist() == ["a", "missing", "missing", tidy] * 600
+
+
+def test_subtotals_far_from_either_end():
+    with pytest.raises(lineal.DataError, match=r"Line 302 of t\.csv .* `Subtotal`"):
+        lineal.read(write("g,n\n" + "a,1\n" * 300 + "Subtotal,300\n" + "b,2\n" * 300))
+
+
 def test_a_level_called_total_is_data():
     write("sex,n\n" + "Male,3\nFemale,4\nTotal,7\n" * 4)
     assert len(lineal.read("t.csv")) == 12

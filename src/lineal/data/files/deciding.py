@@ -37,6 +37,7 @@ _FEW, _MANY = 20, 100
 _MEASUREMENT = re.compile(
     r"[-+]?\d[\d.,]*(?: [^\W\d]|(?<=[.,]\d)[^\W\d]|(?<=[.,]\d\d)[^\W\d])\D{0,7}"
 )
+_FRACTIONAL = re.compile(r"[^\d+-]")
 _SURE_COMMA = re.compile(r"\.\d{3},|^0,|^-|,0\d|,\d{4}")
 
 
@@ -73,8 +74,10 @@ def decide(cells: list[Any], habits: Habits) -> Kind:
     """The kind that most of the cells are. The rest are reported when they are converted."""
     options = habits.options
     na, text = frozenset(options.na or ()), as_text(options)
-    if cells and not na and all(isinstance(cell, str) for cell in cells) and all_plain(cells):
+    if not na and set(map(type, cells)) == {str} and (all_plain(cells) or all_plain(cells, ",")):
         return text if _are_codes(cells) else _number(cells, [], habits)
+    if not na and set(map(type, cells)) == {float}:
+        return _number([], cells, habits)
     values = present(cells, options)
     if not values:
         kept = options.na is not None and not all(text.is_missing(tidy(c)) for c in cells)
@@ -120,7 +123,7 @@ def _number(numerals: list[str], typed: list[float], habits: Habits) -> Number:
     mark, doubtful = options.decimal or shown, ""
     if mark is None:
         mark, doubtful = _mark_of_file(habits)
-    if mark == "." and all_plain(numerals):
+    if all_plain(numerals, mark):
         digits, unit = numerals, ""
     else:
         read = [found for cell in numerals if (found := read_numeral(cell, mark))]
@@ -129,7 +132,7 @@ def _number(numerals: list[str], typed: list[float], habits: Habits) -> Number:
         unit = max(units, key=units.__getitem__, default="")
         if unit == "%" and 2 * units[unit] < len(numerals) + len(typed):
             unit = ""
-    whole = all(d.lstrip("+-").isdigit() for d in digits) and all(t % 1 == 0 for t in typed)
+    whole = not _FRACTIONAL.search("".join(digits)) and all(t % 1 == 0 for t in typed)
     unsure = any(sign in cell and is_ambiguous(cell) for sign in doubtful for cell in marked)
     return Number(frozenset(options.na or ()), mark, doubtful, unit, whole, unsure, bool(shown))
 

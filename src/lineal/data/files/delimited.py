@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 
 from lineal.data.files import records
-from lineal.data.files.fields import split
+from lineal.data.files.fields import Bytes, split
 from lineal.data.files.kinds import Cells
 from lineal.data.files.layout import find_header, find_layout, is_filled, is_value, usual_width
 from lineal.data.files.numerals import is_numeral
@@ -22,7 +22,7 @@ from lineal.errors import DataError, quoted
 
 #: In order of preference, when several fit.
 _SEPARATORS = "\t;|, "
-_HEAD_BYTES = 1 << 16
+_HEAD_BYTES, _FEW_ROWS = 1 << 18, 64
 _PIECE_ROWS, _LEAST_BYTES, _MOST_BYTES = 32_768, 2 << 20, 8 << 20
 
 
@@ -64,14 +64,20 @@ class DelimitedFile(UntypedFile):
 
     def _first_lines(self) -> tuple[list[bytes], int, bool]:
         """The first lines, where they start, and whether they are the whole file."""
-        wanted = HEAD_ROWS + (self.options.skip or 0)
-        size = _HEAD_BYTES
+        skip = self.options.skip or 0
+        # In a small file a column can cheaply be judged again, so fewer rows will do.
+        wanted = skip + (_FEW_ROWS if self.storage.size < _HEAD_BYTES else HEAD_ROWS)
+        size = _HEAD_BYTES // 8
         while True:
             data, start = records.first_bytes(self.storage, self.options.encoding, size)
-            lines, is_whole = data.splitlines(keepends=True), start + len(data) < size
+            is_whole = start + len(data) < size
+            lines = data.splitlines(keepends=True)
             if is_whole:
                 return lines[:wanted], start, len(lines) <= wanted
-            if len(lines) > wanted - HEAD_ROWS + 20 or size > records.MAX_RECORD_BYTES:
+            if (
+                len(lines) > (wanted if size < _HEAD_BYTES else skip + 20)
+                or size > records.MAX_RECORD_BYTES
+            ):
                 return lines[:-1][:wanted], start, False
             size *= 8
 
@@ -124,8 +130,11 @@ class DelimitedFile(UntypedFile):
             if len(tail) < footer and piece.offset > self._start:
                 raise DataError(f"The footer of {self.title} is too long to leave out.")
             return Chunk(data[:end], piece.offset, False)
-        # In a short file, the first rows run into the last.
-        first = self._first_rows[:-LAST_ROWS]
+        first = self._first_rows[:-LAST_ROWS]  # in a short file, they run into the last
+        if piece.offset == self._start and end < _HEAD_BYTES and _mentions_total(data):
+            top = self._line(piece)
+            before = self._rows(Chunk(data[:end], piece.offset, False))
+            first = [Row(top + line, cells) for line, cells in before]
 
         def where(i: int) -> str:
             if i < len(first):
@@ -179,6 +188,10 @@ class DelimitedFile(UntypedFile):
 
     def where_in(self, piece: Chunk, row: int) -> str:
         return self._place(self._line(piece) + next(islice(self._rows(piece), row, None)).line)
+
+
+def _mentions_total(data: Bytes) -> bool:
+    return (b"o" in data or b"O" in data) and b"total" in data.lower()  # a byte is quicker to find
 
 
 def _separator(lines: list[str]) -> str:

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from lineal.arrays import Array
 
-_NEWLINE, _RETURN, _QUOTE, _MINUS, _ZERO, _N, _A = b'\n\r"-0NA'
+_NEWLINE, _RETURN, _QUOTE, _MINUS, _POINT, _ZERO, _N, _A = b'\n\r"-.0NA'
 _CACHED_BYTES, _CACHED_FIELDS = 1 << 19, 1 << 15
 
 Bytes = bytes | bytearray
@@ -70,25 +70,30 @@ class Fields:
         """The fields as an Arrow string array; or ArrowInvalid."""
         return self._spaced(pa.binary()).drop_null().cast(pa.string())
 
-    def encode(self) -> tuple[Array, list[str]]:
-        """Each field's position among the distinct fields, and those."""
+    def distinct(self) -> tuple[Array, Any]:
+        """Each field's position among the distinct fields, and those, as Arrow binary."""
         encoded = self._spaced(pa.binary()).dictionary_encode()
         codes = np.frombuffer(encoded.indices.buffers()[1], np.int32, 2 * len(self))[::2].copy()
-        return codes, [
-            field.decode(errors="surrogateescape").replace('""', '"')
-            for field in encoded.dictionary.to_pylist()
-        ]
+        return codes, encoded.dictionary
+
+    def encode(self) -> tuple[Array, list[str]]:
+        """The same, with the fields as text."""
+        codes, fields = self.distinct()
+        texts = (field.decode(errors="surrogateescape") for field in fields.to_pylist())
+        return codes, [text.replace('""', '"') for text in texts]
 
     def has_leading_zero(self) -> bool:
         return bool(((self.data.take(self.starts) == _ZERO) & (self.ends - self.starts > 1)).any())
 
 
-def as_floats(columns: list[Fields]) -> Array:
+def as_floats(columns: list[Fields], mark: str) -> Array:
     """Columns of one text as rows of floats, NaN if missing; or ArrowInvalid.
 
     They are taken together, a cache-sized run of lines at a time, so the text is read in order.
     """
     data, n_rows = columns[0].data, len(columns[0])
+    if mark == ",":  # swap commas and points, which differ in one bit
+        data = data ^ ((data | 2) == _POINT).view(np.uint8) * np.uint8(2)
     starts, ends = np.array([c.starts for c in columns]), np.array([c.ends for c in columns])
     floats = np.empty(starts.shape)
     step = 1 + _CACHED_FIELDS // len(columns)

@@ -36,6 +36,7 @@ class JsonLinesFile(UntypedFile):
         _, self._start = records.first_bytes(storage, options.encoding, 16)
         self._first = next(self._chunks(_HEAD_BYTES))
         self._take_keys([self._first])
+        self._has_late_keys = False
 
     def _take_keys(self, pieces: Iterable[Chunk]) -> None:
         objects = (record for piece in pieces for _, record in self._objects(piece))
@@ -47,8 +48,11 @@ class JsonLinesFile(UntypedFile):
         self._first_rows = [Row(0, [_cell(record.get(k)) for k in self._keys]) for record in first]
 
     def read(self, names: Sequence[str] | None = None) -> Any:
-        if not self._first.is_last and (names is None or not set(names) <= set(self.names)):
-            self._take_keys(self.pieces())
+        if names is None or set(names) <= set(self.names):
+            table = super().read(names)
+            if names is not None or not self._has_late_keys:
+                return table
+        self._take_keys(self.pieces())
         return super().read(names)
 
     def _chunks(self, size: int) -> Iterator[Chunk]:
@@ -82,10 +86,12 @@ class JsonLinesFile(UntypedFile):
 
     def _cells(self, piece: Chunk, places: list[int]) -> tuple[int, list[Cells]]:
         keys = [self._keys[place] for place in places]
-        if places and not self._first.is_last:
+        if places:
             with suppress(pa.ArrowException, KeyError):
                 return self._by_arrow(piece, places, keys)
-        objects = list(self._objects(piece))
+        objects, known = list(self._objects(piece)), set(self._keys)
+        if not all(record.keys() <= known for _, record in objects):
+            self._has_late_keys = True
         return len(objects), [[_cell(record.get(key)) for _, record in objects] for key in keys]
 
     def _by_arrow(
@@ -96,10 +102,11 @@ class JsonLinesFile(UntypedFile):
 
         types = [{type(c) for c in self._first_cells(place) if c != ""} for place in places]
         schema = pa.schema(zip(keys, (_ARROW_TYPES[frozenset(t)] for t in types), strict=True))
+        others = "error" if len(keys) == len(self._keys) else "ignore"
         table = pyarrow.json.read_json(
             pa.BufferReader(piece.data),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece.data) + 1),
-            pyarrow.json.ParseOptions(schema, unexpected_field_behavior="ignore"),
+            pyarrow.json.ParseOptions(schema, unexpected_field_behavior=others),
         )
         table.validate(full=True)
         return table.num_rows, [Parsed(table.column(key).combine_chunks()) for key in keys]

@@ -40,6 +40,8 @@ MISSING_TEXT = frozenset(
 )
 #: What means "missing" in any other column, in lower case.
 MISSING = frozenset({s.lower() for s in MISSING_TEXT} | {"none", "nat", "n.a.", "#null!", "\\n"})
+#: Text with none of this is tidy as it stands. It pays to look only in a long column.
+_UNTIDY, _MANY_FIELDS = r"[^ !#-~]|^ | $", 2000
 TRUTHS = {"true": True, "t": True, "false": False, "f": False}
 
 
@@ -115,6 +117,12 @@ class Kind(ABC):
             with suppress(pa.ArrowInvalid):
                 if (array := self._quickly(cells)) is not None:
                     return array
+        if (
+            isinstance(cells, list)
+            and self._accepts(pa.float64())
+            and set(map(type, cells)) == {float}
+        ):
+            return pa.array(cells, pa.float64())
         if isinstance(cells, Parsed) and self._accepts(cells.array.type):
             return cells.array
         codes, distinct = encode(cells)
@@ -168,6 +176,16 @@ class Text(Kind):
 
     def _array(self, values: list[Any]) -> Any:
         return pa.array(values, pa.string()).dictionary_encode()
+
+    def _quickly(self, fields: Fields) -> Any:
+        if len(fields) < _MANY_FIELDS:
+            return None
+        codes, distinct = fields.distinct()
+        if pc.any(pc.match_substring_regex(distinct, _UNTIDY)).as_py():
+            return None
+        labels = distinct.cast(pa.string())
+        missing = pc.is_in(labels, pa.array(["", *self.na]))
+        return pc.if_else(missing, None, labels).dictionary_encode().take(codes)
 
 
 @dataclass(frozen=True)
@@ -248,7 +266,7 @@ class Number(Kind):
 
     @property
     def is_plain_float(self) -> bool:
-        return not (self.whole or self.unit or self.na or self.mark != "." or "." in self.doubtful)
+        return not (self.whole or self.unit or self.na or self.mark in self.doubtful)
 
     def _quickly(self, fields: Fields) -> Any:
         if self.unit or any(map(is_numeral, self.na)):
@@ -258,13 +276,13 @@ class Number(Kind):
                 return None
             with suppress(pa.ArrowInvalid):
                 return fields.cast(pa.int64())
-        if self.mark == "." and "." not in self.doubtful:
+        if self.mark == ".":
             with suppress(pa.ArrowInvalid):
                 return fields.cast(pa.float64())
         text = pc.ascii_trim_whitespace(fields.text())
         text = pc.if_else(pc.is_in(text, pa.array([*MISSING_TEXT, *self.na])), None, text)
-        if self.mark == "," or "." in self.doubtful:
-            if self.doubtful or pc.any(pc.match_substring(text, ".")).as_py():
+        if self.mark == ",":
+            if "," in self.doubtful or pc.any(pc.match_substring(text, ".")).as_py():
                 return None
             text = pc.replace_substring(text, ",", ".")
         return None if self.whole else text.cast(pa.float64())

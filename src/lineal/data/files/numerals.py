@@ -8,8 +8,12 @@ from functools import cache
 
 MARKS = (".", ",")
 
-_PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
-_ALL_PLAIN = re.compile(rf"(?:{_PLAIN}\0)*+")
+_ALL_PLAIN = {
+    mark: re.compile(
+        rf"(?:[+-]?+(?:[0-9]++[{mark}]?+[0-9]*+|[{mark}][0-9]++)(?:[eE][+-]?[0-9]++)?+\0)*+"
+    )
+    for mark in MARKS
+}
 _SIGNS = str.maketrans("\u2212\u2013－＋．，％\u00a0\u202f\u2009\u2019", "---+.,%   '")
 _UNIT = r"(?:%|[A-Z]{0,2}[$¢-¥\u20a0-\u20c0฿￥]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč|円|元)"
 _INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
@@ -30,9 +34,9 @@ def _pattern(mark: str) -> re.Pattern[str]:
     )
 
 
-def all_plain(cells: Sequence[str]) -> bool:
+def all_plain(cells: Sequence[str], mark: str = ".") -> bool:
     """Whether every cell is a number as a program would write it."""
-    return _ALL_PLAIN.fullmatch("\0".join([*cells, ""])) is not None
+    return _ALL_PLAIN[mark].fullmatch("\0".join([*cells, ""])) is not None
 
 
 def read_numeral(text: str, mark: str) -> tuple[str, str] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from lineal.data.files.records import Row
 
 #: A row of totals is looked for among this many at the end.
 LAST_ROWS = 5
+#: Subtotals are looked for among this many rows that mention the word.
+_MOST_INNER = 20
 
 _TOTAL = re.compile(
     r"(?:grand |overall )?total(?:s|e|es|en|t)?|totaal|gesamt(?:summe|ergebnis)?|summe"
@@ -24,11 +27,16 @@ _TOTAL = re.compile(
 
 def labelled_totals(rows: list[Row]) -> tuple[int, str] | None:
     """The position and label of the first row that calls itself a total and is no real level."""
-    for i, (_, cells) in enumerate(rows):
-        at_an_end = i == 0 or i >= len(rows) - LAST_ROWS
-        for j, cell in enumerate(cells if at_an_end else cells[:2]):
-            label = cell.strip(" :*").lower() if isinstance(cell, str) else ""
-            found = (at_an_end or "total" in label) and _TOTAL.fullmatch(label)
+    last = range(max(1, len(rows) - LAST_ROWS), len(rows))
+    inner = (
+        i
+        for i in range(1, last.start)
+        for cell in rows[i].cells[:2]
+        if type(cell) is str and "total" in cell.lower()
+    )
+    for i in [0, *islice(inner, _MOST_INNER), *last] if rows else []:
+        for j, cell in enumerate(rows[i].cells):
+            found = isinstance(cell, str) and _TOTAL.fullmatch(cell.strip(" :*").lower())
             if found and (found["partial"] or _stands_out(rows, i, j, bool(found["phrase"]))):
                 return i, cell.strip()
     return None

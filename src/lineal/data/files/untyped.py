@@ -11,6 +11,7 @@ import re
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -84,18 +85,17 @@ class UntypedFile(DataFile):
 
     def _floats(self, columns: dict[int, Cells]) -> dict[int, Any]:
         """The columns of plain fractions, all at once; none, if any has a blemish."""
-        plain = {
-            place: cells
-            for place, cells in columns.items()
-            if isinstance(cells, Fields)
-            and isinstance(kind := self._kind(place), Number)
-            and kind.is_plain_float
-        }
-        try:
-            rows = as_floats(list(plain.values())) if plain else ()
-        except pa.ArrowInvalid:
-            return {}
-        return dict(zip(plain, map(pa.array, rows), strict=True))
+        by_mark: dict[str, dict[int, Fields]] = {}
+        for place, cells in columns.items():
+            kind = self._kind(place)
+            if isinstance(cells, Fields) and isinstance(kind, Number) and kind.is_plain_float:
+                by_mark.setdefault(kind.mark, {})[place] = cells
+        floats: dict[int, Any] = {}
+        for mark, plain in by_mark.items():
+            with suppress(pa.ArrowInvalid):
+                rows = as_floats(list(plain.values()), mark)
+                floats.update(zip(plain, map(pa.array, rows), strict=True))
+        return floats
 
     def _convert(self, piece: Any, place: int, cells: Cells) -> Any:
         try:
@@ -179,7 +179,8 @@ class UntypedFile(DataFile):
             cells = [cell for cell in self._first_cells(place) if isinstance(cell, str)]
             joined = "".join(cells)
             if "," in joined or ("." in joined and "." not in marks):
-                cells = cells if all_plain(cells) else present(cells, self.options)
+                is_plain = all_plain(cells) or all_plain(cells, ",")
+                cells = cells if is_plain else present(cells, self.options)
                 if mark := mark_shown_by(cells):
                     marks.setdefault(mark, []).extend(cells)
         return marks

@@ -83,20 +83,21 @@ class WorkbookFile(UntypedFile):
         return True, True
 
     def _cells(self, piece: None, places: list[int]) -> tuple[int, list[Cells]]:
-        return len(self._rows), [[_simple(row.cells[j]) for row in self._rows] for j in places]
+        return len(self._rows), [_simple([row.cells[j] for row in self._rows]) for j in places]
 
     def _first_cells(self, place: int) -> list[Any]:
-        return [_simple(cell) for cell in super()._first_cells(place)]
+        return _simple(super()._first_cells(place))
 
     def where_in(self, piece: None, row: int) -> str:
         return f"row {self._rows[row].line:,} of {self.title}"
 
 
-def _simple(cell: Any) -> Any:
+def _simple(cells: list[Any]) -> list[Any]:
     """A duration counts in seconds, as it does in a data frame; a time of day is text."""
-    if isinstance(cell, timedelta):
-        return cell.total_seconds()
-    return cell.isoformat() if isinstance(cell, time) else cell
+    plain: dict[type, Any] = {timedelta: timedelta.total_seconds, time: time.isoformat}
+    if plain.keys().isdisjoint(map(type, cells)):
+        return cells
+    return [plain[type(cell)](cell) if type(cell) in plain else cell for cell in cells]
 
 
 def _rows_of(sheet: Any, most: int | None = None) -> list[Row]:
