@@ -79,6 +79,15 @@ def test_ordinary_trouble_needs_no_single_fit(monkeypatch):
     ]
 
 
+def test_a_quadratic_in_years_keeps_its_digits_in_a_batch(monkeypatch):
+    rng = np.random.default_rng(2)
+    data = pd.DataFrame({"g": np.arange(90) % 3, "year": rng.integers(1990, 2020, 90)})
+    data["y"] = rng.normal(size=90)
+    want = [lineal.lm("y ~ year + I(year^2)", rows).coef() for _, rows in data.groupby("g")]
+    monkeypatch.delattr(groups, "fit_model")
+    np.testing.assert_allclose(lineal.lm_by("y ~ year + I(year^2)", data, "g").coef(), want, 1e-11)
+
+
 def test_many_groups_span_many_batches():
     rng, n = np.random.default_rng(1), 120_000
     data = pd.DataFrame({"g": rng.integers(3000, size=n), "x": rng.normal(size=n)})

@@ -143,15 +143,15 @@ def _fit_together(groups: Groups, whole: Design, frame: Frame, results: GroupRes
     used = places if frame.weights is None else np.where(frame.weights > 0, places, -1)
     members = groups.members if used is groups.places else Members.of(used, count)
     counts, left = members.counts, np.ones(count, dtype=bool)
-    rounded = np.array([len(m) > 1 for m in monomials(whole.layout, groups.rows.recipe.scope)])
-    rounded = np.append(rounded, frame.offset is not None)
+    is_product = np.array([len(m) > 1 for m in monomials(whole.layout, groups.rows.recipe.scope)])
+    is_product = np.append(is_product, frame.offset is not None)
 
     batches = []
     for design, chosen in _designs(groups, whole, frame, places):
         size = design.width + 1
         chosen = chosen[(counts[chosen] > 0) & (counts[chosen] * size**2 <= _MOST_WORK)]
         batches += [(design, part) for part in _of_similar_size(chosen, counts, size)]
-    task = partial(_solve, frame, members, rounded, groups.request.tol)
+    task = partial(_solve, frame, members, is_product, groups.request.tol)
     solved = ordered_map(task, batches) if len(frame) > _BATCH_VALUES // 16 else map(task, batches)
     for (design, part), (found, log_weights) in zip(batches, solved, strict=True):
         results.record(part, design, found, counts[part], log_weights)
@@ -203,7 +203,7 @@ def _of_similar_size(chosen: Array, counts: Array, width: int) -> Iterator[Array
 
 
 def _solve(
-    frame: Frame, members: Members, rounded: Array, tol: float, work: tuple[Design, Array]
+    frame: Frame, members: Members, is_product: Array, tol: float, work: tuple[Design, Array]
 ) -> tuple[Solutions, Array | float]:
     """Some groups' solutions, and their sums of log weights. Short groups are filled up with
     copies of their last row, of weight zero.
@@ -230,7 +230,7 @@ def _solve(
     if block.frame.weights is not None:
         weights = block.frame.weights.reshape(real.shape)
         roots, log_weights = np.sqrt(weights) * real, np.log(weights).sum(axis=1, where=real)
-    centred, products = design.layout.centred[design.carriers], rounded[design.carriers]
+    centred, products = design.layout.centred[design.carriers], is_product[design.carriers]
     batch = Batch(
         columns.reshape(-1, *real.shape), roots, counts, design.intercept, centred, products, tol
     )

@@ -33,7 +33,7 @@ class Batch:
     counts: Array  # of each problem's real rows
     intercept: bool
     centred: Array  # by column: whether the intercept takes up a shift in it
-    rounded: Array  # by column: whether it is a product, which the main solver would form exactly
+    products: Array  # by column: whether it is a product, which the main solver would form exactly
     tol: float
 
 
@@ -150,6 +150,9 @@ def _orthogonalise(columns: Array, sizes: _Sizes, intercept: bool, most: float) 
 def _centre_and_weigh(batch: Batch) -> tuple[_Sizes, Array]:
     """The columns' sizes, and for each problem whether their squares are in float64's range."""
     columns, roots, rows = batch.columns, batch.root_weights, batch.columns.shape[2]
+    inexact = batch.products.copy()
+    for j in np.flatnonzero(inexact):  # but a product such as year² is a whole number, and exact
+        inexact[j] = not ((np.rint(columns[j]) == columns[j]) & (abs(columns[j]) < 2**40)).all()
     centre = (columns @ np.full(rows, 1 / rows)) * batch.centred[:, None]
     for j in np.flatnonzero(batch.centred):
         columns[j] -= centre[j, :, None]
@@ -165,12 +168,12 @@ def _centre_and_weigh(batch: Batch) -> tuple[_Sizes, Array]:
         norms = np.sqrt(np.abs(squares + centre * (2 * sums + centre * total)))
     thresholds = 1.01 * batch.tol * norms
     # A variable that is merely far from zero is judged by its spread: see `core.rank`.
-    alone = batch.centred & ~batch.rounded
+    alone = batch.centred & ~batch.products
     spreads = np.sqrt(plain[alone] * total / batch.counts)
     thresholds[alone] = np.minimum(thresholds[alone], 1.1 * max(0.1, batch.tol) * spreads)
     tiny = norms < 1 / _SAFE
     tiny[tiny] = columns[tiny].any(axis=1) | (centre[tiny] != 0)
-    errors = np.where(batch.rounded[:, None], norms, centred_norms)
+    errors = np.where(inexact[:, None], norms, centred_norms)
     return _Sizes(centre, norms, errors, thresholds, batch.counts), ((norms < _SAFE) & ~tiny).all(
         axis=0
     )
