@@ -16,7 +16,7 @@ import pyarrow as pa
 from lineal.arrays import Array
 
 _NEWLINE, _RETURN, _QUOTE, _MINUS, _POINT, _ZERO, _N, _A = b'\n\r"-.0NA'
-_CACHED_BYTES, _CACHED_FIELDS = 1 << 19, 1 << 15
+_CACHED_BYTES, _CACHED_FIELDS = 1 << 18, 1 << 15
 
 Bytes = bytes | bytearray
 
@@ -94,12 +94,13 @@ def as_floats(columns: list[Fields], mark: str) -> Array:
     data, n_rows = columns[0].data, len(columns[0])
     if mark == ",":  # swap commas and points, which differ in one bit
         data = data ^ ((data | 2) == _POINT).view(np.uint8) * np.uint8(2)
-    starts, ends = np.array([c.starts for c in columns]), np.array([c.ends for c in columns])
-    floats = np.empty(starts.shape)
+    starts = np.stack([column.starts for column in columns], axis=1)
+    ends = np.stack([column.ends for column in columns], axis=1)
+    floats = np.empty((len(columns), n_rows))
     step = 1 + _CACHED_FIELDS // len(columns)
     for at in range(0, n_rows, step):
-        lines = np.s_[:, at : at + step]
-        fields = Fields(data, starts[lines].T.ravel(), ends[lines].T.ravel())
+        lines = slice(at, at + step)
+        fields = Fields(data, starts[lines].ravel(), ends[lines].ravel())
         # Signs that come at random defeat the processor's guesses, so they are put on afterwards.
         minus = data.take(fields.starts) == _MINUS
         sizes, present = fields._parsed(pa.float64(), skip=minus)
@@ -109,7 +110,7 @@ def as_floats(columns: list[Fields], mark: str) -> Array:
         values = np.bitwise_or(signs, sizes, out=signs).view(float)
         if present is not None:
             values[~present] = np.nan
-        floats[lines] = values.reshape(-1, len(columns)).T
+        floats[:, lines] = values.reshape(-1, len(columns)).T
     return floats
 
 
@@ -167,25 +168,29 @@ def _outside_quotes(data: Array, separator: int) -> tuple[Array, int]:
 
 def _find(data: Array, wanted: list[int]) -> tuple[Array, int]:
     """The positions of line breaks and the `wanted` bytes, and the number of the line breaks."""
-    parts, n_breaks, are_apart = [], 0, True
+    parts, n_breaks, size = [], 0, 8
+    buffer = np.empty(min(len(data), _CACHED_BYTES) + 8, dtype=bool)
     for start in range(0, max(1, len(data)), _CACHED_BYTES):
         stretch = data[start : start + _CACHED_BYTES]
-        found = stretch == _NEWLINE
+        found = np.equal(stretch, _NEWLINE, out=buffer[: len(stretch)])
         n_breaks += int(np.count_nonzero(found))
         for byte in wanted:
             found |= stretch == byte
-        if are_apart:
-            # Among long numbers, no eight bytes hold two marks, so search eight at a time.
-            octets = np.packbits(found, bitorder="little")
-            are_apart = not (octets & (octets - 1)).any()
-        if are_apart:
-            at = np.flatnonzero(octets != 0)
-            offsets = np.bitwise_count(octets.take(at) - 1)
-            at <<= 3
-            at += offsets
-        else:
-            at = np.flatnonzero(found)
-        parts.append(np.add(at, start, dtype=np.int32, casting="unsafe"))
+        # Search whole words of 8, 4 or 2 bytes, so long as no word holds two marks.
+        buffer[len(found) :] = False
+        count = np.count_nonzero(found)
+        while True:
+            words = buffer[: -(-len(found) // 8) * 8].view(f"<u{size}")
+            marked = found if size == 1 else words != 0
+            if size == 1 or np.count_nonzero(marked) == count:
+                break
+            size //= 2
+        at = np.flatnonzero(marked)
+        positions = np.multiply(at, size, dtype=np.int32, casting="unsafe")
+        if size > 1:
+            positions += np.bitwise_count(words.take(at) - 1) >> 3
+        positions += start
+        parts.append(positions)
     return np.concatenate(parts), n_breaks
 
 
