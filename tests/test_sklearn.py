@@ -15,6 +15,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 Regressor = lineal.sklearn.Regressor
 DATA = trial()
@@ -35,6 +36,12 @@ X, Y = DATA[["x", "z"]], DATA.y
 def test_it_scores_as_linear_regression_does(estimator, table):
     want = cross_val_score(LinearRegression(), X, Y)
     np.testing.assert_allclose(cross_val_score(estimator, table, Y), want)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_it_passes_scikit_learns_own_checks():
+    results = check_estimator(Regressor(), on_fail=None)
+    assert [result["check_name"] for result in results if result["status"] == "failed"] == []
 
 
 def test_weights_and_coefficients_follow_the_conventions():

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 from lineal.arrays import Array
 from lineal.core.request import Request, open_rows
@@ -22,7 +23,7 @@ from lineal.model.lm import lm
 require("sklearn", "sklearn")
 
 from sklearn.base import BaseEstimator, RegressorMixin  # noqa: E402
-from sklearn.utils import check_array  # noqa: E402
+from sklearn.utils import check_array, column_or_1d  # noqa: E402
 from sklearn.utils.validation import check_is_fitted  # noqa: E402
 
 
@@ -60,9 +61,13 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         table = _table(X)
         source = from_table(table)
         names, formula, response = source.names, self.formula, parse_formula(self.formula).left
+        if y is None and response is None:
+            raise LinealError(
+                "A formula without a response requires y to be passed, but the target y is None."
+            )
         if y is not None:
             y = np.asarray(y)
-            y = y[:, 0] if y.ndim == 2 and y.shape[1] == 1 else y
+            y = column_or_1d(y, warn=True) if y.ndim == 2 and y.shape[1] == 1 else y
             if response is None or isinstance(response, Name):
                 name = _free_name(names) if response is None else response.name
                 formula = f"{name} {formula}" if response is None else formula
@@ -106,7 +111,7 @@ def _table(X: Any, names: tuple[str, ...] | None = None) -> Any:  # noqa: N803
     if isinstance(X, pd.DataFrame):
         if any(isinstance(name, str) for name in X.columns):
             return X
-    elif isinstance(X, Mapping) or library_of(X) in ("polars", "pyarrow"):
+    elif library_of(X) in ("polars", "pyarrow") or (isinstance(X, Mapping) and not issparse(X)):
         return X
     else:
         X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))  # noqa: N806

@@ -108,7 +108,8 @@ def _values_in(read: Callable[[Block], Column], block: Block) -> pd.Index[Any]:
     column = read(block)
     if isinstance(column, Factor):
         return pd.Index(column.labels)
-    return pd.Index(pd.factorize(_numbers(column))[1])
+    values: pd.Index[Any] = pd.Index(pd.factorize(_numbers(column))[1])
+    return values
 
 
 def _union(a: pd.Index[Any], b: pd.Index[Any]) -> pd.Index[Any]:

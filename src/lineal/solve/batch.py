@@ -174,6 +174,5 @@ def _centre_and_weigh(batch: Batch) -> tuple[_Sizes, Array]:
     tiny = norms < 1 / _SAFE
     tiny[tiny] = columns[tiny].any(axis=1) | (centre[tiny] != 0)
     errors = np.where(inexact[:, None], norms, centred_norms)
-    return _Sizes(centre, norms, errors, thresholds, batch.counts), ((norms < _SAFE) & ~tiny).all(
-        axis=0
-    )
+    in_range = np.asarray(((norms < _SAFE) & ~tiny).all(axis=0))
+    return _Sizes(centre, norms, errors, thresholds, batch.counts), in_range
