@@ -47,7 +47,7 @@ class Step:
             amount = {0: "Not one digit agrees", 1: "Only 1 digit agrees"}
             verdict = (
                 f"{amount.get(count, f'Only {count} digits agree')} with {name}. The algebra is "
-                'the same, but rounding has taken the rest; `explain("solvers")` shows how.'
+                'the same, but floating point lost the rest; `explain("solvers")` shows how.'
             )
         numbers = [i for i, block in enumerate(self.content) if not isinstance(block, Prose)]
         self.content.insert(numbers[-1] + 1, Verdict(verdict, count >= _ENOUGH_DIGITS))
