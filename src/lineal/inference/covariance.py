@@ -156,6 +156,14 @@ class Covariance:
         )
 
     @property
+    def width(self) -> int:
+        """What to tell a pass that `row_variances` holds for each row.
+
+        Half the truth: blocks twice as long save more in Python's overhead than they lose in cache.
+        """
+        return 4 if suits_cells(self.model) else self.root.shape[1] // 2
+
+    @property
     def _level_roots(self) -> Array:
         assert self.diagonal is not None
         return np.asarray(np.sqrt(self.diagonal))

@@ -55,13 +55,14 @@ class Influence:
 def influence_of(model: Model) -> Influence:
     growth, by_cells = max(1.0, model.solution.growth[0]), suits_cells(model)
     error = model.gram.noise * growth + EPSILON * (growth if by_cells else math.sqrt(growth))
+    covariance = unscaled(model)
     return Influence(
-        unscaled(model).row_variances(),
+        covariance.row_variances(),
         model.sigma,
         model.rank,
         model.df_residual,
         min(8 * error, 1e-6),
-        4 if by_cells else model.solution.root.shape[1],
+        covariance.width,
     )
 
 

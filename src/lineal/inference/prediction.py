@@ -127,7 +127,7 @@ def predict(
         elif model.is_weighted and rows is not None:
             warn("The fit is weighted, but the new rows have no `weights`; each is given weight 1.")
     task = _Prediction(variances, covariance.scale, multiple, noise, se_fit)
-    width = covariance.root.shape[1] if variances else 0
+    width = covariance.width if variances else 0
     return _on_rows(model, rows, task, names, width, extra)
 
 
