@@ -2,6 +2,7 @@
 
 import io
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -113,6 +114,18 @@ def test_a_plain_formula_takes_one_pass_over_its_own_columns(kind, streamed, pas
     fit = lineal.lm("y ~ x + g", SOURCES[kind](simulated()))
     fit.anova(), fit.drop1(), fit.confint()
     assert passes == [["g", "x", "y"]]
+
+
+@pytest.mark.parametrize("kind", ["csv", "polars", "duckdb"])
+def test_a_fit_can_be_pickled(kind, either_way):
+    fit = lineal.lm("y ~ x + g", SOURCES[kind](simulated()))
+    again = pickle.loads(pickle.dumps(fit))
+    assert again.coef().equals(fit.coef())
+    if kind == "duckdb":
+        with pytest.raises(lineal.LinealError, match="were not pickled"):
+            again.residuals()
+    else:
+        assert_same(again, fit)
 
 
 def test_threads_do_not_change_a_bit(streamed):
@@ -283,7 +296,9 @@ def test_standard_input(monkeypatch, either_way):
     monkeypatch.setattr(
         sys, "stdin", io.TextIOWrapper(io.BytesIO(data.to_csv(index=False).encode()))
     )
-    assert_same(lineal.lm("y ~ scale(x)", sys.stdin), lineal.lm("y ~ scale(x)", data))
+    fit = lineal.lm("y ~ scale(x)", sys.stdin)
+    assert_same(fit, lineal.lm("y ~ scale(x)", data))
+    assert pickle.loads(pickle.dumps(fit)).nobs() == 598
 
 
 def test_rows_are_written_by_blocks(streamed):

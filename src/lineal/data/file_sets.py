@@ -14,14 +14,12 @@ import pyarrow as pa
 
 from lineal.data.columns import take
 from lineal.data.files import DataFile, ReadOptions, columns_of, open_file
+from lineal.data.files.base import ROW_NAMES
 from lineal.data.files.records import Chunk
 from lineal.data.from_arrow import from_arrow
 from lineal.data.paths import Found, find_files
-from lineal.data.pieces import (
-    Piece,
-    PieceBlock,
-)
-from lineal.data.streaming import LocalSource
+from lineal.data.pieces import Named, Piece, PieceBlock, Place
+from lineal.data.streaming import Detached, LocalSource
 from lineal.errors import DataError, LinealError, listed, printable
 
 
@@ -50,6 +48,10 @@ class Member:
     @property
     def size(self) -> int:
         return self.stamp[0] if self.stamp else 0
+
+    def keys(self, file: DataFile) -> dict[str, Any]:
+        """The columns that the folders give, and the file does not."""
+        return {key: value for key, value in self.found.keys.items() if key not in file.names}
 
     def check(self) -> None:
         if self.stamp and _stamp(self.absolute) != self.stamp:
@@ -80,6 +82,10 @@ class FilePiece:
     part: Any
     share: float = 0.0  # of all the files, up to the end of this piece
 
+    def __reduce__(self) -> Any:
+        """A pickled sample needs only the name, and an open file may not survive pickling."""
+        return Named, (self.origin,)
+
     @property
     def origin(self) -> str:
         return self.file.title
@@ -88,29 +94,24 @@ class FilePiece:
         return self.file.where_in(self.part, row)
 
     def read(self, names: Sequence[str]) -> PieceBlock:
+        keys = self.member.keys(self.file)
         try:
-            return self.block(self.table(self.stored(names)), names)
+            table = self.table([name for name in names if name not in keys])
         finally:
             self.member.check()
-
-    def stored(self, names: Sequence[str]) -> list[str]:
-        keys = self.member.found.keys
-        return [name for name in names if name not in keys or name in self.file.names]
+        return as_block(table, names, keys, self)
 
     def table(self, names: Sequence[str]) -> Any:
         return self.file.read_piece(self.part, names)
 
-    def block(self, table: Any, names: Sequence[str]) -> PieceBlock:
-        n, index = table.num_rows, None
-        if self.file.row_names in names:
-            index = _row_names(table.column(self.file.row_names))
-            table = table.drop_columns(self.file.row_names)
-        columns = columns_of(table)
-        for name in set(names).difference(columns):
-            # The column of row names stands in for itself; its values are the block's labels.
-            value = self.member.found.keys.get(name, pa.scalar(0, pa.int8()))
-            columns[name] = take(from_arrow(pa.repeat(value, 1), name), np.zeros(n, np.intp))
-        return PieceBlock(columns, range(n), place=self, own_index=index)
+
+def as_block(table: Any, names: Sequence[str], keys: dict[str, Any], place: Place) -> PieceBlock:
+    """The columns `names`, from a file's table or from the `keys` that its folders give."""
+    n, columns = table.num_rows, columns_of(table)
+    index = _row_names(table.column(ROW_NAMES)) if ROW_NAMES in columns else None
+    for name in keys.keys() & names:
+        columns[name] = take(from_arrow(pa.repeat(keys[name], 1), name), np.zeros(n, np.intp))
+    return PieceBlock(columns, range(n), place=place, own_index=index)
 
 
 def _row_names(column: Any) -> pd.Index[Any]:
@@ -140,8 +141,7 @@ class Files(LocalSource):
         self.members = [Member.of(found, options) for found in find_files(path)]
         self.first = self.members[0].open()
         self.like = self.first.title, self.first.names
-        keys = [key for key in self.members[0].found.keys if key not in self.first.names]
-        super().__init__([*self.first.names, *keys])
+        super().__init__([*self.first.names, *self.members[0].keys(self.first)])
         if len(self.members) > 1 and not all(member.stamp for member in self.members):
             odd = next(member for member in self.members if not member.stamp)
             raise LinealError(f"{odd.open().title} can be read only on its own, not among files.")
@@ -151,6 +151,9 @@ class Files(LocalSource):
         self.n_rows = self.first.n_rows if len(self.members) == 1 else None
         self.labelled = self.first.row_names is not None and len(self.members) == 1
         self.label_columns = (str(self.first.row_names),) if self.labelled else ()
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return super().__reduce_ex__(protocol) if self.paths else (Detached, (self.names,))
 
     def opened(self) -> Iterator[tuple[Member, DataFile]]:
         self.members[0].check()

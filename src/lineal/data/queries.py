@@ -21,7 +21,7 @@ from lineal.data.pieces import SAMPLE_ROWS, Piece, TablePiece
 from lineal.data.settings import SETTINGS
 from lineal.data.source import Source
 from lineal.data.spool import Spool
-from lineal.data.streaming import LocalSource
+from lineal.data.streaming import Detached, LocalSource
 from lineal.errors import DataError, quoted
 
 _BATCH_ROWS, _BATCH_VALUES = 2**17, 2**21
@@ -44,6 +44,8 @@ class _Engine(NamedTuple):
     batches: Callable[[Sequence[str], int], Generator[Any]]
     #: Just the first rows, if the query gives the same ones each time.
     head: Callable[[Sequence[str]], Any] | None = None
+    #: A function and its arguments that open the query again, if it can be pickled.
+    reopen: Any = None
 
 
 def from_polars(frame: Any) -> Source:
@@ -62,7 +64,8 @@ def from_polars(frame: Any) -> Source:
         return _unordered(chosen(names).head(SAMPLE_ROWS).collect(engine="streaming").to_arrow())
 
     repeatable = not _POLARS_UNREPEATABLE.search(frame.explain(optimized=False))
-    return _open(frame.collect_schema().names(), _Engine(batches, head if repeatable else None))
+    engine = _Engine(batches, head if repeatable else None, (from_polars, (frame,)))
+    return _open(frame.collect_schema().names(), engine)
 
 
 def _unordered(table: Any) -> Any:
@@ -98,6 +101,7 @@ def from_dataset(dataset: Any) -> Source:
     engine = _Engine(
         lambda names, rows: _batches(scanner(names, rows).to_reader()),
         lambda names: scanner(names, SAMPLE_ROWS).head(SAMPLE_ROWS),
+        (from_dataset, (dataset,)) if hasattr(dataset, "files") else None,
     )
     return _open(dataset.schema.names, engine, tuple(getattr(dataset, "files", ())) or None)
 
@@ -165,6 +169,9 @@ class _Query(LocalSource):
         super().__init__(names)
         self._engine = engine
         self._fingerprints: dict[str, int] = {}
+
+    def __reduce__(self) -> Any:
+        return self._engine.reopen or (Detached, (self.names,))
 
     def head(self, names: Sequence[str]) -> Piece:
         assert self._engine.head

@@ -10,7 +10,7 @@ from typing import Any
 
 from lineal.arrays import Array
 from lineal.data.columns import Column, take
-from lineal.data.file_sets import Files, Member, WholeFile, is_packed
+from lineal.data.file_sets import Files, Member, WholeFile, as_block, is_packed
 from lineal.data.files import DataFile, ReadOptions
 from lineal.data.memory import MemorySource
 from lineal.data.pieces import (
@@ -62,17 +62,18 @@ class _HeldFile:
     """Every column of a file. One that could not be read is an error only if a model needs it."""
 
     def __init__(self, member: Member, file: DataFile) -> None:
-        self.whole = WholeFile(member, file, None)
+        self.place = WholeFile(member, file, None)
+        self.keys = member.keys(file)
         self.faults: dict[str, LinealError] = {}
         names = [*dict.fromkeys(file.names), *filter(None, [file.row_names])]
         try:
             self.table = file.read(names)
         except LinealError:
-            self.table = file.read([name for name in names if self._is_readable(name)])
+            self.table = file.read([name for name in names if self._is_readable(file, name)])
 
-    def _is_readable(self, name: str) -> bool:
+    def _is_readable(self, file: DataFile, name: str) -> bool:
         try:
-            self.whole.file.read([name])
+            file.read([name])
         except LinealError as error:
             self.faults[name] = error
         return name not in self.faults
@@ -80,7 +81,8 @@ class _HeldFile:
     def read(self, name: str) -> PieceBlock:
         if name in self.faults:
             raise self.faults[name]
-        return self.whole.block(self.table.select(self.whole.stored([name])), [name])
+        table = self.table.select([] if name in self.keys else [name])
+        return as_block(table, [name], self.keys, self.place)
 
 
 def _hold(files: Files) -> Source | None:
@@ -97,7 +99,7 @@ def _hold(files: Files) -> Source | None:
 class _HeldFiles(MemorySource):
     def __init__(self, files: Files, held: list[_HeldFile]) -> None:
         self._held = held
-        self._places = Places([h.whole for h in held], [h.table.num_rows for h in held])
+        self._places = Places([h.place for h in held], [h.table.num_rows for h in held])
         super().__init__(None, files.names, self._places.starts[-1])
         self.paths, self.title = files.paths, files.title
         if files.labelled:

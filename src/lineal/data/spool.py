@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from lineal.data.pieces import Piece, PieceBlock, TablePiece
 from lineal.data.progress import progress
-from lineal.data.streaming import LocalSource
+from lineal.data.streaming import Detached, LocalSource
 from lineal.errors import LinealError, quoted
 
 
@@ -33,6 +33,9 @@ class Spool(LocalSource):
                 self._stored.append((table.num_rows, places))
                 advance(table.num_rows)
         self.n_rows = sum(rows for rows, _ in self._stored)
+
+    def __reduce__(self) -> Any:
+        return Detached, (self.names,)
 
     def _store(self, column: Any) -> tuple[int, int]:
         """Each column goes on its own, so that a pass reads only those it needs."""

@@ -12,7 +12,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from functools import partial, reduce
-from typing import Any, TypeVar, cast
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ from lineal.data.progress import progress
 from lineal.data.settings import SETTINGS
 from lineal.data.source import BLOCK_ROWS, Block, Source
 from lineal.data.threads import ordered_map
-from lineal.errors import DataError
+from lineal.errors import DataError, LinealError
 
 T = TypeVar("T")
 
@@ -172,6 +172,19 @@ class LocalSource(PiecedSource):
                 advance(count, self.n_rows or self.rows_seen or self.expected_rows(piece, rows))
                 yield result
         self.count_rows(rows)
+
+
+class Detached(PiecedSource):
+    """What is left after pickling of a source that only its own process could read."""
+
+    def look(self, names: Sequence[str]) -> NoReturn:
+        raise LinealError(
+            "This needs the rows of the data, which came from a stream or a query and were not "
+            "pickled with the fit. Fit the model again."
+        )
+
+    def on_pieces(self, work: object, names: Sequence[str], block_rows: int) -> NoReturn:
+        self.look(names)
 
 
 def _chained(pieces: Iterable[Piece]) -> Iterator[tuple[Piece, Future[int], Future[int]]]:
