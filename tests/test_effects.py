@@ -11,7 +11,7 @@ from scipy import special
 from shelf import SHELF, quiet_lm, shelf_fit, trial
 
 import lineal
-from lineal.inference import studentized_range
+from lineal.inference.means import studentized_range
 
 R = expected("effects")
 

@@ -10,7 +10,7 @@ import pytest
 from shelf import SHELF, quiet_lm, trial
 
 import lineal
-from lineal.inference import groups
+from lineal.inference.groups import fitting as groups
 from lineal.solve import batch
 
 

@@ -12,7 +12,7 @@ from scipy import stats
 from shelf import SHELF, quiet_lm, shelf_fit, trial
 
 import lineal
-from lineal.inference.robust import choose_covariance
+from lineal.inference.robust.choice import choose_covariance
 
 R = expected("robust")
 KINDS = {

@@ -10,8 +10,8 @@ from scipy import special
 from shelf import SHELF, quiet_lm, shelf_fit, trial
 
 import lineal
-from lineal.inference.normality import shapiro_wilk
-from lineal.inference.quadratic_forms import sign_probabilities
+from lineal.inference.testing.normality import shapiro_wilk
+from lineal.inference.testing.quadratic_forms import sign_probabilities
 
 R = expected("tests")
 FOLDS = ["bptest()", "dwtest(exact=False)", "bgtest(3)", "resettest()"]

@@ -17,7 +17,7 @@ from lineal.errors import LinealError
 from lineal.inference import estimates
 from lineal.inference.covariance import Covariance, classical
 from lineal.inference.residual_quantiles import FEW_DF, residual_quantiles
-from lineal.inference.robust import choose_covariance
+from lineal.inference.robust.choice import choose_covariance
 
 #: The most coefficients that are tested jointly under a robust covariance.
 MAX_WALD = 2500

@@ -15,8 +15,15 @@ import pandas as pd
 from lineal.core.model import Model
 from lineal.data.threads import serial_blas
 from lineal.errors import LinealError, check_choice
-from lineal.inference import collinearity, nested, refitting, single_terms, standardizing, stepwise
-from lineal.inference.anova import anova_frame, hierarchical, marginal, sequential
+from lineal.inference.comparing import (
+    collinearity,
+    nested,
+    refitting,
+    single_terms,
+    standardizing,
+    stepwise,
+)
+from lineal.inference.comparing.anova import anova_frame, hierarchical, marginal, sequential
 from lineal.model.base import FitBase, caller_variables
 from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
 from lineal.present.tables import AnovaTable

@@ -37,8 +37,8 @@ class Effects(FitBase):
         >>> fit.emmeans("dens", at={"dens": [30, 60]})["emmean"].round(1).to_dict()
         {'30': 564.7, '60': 2289.9}
         """
-        from lineal.inference.marginal_means import marginal_means
-        from lineal.inference.robust import choose_covariance
+        from lineal.inference.means.marginal_means import marginal_means
+        from lineal.inference.robust.choice import choose_covariance
         from lineal.present.effects import means_table
 
         check_level(level)
@@ -63,7 +63,7 @@ class Effects(FitBase):
         >>> woods.tukey_hsd("cut(dens, 3)")["diff"].round().tolist()
         [651.0, 1702.0, 1051.0]
         """
-        from lineal.inference.tukey import tukey_hsd
+        from lineal.inference.means.tukey import tukey_hsd
         from lineal.present.effects import tukey_table
 
         return tukey_table(tukey_hsd(self._model, which, conf_level), conf_level)
@@ -79,7 +79,7 @@ class Effects(FitBase):
         best lambda: 0.467
         95% interval: 0.278 to 0.654
         """
-        from lineal.inference.box_cox import box_cox
+        from lineal.inference.testing.box_cox import box_cox
         from lineal.present.effects import BoxCox
 
         return BoxCox(**vars(box_cox(self._model, lambdas, level)))

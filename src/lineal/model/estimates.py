@@ -15,7 +15,7 @@ from lineal.core.labels import labels
 from lineal.errors import check_choice, check_level
 from lineal.inference import estimates
 from lineal.inference.covariance import classical
-from lineal.inference.robust import TYPES, choose_covariance
+from lineal.inference.robust.choice import TYPES, choose_covariance
 from lineal.model.base import FitBase
 from lineal.spelling import number_text
 

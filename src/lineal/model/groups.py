@@ -9,8 +9,8 @@ import pandas as pd
 
 from lineal.core.request import Request
 from lineal.errors import LinealError, checks_keywords, listed, printable, quoted
-from lineal.inference.group_results import GroupResults
-from lineal.inference.groups import Groups, fit_groups
+from lineal.inference.groups.fitting import Groups, fit_groups
+from lineal.inference.groups.results import GroupResults
 from lineal.model.fit import Fit
 
 

@@ -83,7 +83,7 @@ class Pictures(FitBase):
         ['(Intercept)', 'dens']
         """
         from lineal.inference.plotting.coefficients import intervals
-        from lineal.inference.robust import choose_covariance
+        from lineal.inference.robust.choice import choose_covariance
         from lineal.present.plots.coefficients import plot_coefficients
 
         found = intervals(choose_covariance(self._model, vcov, cluster), level, terms, intercept)

@@ -9,7 +9,7 @@ from lineal.core.from_arrays import ARRAYS_LABEL, new_arrays
 from lineal.errors import LinealError, check_choice, check_level
 from lineal.inference import prediction
 from lineal.inference.estimates import noting
-from lineal.inference.robust import choose_covariance
+from lineal.inference.robust.choice import choose_covariance
 from lineal.model.base import FitBase
 
 

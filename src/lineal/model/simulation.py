@@ -20,7 +20,7 @@ class Simulation(FitBase):
         >>> fit.simulate(2, seed=1).iloc[0].round().to_dict()
         {'sim_1': 145.0, 'sim_2': 188.0}
         """
-        from lineal.inference.simulation import simulate
+        from lineal.inference.resampling.simulation import simulate
         from lineal.rng import as_rng
 
         return simulate(self._model, nsim, as_rng(seed))
@@ -37,7 +37,7 @@ class Simulation(FitBase):
         >>> fit.bootstrap(999, seed=1).std_error.round(1).to_dict()
         {'(Intercept)': 113.7, 'dens': 2.8}
         """
-        from lineal.inference.bootstrap import bootstrap
+        from lineal.inference.resampling.bootstrap import bootstrap
         from lineal.present.bootstrap import Bootstrap
         from lineal.rng import as_rng
 

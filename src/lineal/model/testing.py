@@ -10,7 +10,7 @@ import pandas as pd
 from lineal.model.base import FitBase
 
 if TYPE_CHECKING:
-    from lineal.inference.residual_tests import Test
+    from lineal.inference.testing.residual_tests import Test
     from lineal.present.tests import HypothesisResult, TestResult
 
 
@@ -35,8 +35,8 @@ class Testing(FitBase):
         >>> round(test.statistic, 3), round(test.p_value, 3)
         (1.197, 0.282)
         """
-        from lineal.inference.hypotheses import linear_hypothesis
-        from lineal.inference.robust import choose_covariance
+        from lineal.inference.robust.choice import choose_covariance
+        from lineal.inference.testing.hypotheses import linear_hypothesis
         from lineal.present.tests import HypothesisResult
 
         covariance = choose_covariance(self._model, vcov, cluster, lag)
@@ -51,7 +51,7 @@ class Testing(FitBase):
         >>> round(fit.bptest().p_value, 3)
         0.035
         """
-        from lineal.inference.residual_tests import breusch_pagan
+        from lineal.inference.testing.residual_tests import breusch_pagan
 
         return self._test_result(breusch_pagan(self._model, studentize))
 
@@ -64,7 +64,7 @@ class Testing(FitBase):
         >>> round(fit.dwtest().statistic, 3)
         2.194
         """
-        from lineal.inference.autocorrelation import durbin_watson
+        from lineal.inference.testing.autocorrelation import durbin_watson
 
         return self._test_result(durbin_watson(self._model, alternative, exact))
 
@@ -77,7 +77,7 @@ class Testing(FitBase):
         >>> round(fit.bgtest(order=2).p_value, 3)
         0.14
         """
-        from lineal.inference.autocorrelation import breusch_godfrey
+        from lineal.inference.testing.autocorrelation import breusch_godfrey
 
         return self._test_result(breusch_godfrey(self._model, order, type))
 
@@ -87,7 +87,7 @@ class Testing(FitBase):
         >>> round(fit.resettest().p_value, 3)
         0.011
         """
-        from lineal.inference.residual_tests import reset
+        from lineal.inference.testing.residual_tests import reset
 
         return self._test_result(reset(self._model, power))
 
@@ -99,7 +99,7 @@ class Testing(FitBase):
         >>> round(fit.shapiro_test().statistic, 3)
         0.936
         """
-        from lineal.inference.normality import shapiro_test
+        from lineal.inference.testing.normality import shapiro_test
 
         return self._test_result(shapiro_test(self._model), "residuals of ")
 
@@ -112,7 +112,7 @@ class Testing(FitBase):
            rstudent unadjusted p-value Bonferroni p
         31 4.472613         8.6449e-05    0.0031122
         """
-        from lineal.inference.outliers import outlier_test
+        from lineal.inference.testing.outliers import outlier_test
         from lineal.present.tests import outlier_table
 
         return outlier_table(outlier_test(self._model, cutoff, n_max), cutoff)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.core.labels import labels
-from lineal.inference.bootstrap import Replicates
+from lineal.inference.resampling.bootstrap import Replicates
 from lineal.present.numbers import format_numbers
 from lineal.present.text import Grid, Part, Printed
 from lineal.spelling import number_text

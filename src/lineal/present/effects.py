@@ -13,11 +13,11 @@ import pandas as pd
 from lineal.core.labels import labels
 from lineal.design.levels import read_number
 from lineal.formula.tree import Name, Node
-from lineal.inference import comparisons
-from lineal.inference.box_cox import Profile
-from lineal.inference.marginal_means import Means
-from lineal.inference.reference_grid import Axis
-from lineal.inference.tukey import Differences
+from lineal.inference.means import comparisons
+from lineal.inference.means.marginal_means import Means
+from lineal.inference.means.reference_grid import Axis
+from lineal.inference.means.tukey import Differences
+from lineal.inference.testing.box_cox import Profile
 from lineal.present import escape
 from lineal.present.annotated import AnnotatedTable
 from lineal.present.numbers import format_fixed, format_number

@@ -27,7 +27,7 @@ from lineal.inference.checking.survey import (
     survey,
 )
 from lineal.inference.estimates import t_p_value
-from lineal.inference.normality import shapiro_wilk
+from lineal.inference.testing.normality import shapiro_wilk
 
 _EXAMPLES = 3
 _CLEAR_GAIN = 3  # in units of the variance that is left

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lineal.inference.autocorrelation import durbin_watson
 from lineal.inference.checking import FALSE_ALARMS
 from lineal.inference.checking.curvature import Curve, Smooth
 from lineal.inference.checking.survey import Some, Survey, Watched
+from lineal.inference.testing.autocorrelation import durbin_watson
 
 _LEAST_CORRELATION, _LEAST_NEGATIVE = 0.15, -0.3
 _SORTED = 0.6  # a predictor's correlation from one row to the next

@@ -17,7 +17,7 @@ from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.inference.checking import FALSE_ALARMS
 from lineal.inference.influence import Influence, influence_of
-from lineal.inference.residual_tests import observed
+from lineal.inference.testing.residual_tests import observed
 
 SAMPLE_ROWS = 4000
 MOST_NUMBERS, _MOST_FACTORS, _MOST_NOTABLE = 30, 8, 1000

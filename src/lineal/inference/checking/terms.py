@@ -10,7 +10,7 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
-from lineal.inference.collinearity import vif
+from lineal.inference.comparing.collinearity import vif
 from lineal.inference.estimates import f_p_value
 
 _LEAST_INFLATION = 10

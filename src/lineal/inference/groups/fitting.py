@@ -37,8 +37,8 @@ from lineal.errors import DataError, LinealError, LinealWarning, quoted, suggest
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import has_dot
 from lineal.inference.covariance import unscaled
-from lineal.inference.group_results import GroupResults
-from lineal.inference.partition import Members, partition
+from lineal.inference.groups.partition import Members, partition
+from lineal.inference.groups.results import GroupResults
 from lineal.solve.batch import Batch, Solutions, solve_batch
 
 _BATCH_VALUES = 2**19

@@ -23,9 +23,9 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.errors import LinealError, check_level, quoted, suggestion
 from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Chain
-from lineal.inference import studentized_range
-from lineal.inference.comparisons import all_pairs, check_pairs
-from lineal.inference.residual_tests import require_residuals
+from lineal.inference.means import studentized_range
+from lineal.inference.means.comparisons import all_pairs, check_pairs
+from lineal.inference.testing.residual_tests import require_residuals
 
 
 class Differences(NamedTuple):

@@ -21,12 +21,12 @@ from lineal.design.frame import Variable
 from lineal.design.layout import MAX_COLUMNS
 from lineal.design.values import categories, numbers
 from lineal.errors import LinealError, listed, quoted
-from lineal.inference import nesting
 from lineal.inference.covariance import Covariance, row_norms
 from lineal.inference.estimates import t_multiplier
-from lineal.inference.nesting import Family
+from lineal.inference.means import nesting
+from lineal.inference.means.nesting import Family
+from lineal.inference.means.reference_grid import Axis, Grid, reference_grid
 from lineal.inference.prediction import Estimability
-from lineal.inference.reference_grid import Axis, Grid, reference_grid
 from lineal.inference.row_variances import nonnegative
 
 MOST_CELLS = 5_000_000

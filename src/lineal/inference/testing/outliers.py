@@ -13,7 +13,7 @@ from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError
 from lineal.inference.estimates import t_p_value
 from lineal.inference.influence import Influence, influence_of
-from lineal.inference.residual_tests import require_residuals
+from lineal.inference.testing.residual_tests import require_residuals
 from lineal.rng import whole_number
 
 

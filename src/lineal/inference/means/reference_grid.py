@@ -30,7 +30,7 @@ from lineal.design.values import numbers
 from lineal.errors import LinealError, listed, quoted, suggestion
 from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Call, Name, Node
-from lineal.inference.typical_values import known_means, survey
+from lineal.inference.means.typical_values import known_means, survey
 from lineal.spelling import name_text, number_text
 
 _FACTOR_MAKERS = ("factor", "as.factor", "ordered", "relevel", "interaction", "C", "as.character")

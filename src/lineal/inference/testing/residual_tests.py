@@ -21,7 +21,7 @@ from lineal.core.rows import Rows
 from lineal.data.source import Block
 from lineal.design.frame import Frame, Recipe
 from lineal.errors import LinealError
-from lineal.inference import auxiliary
+from lineal.inference.testing import auxiliary
 from lineal.rng import whole_number
 
 _IN_SPAN = 1e-9  # the share of a constant's sum of squares that rounding may leave unexplained

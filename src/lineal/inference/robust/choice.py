@@ -52,7 +52,7 @@ def _sandwich(model: Model, meat: Meat, label: str, df: int) -> Covariance:
 
 
 def _white(model: Model, kind: str) -> Covariance:
-    from lineal.inference.meats import white
+    from lineal.inference.robust.meats import white
 
     meat = white(model, _POWERS[kind])
     if kind == "HC1":
@@ -61,7 +61,7 @@ def _white(model: Model, kind: str) -> Covariance:
 
 
 def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
-    from lineal.inference.clusters import cluster_ways, clustered
+    from lineal.inference.robust.clusters import cluster_ways, clustered
 
     ways = cluster_ways(model, cluster)
     meat, counts = clustered(model, ways)
@@ -83,7 +83,7 @@ def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
 
 
 def _newey_west(model: Model, lag: Any) -> Covariance:
-    from lineal.inference.meats import automatic_lag, newey_west
+    from lineal.inference.robust.meats import automatic_lag, newey_west
 
     if lag is None:
         lag = automatic_lag(model)

@@ -10,9 +10,9 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.errors import LinealError, check_choice
-from lineal.inference import studentized_range
 from lineal.inference.estimates import t_p_value
-from lineal.inference.marginal_means import Means
+from lineal.inference.means import studentized_range
+from lineal.inference.means.marginal_means import Means
 from lineal.inference.row_variances import nonnegative
 
 MOST_PAIRS = 2_000_000

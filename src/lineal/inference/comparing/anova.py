@@ -9,9 +9,8 @@ from lineal.core.model import Model
 from lineal.design.contrasts import make_contrast
 from lineal.design.design import INTERCEPT
 from lineal.errors import LinealError, listed
-from lineal.inference import recoding
-from lineal.inference.covariance import unscaled
-from lineal.inference.extra_squares import (
+from lineal.inference.comparing import recoding
+from lineal.inference.comparing.extra_squares import (
     Extra,
     as_frame,
     columns_of,
@@ -23,7 +22,8 @@ from lineal.inference.extra_squares import (
     last_effects,
     squared,
 )
-from lineal.inference.recoding import CodedTerm
+from lineal.inference.comparing.recoding import CodedTerm
+from lineal.inference.covariance import unscaled
 
 Sums = list[tuple[str, Extra]]
 

@@ -19,8 +19,8 @@ from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.design.values import vector
 from lineal.errors import DataError, LinealError, check_level, quoted
-from lineal.inference import auxiliary
-from lineal.inference.residual_tests import require_residuals
+from lineal.inference.testing import auxiliary
+from lineal.inference.testing.residual_tests import require_residuals
 
 MOST_POWERS = 1000
 _FINE = np.linspace(-1, 1, 2049)

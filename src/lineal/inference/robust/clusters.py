@@ -23,7 +23,7 @@ from lineal.design.matrix import multiplier
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
 from lineal.inference.covariance import LevelMeat, Meat
 from lineal.inference.grouping import Grouping, GroupSums, by_column, by_values, crossed
-from lineal.inference.meats import level_columns, pulls, white
+from lineal.inference.robust.meats import level_columns, pulls, white
 
 _MOST_WAYS = 6
 _DENSE_SUMS = 2**17  # a table by cluster and cell up to this size is not worth keeping sparse

@@ -14,10 +14,10 @@ from lineal.core.model import Model
 from lineal.errors import LinealError, listed, warn
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
-from lineal.inference import single_terms
-from lineal.inference.pool import NamedTerm, Pool, has_gaps, named_terms
-from lineal.inference.refitting import Variables, rows_for
-from lineal.inference.single_terms import Change, criterion, scope_terms, unchanged
+from lineal.inference.comparing import single_terms
+from lineal.inference.comparing.pool import NamedTerm, Pool, has_gaps, named_terms
+from lineal.inference.comparing.refitting import Variables, rows_for
+from lineal.inference.comparing.single_terms import Change, criterion, scope_terms, unchanged
 from lineal.solve.ladder import is_accurate
 
 DIRECTIONS = (None, "both", "backward", "forward")

@@ -14,9 +14,9 @@ from lineal.arrays import Array
 from lineal.core.model import Model
 from lineal.errors import LinealError, listed
 from lineal.inference.covariance import Covariance, row_norms
-from lineal.inference.equations import Equations
 from lineal.inference.prediction import Estimability
-from lineal.inference.residual_tests import Test, require_residuals
+from lineal.inference.testing.equations import Equations
+from lineal.inference.testing.residual_tests import Test, require_residuals
 
 _DEPENDENT = 1e-12
 _SINGULAR = 1e-7  # a root's noise is the square root of its matrix's

@@ -21,9 +21,9 @@ from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.values import numbers
 from lineal.errors import LinealError, listed, quoted
-from lineal.inference.auxiliary import cross
-from lineal.inference.extra_squares import as_frame, extra, f_tests, squared
-from lineal.inference.pool import agree
+from lineal.inference.comparing.extra_squares import as_frame, extra, f_tests, squared
+from lineal.inference.comparing.pool import agree
+from lineal.inference.testing.auxiliary import cross
 
 _SAME = 1e-12  # the relative difference up to which two fits' values count as the same
 _INSIDE = 1e-7  # the sine of the angle up to which a column lies in a span

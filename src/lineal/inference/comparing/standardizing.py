@@ -24,10 +24,10 @@ from lineal.errors import DataError, LinealError, quoted
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.formula.tree import Call, Name, Node
+from lineal.inference.comparing.extra_squares import Columns
+from lineal.inference.comparing.pool import subtracted
+from lineal.inference.comparing.refitting import recipe_for, request_for
 from lineal.inference.covariance import row_norms
-from lineal.inference.extra_squares import Columns
-from lineal.inference.pool import subtracted
-from lineal.inference.refitting import recipe_for, request_for
 from lineal.solve import wide
 from lineal.solve.gram import Gram
 

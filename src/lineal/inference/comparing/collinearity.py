@@ -14,8 +14,8 @@ from lineal.arrays import Array
 from lineal.core.labels import labels
 from lineal.core.model import Model
 from lineal.errors import LinealError, listed, warn
+from lineal.inference.comparing.extra_squares import Columns, as_frame
 from lineal.inference.covariance import row_norms
-from lineal.inference.extra_squares import Columns, as_frame
 
 
 def vif(model: Model) -> pd.Series[float] | pd.DataFrame:

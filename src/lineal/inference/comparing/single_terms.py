@@ -15,10 +15,17 @@ from scipy.linalg import lapack
 from lineal.core.model import Model
 from lineal.errors import LinealError, quoted, suggestion
 from lineal.formula.update import update_terms
-from lineal.inference import recoding
-from lineal.inference.extra_squares import Columns, as_frame, deletions, f_tests, pick, squared
-from lineal.inference.pool import NamedTerm, Pool, named_terms
-from lineal.inference.refitting import Variables
+from lineal.inference.comparing import recoding
+from lineal.inference.comparing.extra_squares import (
+    Columns,
+    as_frame,
+    deletions,
+    f_tests,
+    pick,
+    squared,
+)
+from lineal.inference.comparing.pool import NamedTerm, Pool, named_terms
+from lineal.inference.comparing.refitting import Variables
 from lineal.solve.solution import Solution
 
 TESTS = (None, "none", "F", "Chisq")

@@ -21,10 +21,10 @@ from lineal.errors import DataError, LinealError, listed, warn
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.formula.tree import Name, Node
-from lineal.inference import recoding
-from lineal.inference.extra_squares import Columns, pick
-from lineal.inference.recoding import CodedTerm
-from lineal.inference.refitting import Variables, recipe_for, request_for, rows_for
+from lineal.inference.comparing import recoding
+from lineal.inference.comparing.extra_squares import Columns, pick
+from lineal.inference.comparing.recoding import CodedTerm
+from lineal.inference.comparing.refitting import Variables, recipe_for, request_for, rows_for
 from lineal.solve.gram import Gram
 
 NamedTerm = tuple[str, ...]  # the texts of a term's variables

@@ -1,0 +1,1 @@
+"""One model beside another: ANOVA, dropping and adding terms, refitting and collinearity."""

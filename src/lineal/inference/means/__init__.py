@@ -1,0 +1,1 @@
+"""The means of a factor's levels, and the differences between them."""

@@ -1,0 +1,1 @@
+"""Random draws from a fit: simulated responses and the bootstrap."""

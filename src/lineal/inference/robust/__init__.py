@@ -1,0 +1,1 @@
+"""Sandwich covariances: White's, clustered and Newey-West."""
