@@ -151,7 +151,7 @@ class LocalSource(PiecedSource):
 
         def run(job: tuple[int, tuple[Piece, Future[int], Future[int]]]) -> tuple[T, Piece, int]:
             number, (piece, start, stop) = job
-            if number % _RELEASE_EVERY == _RELEASE_EVERY - 1:
+            if number > _RELEASE_EVERY and not number % _RELEASE_EVERY:
                 pa.default_memory_pool().release_unused()
             try:
                 whole = conformed(piece.read(names), kinds)
