@@ -96,11 +96,13 @@ CASES = [
     numeric("integers", lambda: (100 * ten()).astype(int), peer=polars_report(NAMES, as_doubles)),
     numeric("8% incomplete", with_gaps, peer=polars_report(NAMES, null_policy="skip")),
     numeric("8% incomplete, polars", with_gaps, "polars", polars_report(NAMES, null_policy="skip")),
-    numeric(
-        "weights",
+    Case(
+        "1,000,000 x 10, weights",
         lambda: ten().assign(w=np.random.default_rng(1).uniform(1, 3, N)),
-        peer=polars_report(NAMES, weights="w"),
-        weights="w",
+        ours(TEN, NAMES, weights="w"),
+        {"fixest": fixest(TEN, NAMES, ", weights = ~w")},
+        must=3,
+        aim=5,
     ),
     arrays(N, 10, "C"),
     arrays(N, 10, "F"),

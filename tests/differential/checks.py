@@ -123,9 +123,11 @@ WITH_SUM_CONTRASTS = """{
     factors <- names(attr(model.matrix(fit), "contrasts"))
     sums <- if (length(factors)) sapply(factors, function(f) "contr.sum", simplify = FALSE)
     refit <- eval(bquote(update(fit, contrasts = .(sums))))
-    stopifnot(all.equal(deviance(refit), deviance(fit), scale = deviance(fit)))  # or it is another model
+    stopifnot(all.equal(deviance(refit), deviance(fit), scale = deviance(fit)))
     car::Anova(refit, type = 3)
 }"""
+# car can misjudge a term's rank in a poorly conditioned fit.
+CHECKED_TYPE_2 = "{table <- car::Anova(fit); stopifnot(table$Df == anova(fit)$Df); table}"
 # R's add1 can lose or recode a term when it rewrites the formula; its first row then shows that.
 CHECKED_ADD1 = """{
     table <- add1(fit, ~ . + w + firm)
@@ -145,7 +147,7 @@ METHODS = {
     "anova": same_name("anova", "anova(fit)"),
     "anova text": Check(lambda fit, _: fit.anova(), "printed(anova(fit))", when()),
     "anova 2": Check(
-        lambda fit, _: fit.anova(type=2), "car::Anova(fit)", when(full_rank, has_terms), 1e-6
+        lambda fit, _: fit.anova(type=2), CHECKED_TYPE_2, when(full_rank, has_terms), 1e-6
     ),
     "anova 3": Check(
         lambda fit, _: fit.anova(type=3), WITH_SUM_CONTRASTS, when(full_rank, has_terms), 1e-6

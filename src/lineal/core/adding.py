@@ -42,7 +42,7 @@ def add_rows(model: Model, data: Any) -> Model:
     _require_same_kinds(model, new)
     taken, old = model.own_sums or _sums_again(model)
     with np.errstate(all="ignore"):
-        taken = replace(taken, whole_table=False, expect_missing=False)
+        taken = replace(taken, whole_table=False)
         added = taken.run(new)
         totals = taken.merge(old, added)
         check_tally(replace(totals.tally, undefined=added.tally.undefined))

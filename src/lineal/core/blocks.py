@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.core.rows import Rows
 from lineal.data.columns import Factor
 from lineal.design.design import Design
@@ -129,4 +129,4 @@ def check_sample(rows: Rows) -> None:
 
 def block_rows(width: int) -> int:
     """Rows for each block of a pass that holds `width` numbers a row."""
-    return 1 << min(16, max(10, round(math.log2(2**18 / max(1, width)))))
+    return 1 << min(16, max(10, round(math.log2(2**19 / max(1, width)))))

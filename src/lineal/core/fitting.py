@@ -15,7 +15,7 @@ from lineal.core.model import Model
 from lineal.core.named_methods import refit_by
 from lineal.core.request import Request
 from lineal.core.rows import Rows
-from lineal.core.screening import check_tally
+from lineal.core.screening import check_tally, gappy_variables
 from lineal.core.totals import Pass, Totals
 from lineal.data.threads import serial_blas
 from lineal.design.layout import lay_out, shapes_of
@@ -60,6 +60,8 @@ def _fit(request: Request, rows: Rows, least_slices: int = 1) -> Model:
     layout = lay_out(rows.recipe.terms, shapes_of(sample))
     centre = panels.rough_centre(sample, layout)
     first = Pass(rows.recipe, layout, centre, request.na_action == "fail", rows.source.is_small)
+    if not rows.source.is_small:
+        first.gappy = gappy_variables(sample, rows.recipe)
     totals = first.run(rows)
     check_tally(totals.tally)
     if panels.out_of_range(totals.products[0], centre):
@@ -84,7 +86,7 @@ def _fit(request: Request, rows: Rows, least_slices: int = 1) -> Model:
     def gather(slices: int) -> Gram:
         exact_centre = panels.far_centre(totals.products[0], first.centre, layout)
         again = replace(first, centre=exact_centre, slices=slices)
-        again.expect_missing = totals.tally.missing > 0
+        again.gappy = frozenset(totals.tally.missing_in)
         sums[0] = again, again.run(rows)
         return assemble(sums[0][1], design, again)
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.core.blocks import FitBlock, Predictor, Witness, block_rows, check_sample
 from lineal.core.request import Request
 from lineal.core.rows import Rows

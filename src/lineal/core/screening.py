@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -54,31 +55,38 @@ class Tally:
         )
 
 
-def screen(frame: Frame, recipe: Recipe, fail: bool, look: bool = True) -> tuple[Frame, Tally]:
-    """The frame's complete rows, and their account. Unless `look`, all are taken to be complete."""
+def screen(frame: Frame, recipe: Recipe, fail: bool) -> tuple[Frame, Tally]:
+    """The frame's complete rows, and their account."""
+    missing, tally = account(frame, recipe, fail)
+    return frame if missing is None else frame.take(np.flatnonzero(~missing)), tally
+
+
+def account(
+    frame: Frame, recipe: Recipe, fail: bool, only: Collection[str] | None = None
+) -> tuple[Array | None, Tally]:
+    """Which rows lack a value, and the tally. Variables not in `only` are taken to be complete."""
     tally = Tally(len(frame.block))
-    look = look or frame.undecided is not None
-    missing = _find_missing(frame, recipe, fail, tally) if look else None
-    if missing is not None:
-        tally.missing += int(np.count_nonzero(missing))
-        frame = frame.take(np.flatnonzero(~missing))
-    tally.complete, used = len(frame), frame.rows
+    look = only is None or only or frame.undecided is not None
+    missing = _find_missing(frame, recipe, fail, tally, only) if look else None
+    tally.missing = 0 if missing is None else int(np.count_nonzero(missing))
+    tally.complete, unused = len(frame) - tally.missing, missing
     if frame.weights is not None:
-        weights = frame.weights
+        weights = frame.weights if missing is None else frame.weights[~missing]
         if len(weights):
             same = weights[0] == weights[-1] and (weights == weights[0]).all()
             tally.common_weight = float(weights[0]) if same else 0.0
         if weights.min(initial=1) <= 0:
-            _refuse_first(frame, recipe.weights, weights, weights < 0, "Weights cannot be negative")
-            positive = np.flatnonzero(weights)
-            tally.zero_weight = len(weights) - len(positive)
-            weights, used = weights[positive], frame.block_rows(positive)
+            stated = frame.weights if missing is None else np.where(missing, 0, frame.weights)
+            _refuse_first(frame, recipe.weights, stated, stated < 0, "Weights cannot be negative")
+            weights, unused = weights[weights != 0], stated == 0
+            tally.zero_weight = tally.complete - len(weights)
         tally.log_weights = float(np.log(weights).sum())
-    if used is not None:
-        unused = np.ones(len(frame.block), dtype=bool)
-        unused[used] = False
+    if frame.rows is not None:
+        in_frame, unused = unused, np.ones(len(frame.block), dtype=bool)
+        unused[frame.rows] = False if in_frame is None else in_frame
+    if unused is not None:
         tally.left_out = _hash_rows(np.flatnonzero(unused), len(unused))
-    return frame, tally
+    return missing, tally
 
 
 def _hash_rows(rows: Array, count: int) -> int:
@@ -103,16 +111,25 @@ def _name(node: Node) -> str:
     return node.name.strip("()") if isinstance(node, Name) else node.text
 
 
-def _find_missing(frame: Frame, recipe: Recipe, fail: bool, tally: Tally) -> Array | None:
+def gappy_variables(sample: Frame, recipe: Recipe) -> frozenset[str]:
+    return frozenset(
+        _name(node) for node, value in _named_values(sample, recipe) if has_missing(value)
+    )
+
+
+def _find_missing(
+    frame: Frame, recipe: Recipe, fail: bool, tally: Tally, only: Collection[str] | None
+) -> Array | None:
     missing, values = None, _named_values(frame, recipe)
+    values = [(node, value) for node, value in values if only is None or _name(node) in only]
     if recipe.subset is not None and frame.undecided is not None:
         values.append((recipe.subset, logical(frame.undecided, frame.undecided)))
     for node, value in values:
-        if not has_missing(value):
-            continue
         absent, name = is_missing(value), _name(node)
+        if not (count := int(np.count_nonzero(absent))):
+            continue
         missing = absent if missing is None else missing | absent
-        tally.missing_in[name] = int(np.count_nonzero(absent))
+        tally.missing_in[name] = count
         if fail:
             where, label = frame.locate(int(absent.argmax()))
             message = f'{quoted(name)} is missing in {where}, and `na_action` is "fail".'

@@ -16,7 +16,7 @@ from lineal.arrays import Array
 from lineal.core.levels import Labels, too_wide, within_limits
 from lineal.core.panels import exact_panel, scaled
 from lineal.core.rows import Rows
-from lineal.core.screening import Tally, refuse_infinite, screen
+from lineal.core.screening import Tally, account, refuse_infinite
 from lineal.data.columns import positions_among
 from lineal.design.frame import Frame, Recipe, has_missing
 from lineal.design.layout import Layout
@@ -86,8 +86,8 @@ class Pass:
     whole_table: bool
     scale: Array | None = None
     slices: int = 1
-    #: Missing values show in a block's sums, so until one has, nobody looks for them.
-    expect_missing: bool = False
+    #: Missing values show in a block's sums, so they are sought only in variables that had some.
+    gappy: frozenset[str] = frozenset()
 
     def run(self, rows: Rows) -> Totals:
         return rows.fold(
@@ -95,20 +95,21 @@ class Pass:
         )
 
     def block(self, frame: Frame) -> Totals:
-        look = self.expect_missing or any(
-            has_missing(frame.values[v]) for v in self.layout.outside_panel
-        )
-        totals = self._sum(*screen(frame, self.recipe, self.fail, look))
+        unseen = any(has_missing(frame.values[v]) for v in self.layout.outside_panel)
+        missing, tally = account(frame, self.recipe, self.fail, None if unseen else self.gappy)
+        totals = self._sum(frame, missing, tally)
         if not math.isfinite(totals.products[0].trace()):
-            complete, tally = screen(frame, self.recipe, self.fail)
+            missing, tally = account(frame, self.recipe, self.fail)
             if tally.complete < totals.tally.complete:
-                self.expect_missing = True
-                totals = self._sum(complete, tally)
+                self.gappy = self.gappy.union(tally.missing_in)
+                totals = self._sum(frame, missing, tally)
             if not math.isfinite(totals.products[0].trace()):
-                refuse_infinite(complete, self.recipe)
+                refuse_infinite(frame.complete(), self.recipe)
         return totals
 
-    def _sum(self, frame: Frame, tally: Tally) -> Totals:
+    def _sum(self, frame: Frame, missing: Array | None, tally: Tally) -> Totals:
+        if missing is not None and (self.slices > 1 or 2 * tally.missing > len(frame)):
+            frame, missing = frame.take(np.flatnonzero(~missing)), None
         layout = self.layout
         factors = within_limits(frame, layout, self.whole_table) if layout.factors else {}
         codes = {v: factor.codes for v, factor in factors.items()}
@@ -124,10 +125,13 @@ class Pass:
                 if factors
                 else None
             )
-            sums = cross_products(pieces, self.centre, roots, codes, plan)
+            skip = None if missing is None else np.flatnonzero(missing)
+            if skip is not None:  # those rows become zeros, so any level will do for them
+                codes = {v: np.maximum(values, 0) for v, values in codes.items()}
+            sums = cross_products(pieces, self.centre, roots, codes, plan, skip)
         weightless = {}
         if tally.zero_weight:
-            zero = np.flatnonzero(frame.weights == 0)
+            zero = (frame.weights == 0) & (True if missing is None else ~missing)
             for v, factor in factors.items():
                 weightless[v] = set(
                     replace(factor, codes=factor.codes[zero]).without_unused().labels

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from lineal.arrays import Array
 from lineal.data.columns import Column, Factor, Time, labelled, logical
 from lineal.data.from_python import from_python
 from lineal.errors import DataError, quoted
@@ -21,11 +22,11 @@ def is_text(kind: Any) -> bool:
 
 def from_arrow(array: Any, name: str) -> Column:
     """An Array or ChunkedArray as a column; one chunk of complete numbers is not copied."""
-    if isinstance(array, pa.ChunkedArray):
-        array = _one_chunk(array)
     kind = array.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        return np.asarray(array.to_numpy(zero_copy_only=False))
+        return _numbers(array)
+    if isinstance(array, pa.ChunkedArray):
+        array = _one_chunk(array)
     if is_text(kind):
         return _factor(array.dictionary_encode(), declared=False)
     if pa.types.is_dictionary(kind):
@@ -46,6 +47,27 @@ def from_arrow(array: Any, name: str) -> Column:
         assert isinstance(local, Time)
         return Time(column.seconds, local.clock)
     return column
+
+
+def _numbers(array: Any) -> Array:
+    """Straight from the buffers: Arrow's own way of turning nulls into NaN is several times slower."""
+    chunks = [
+        c for c in (array.chunks if isinstance(array, pa.ChunkedArray) else [array]) if len(c)
+    ]
+    dtype = np.dtype(array.type.to_pandas_dtype())
+    views = [
+        np.frombuffer(c.buffers()[1], dtype, len(c), c.offset * dtype.itemsize) for c in chunks
+    ]
+    if not array.null_count:
+        return views[0] if len(views) == 1 else np.concatenate([np.empty(0, dtype), *views])
+    values, start = np.concatenate(views, dtype=float), 0
+    for chunk in chunks:
+        if chunk.null_count:
+            nulls = chunk.is_null()
+            bits = np.unpackbits(np.frombuffer(nulls.buffers()[1], np.uint8), bitorder="little")
+            values[start + np.flatnonzero(bits[nulls.offset :][: len(chunk)].view(bool))] = np.nan
+        start += len(chunk)
+    return values
 
 
 def _one_chunk(array: Any) -> Any:

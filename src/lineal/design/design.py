@@ -16,12 +16,13 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.data.columns import FactorKind
 from lineal.design.contrasts import Contrast, make_contrast
 from lineal.design.layout import MAX_COLUMNS, Layout, TermLayout

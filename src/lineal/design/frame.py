@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.data.columns import Column, Factor, Matrix, Time, is_missing, take
 from lineal.data.source import Block
 from lineal.design.evaluate import Scope, as_column, blame, evaluate

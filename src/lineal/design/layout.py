@@ -10,12 +10,13 @@ from __future__ import annotations
 import itertools
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.data.columns import Factor, Matrix
 from lineal.design.frame import Frame
 from lineal.design.values import numbers

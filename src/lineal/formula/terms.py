@@ -13,8 +13,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
+from lineal.caching import cached_property
 from lineal.errors import FormulaError, Span, quoted
 from lineal.formula.tree import Call, Chain, Formula, Group, Literal, Name, Node, Unary
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
+from lineal.caching import cached_property
 from lineal.errors import Span
 from lineal.spelling import name_text
 

@@ -14,12 +14,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.core.by_row import by_row
 from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier

@@ -7,12 +7,12 @@ of columns but only a few that are not zero, so it is quicker to look up V for e
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.core.model import FitBlock
 from lineal.design.design import Design
 from lineal.design.matrix import Multiplier

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.core.by_row import by_row
 from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lineal.caching import cached_property
 from lineal.core.labels import labels
 from lineal.errors import quoted, suggestion
 from lineal.inference.covariance import unscaled

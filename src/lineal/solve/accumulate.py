@@ -31,8 +31,12 @@ def cross_products(
     root_weights: Array | None,
     codes: Mapping[int, Array],
     plan: CellPlan | None,
+    skip: Array | None = None,
 ) -> tuple[Array, Tables]:
-    """panel @ panel.T, and the sums by cell that `plan` asks for, as wide arrays of one part."""
+    """panel @ panel.T, and the sums by cell that `plan` asks for, as wide arrays of one part.
+
+    The rows of data in `skip` are set to zero, which is cheaper than taking them out.
+    """
     n, height = pieces[-1].shape[-1], len(centre)
     stripped = height <= _NARROW and n >= 16 * _STRIP
     stretches = -(-n // panel_rows(height)) or 1
@@ -51,12 +55,18 @@ def cross_products(
         if root_weights is not None:
             filled[0] = root_weights[rows]
             filled[1:] *= filled[0]
+        if skip is not None:
+            first, last = np.searchsorted(skip, [start, start + length])
+            if root_weights is None:
+                filled[0] = 1
+            filled[:, skip[first:last] - start] = 0
         if start + length > n:
             panel[:, n - start :] = 0
         if stripped:
             strips = panel.reshape(height, -1, _STRIP).transpose(1, 0, 2)
             total[1:] += np.matmul(strips[:, 1:], strips.transpose(0, 2, 1)).sum(axis=0)
-            total[0, 0] += filled.shape[1] if root_weights is None else filled[0] @ filled[0]
+            ones = root_weights is None and skip is None
+            total[0, 0] += filled.shape[1] if ones else filled[0] @ filled[0]
         else:
             total += np.dot(panel, panel.T)
         if plan:

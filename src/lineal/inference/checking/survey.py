@@ -7,13 +7,13 @@ are sought in the sample. No single row can hide, since every one is measured.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.core.model import FitBlock, Model
 from lineal.inference.checking import FALSE_ALARMS
 from lineal.inference.influence import Influence, influence_of

@@ -11,13 +11,14 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.core.fitting import fit_model
 from lineal.core.levels import settle_design
 from lineal.core.model import Model
