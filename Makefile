@@ -16,6 +16,9 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
+
 # Rewrites tests/expected. Needs R with car, sandwich, lmtest, emmeans, broom, arm and jsonlite.
 oracles:
 	Rscript tests/oracle/make_data.R

@@ -1,5 +1,6 @@
 """Fits on what real data has: other tables and types, gaps, weights, transforms and factors."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -90,7 +91,13 @@ MANY = dict.fromkeys("abcdefghij", 5)
 CASES = [
     numeric("polars", form="polars"),
     numeric("Arrow", form="arrow"),
-    numeric("Arrow in 100 chunks", form=chunked),
+    numeric(
+        "Arrow in 100 chunks",
+        form=chunked,
+        peer=replace(
+            polars_report(NAMES), setup=lambda inputs: pl.from_arrow(chunked(inputs), rechunk=False)
+        ),
+    ),
     numeric("dict", form="dict"),
     numeric("float32", lambda: ten().astype("float32"), peer=polars_report(NAMES, as_doubles)),
     numeric("integers", lambda: (100 * ten()).astype(int), peer=polars_report(NAMES, as_doubles)),

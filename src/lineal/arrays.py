@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-_TILE_VALUES = 32_768
-
 
 def fill_rows(panel: Array, pieces: Sequence[Array], centre: Array, rows: slice) -> None:
     """Write `rows` of each piece, less its centre, into `panel` from its second row down."""
@@ -21,12 +19,6 @@ def fill_rows(panel: Array, pieces: Sequence[Array], centre: Array, rows: slice)
             np.subtract(piece[rows], centre[at], out=panel[at])
             at += 1
             continue
-        values, target = piece[:, rows], panel[at : at + len(piece)]
-        shift = centre[at : at + len(piece), None]
-        # A row-major matrix is turned over in tiles that stay in the cache.
-        row_major = values.strides[0] < values.strides[1]
-        tile = max(128, _TILE_VALUES // max(1, len(piece))) if row_major else values.shape[1]
-        for start in range(0, values.shape[1], tile or 1):
-            part = slice(start, start + tile)
-            np.subtract(values[:, part], shift, out=target[:, part])
+        part = slice(at, at + len(piece))
+        np.subtract(piece[:, rows], centre[part, None], out=panel[part])
         at += len(piece)

@@ -138,7 +138,11 @@ def _from_caller(
     lengths = {name: column_length(value) for name, value in values.items()}
     n_rows = next((n for n in lengths.values() if n is not None), None)
     if n_rows is None:
-        raise FormulaError("None of these names holds a column of values.", formula.span)
+        raise FormulaError(
+            "None of these names holds a column of values. Compute what you need first, "
+            "as in `e = fit.resid()`, and name that.",
+            formula.span,
+        )
     table = from_mapping({name: v for name, v in values.items() if lengths[name] == n_rows})
     return table, {**functions, **values, **env}
 

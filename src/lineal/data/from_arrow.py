@@ -50,7 +50,7 @@ def from_arrow(array: Any, name: str) -> Column:
 
 
 def _numbers(array: Any) -> Array:
-    """Straight from the buffers: Arrow's own way of turning nulls into NaN is several times slower."""
+    """Straight from the buffers, since Arrow is slow at turning nulls into NaN."""
     chunks = [
         c for c in (array.chunks if isinstance(array, pa.ChunkedArray) else [array]) if len(c)
     ]

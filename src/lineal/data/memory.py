@@ -193,9 +193,10 @@ def from_mapping(columns: Mapping[Any, Any]) -> MemorySource:
         for key, values in columns.items()
     }
     lengths = [n for n in map(column_length, columns.values()) if n is not None]
-    if not lengths:  # one row of single values, as for a prediction
-        columns = {key: [value] for key, value in columns.items()}
     n_rows = lengths[0] if lengths else int(bool(columns))
+    for key, value in columns.items():  # a single value stands in every row, as in a DataFrame
+        if column_length(value) is None:
+            columns[key] = np.repeat(pd.Series([value]).array, n_rows)
     series = (v for v in columns.values() if isinstance(v, pd.Series) and len(v) == n_rows)
     return MemorySource(columns, list(columns), n_rows, next((s.index for s in series), None))
 
@@ -208,6 +209,10 @@ def from_table(data: Any) -> MemorySource:
         return MemorySource(data, names, len(data.index), data.index, keys=range(len(names)))
     if isinstance(data, Mapping):
         return from_mapping(data)
+    if isinstance(data, pd.Series) and isinstance(data.index.dtype, pd.StringDtype):  # one row
+        return from_table(pd.DataFrame([data.to_dict()], [0 if data.name is None else data.name]))
+    if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        return from_table(pd.DataFrame(data))
     if isinstance(data, np.ndarray) and data.dtype.names:
         return from_mapping({name: data[name] for name in data.dtype.names})
     if library_of(data) == "polars" and hasattr(data, "height"):
@@ -216,6 +221,7 @@ def from_table(data: Any) -> MemorySource:
         table = data if isinstance(data, pa.Table) else pa.table(data)
         return MemorySource(table, table.column_names, table.num_rows)
     raise LinealError(
-        "`data` must be a pandas, polars or Arrow table, a dict of columns, or a path, "
-        f"not a {type(data).__name__}. For a plain matrix, use `lineal.lm_fit(X, y)`."
+        "The data must be a pandas, polars or Arrow table, a dict of columns, or a path, "
+        f'not a {type(data).__name__}. Name its columns, as in `{{"x": [1, 2]}}`; '
+        "or, to fit a plain matrix, use `lineal.lm_fit(X, y)`."
     )

@@ -10,7 +10,7 @@ from lineal.data.memory import MemorySource, column_length
 from lineal.data.source import Source
 from lineal.design import functions
 from lineal.design.evaluate import Scope, constant
-from lineal.errors import FormulaError, LinealError, quoted, suggestion
+from lineal.errors import FormulaError, LinealError, printable, quoted, suggestion
 from lineal.formula.tree import Call, Name, Node
 
 CONSTANTS = {"pi": math.pi, "np.pi": math.pi, "T": True, "F": False, "True": True, "False": False}
@@ -70,7 +70,13 @@ def find_column(node: Name, source: Source, what: str = "The data") -> str:
     if close:
         advice = f"Did you mean {' or '.join(map(quoted, close))}?"
     elif not advice.startswith("Did"):
-        advice += " To use a value of your own, pass it in `env`."
+        compared = node.span.source[: node.span.start].rstrip().endswith(("==", "!="))
+        own = "To use a value of your own, pass it in `env`."
+        advice += (
+            f" If it is text, put it in quotes: '{printable(node.name)}'."
+            if compared
+            else f" {own}"
+        )
     raise FormulaError(f"{what} has no column {quoted(node.name)}. {advice.strip()}", node.span)
 
 

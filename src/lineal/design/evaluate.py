@@ -18,6 +18,7 @@ from lineal.design.operators import BINARY, UNARY
 from lineal.design.values import NotNumbersError, UnsuitableError, parsed_numbers, text
 from lineal.errors import DataError, FormulaError, LinealError, quoted
 from lineal.formula.tree import Call, Chain, Group, Literal, Name, Node, Unary
+from lineal.spelling import name_text, string_text
 
 
 @dataclass
@@ -172,9 +173,11 @@ def not_numbers(name: str, column: Factor, block: Block, user: Node) -> DataErro
         )
     row = int(words[0])
     value = column.labels[column.codes[row]]
+    advice = "Correct such values, or mark them as missing."
+    if len(words) == np.count_nonzero(present):
+        advice = f"For 1 at this level and 0 elsewhere, write {quoted(f'I({name_text(name)} == {string_text(value)})')}."
     return DataError(
-        f"{needs}, but {quoted(name)} holds text: {quoted(value)} in {block.where(row)}. "
-        "Correct such values, or mark them as missing.",
+        f"{needs}, but {quoted(name)} holds text: {quoted(value)} in {block.where(row)}. {advice}",
         name,
         block.label(row),
         value,

@@ -26,6 +26,7 @@ _ELSEWHERE = {
     "conf_int": "confint()",
     "cov_params": "vcov()",
     "fittedvalues": "fitted()",
+    "fit": "summary()",  # `lm` has already fitted it
 }
 
 
@@ -41,7 +42,9 @@ class FitBase:
     if not TYPE_CHECKING:  # which would take this to mean that every attribute exists
 
         def __getattr__(self, name):
-            advice = f" Use `fit.{_ELSEWHERE[name]}`." if name in _ELSEWHERE else ""
+            lower = name.lower()  # R's `AIC` and `logLik`
+            instead = f"{lower}()" if hasattr(type(self), lower) else _ELSEWHERE.get(name)
+            advice = f" Use `fit.{instead}`." if instead else ""
             raise AttributeError(f"A fit has no attribute {name!r}.{advice}", name=name, obj=self)
 
 

@@ -19,6 +19,13 @@ class Accuracy(NamedTuple):
     condition: float
     digits: float
 
+    def __repr__(self) -> str:
+        passes = [
+            f"Pass {i}: {step.method}, good for about {step.digits:.0f} digits"
+            for i, step in enumerate(self.steps, 1)
+        ]
+        return "\n".join([*passes, f"Condition number: {self.condition:.3g}"])
+
 
 class Inside(FitBase):
     def formula(self) -> str:

@@ -43,8 +43,10 @@ def cross_products(
     length = -(-n // stretches)
     if stripped:
         length += -length % _STRIP
-    # The padding keeps the panel's rows from competing for the same cache lines.
-    panel = np.empty((height, length + 72 * stripped))[:, :length]
+        # The padding keeps the panel's rows from competing for the same cache lines.
+        panel = np.empty((height, length + 72))[:, :length]
+    else:
+        panel = np.empty((height, length))
     panel[0] = 1
     total = np.zeros((height, height))
     sums = plan.start() if plan else []
