@@ -5,11 +5,12 @@ from __future__ import annotations
 import importlib
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
+from numbers import Integral
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -95,13 +96,22 @@ def quoted(name: object) -> str:
     return text if text.startswith("`") and text.endswith("`") else f"`{text}`"
 
 
+def joined(items: Sequence[str], most: int = 6, total: int | None = None, word: str = "and") -> str:
+    """As in "a, b and c", or "a, b and 12 more". `total` counts items that were not passed too."""
+    shown, total = list(items[:most]), total or len(items)
+    if total > len(shown):
+        shown.append(f"{total - len(shown):,} more")
+    return f" {word} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
 def listed(names: Iterable[object], most: int = 8) -> str:
     """Names for a message: "`a`, `b` and 3 more"."""
     everything = list(names)
-    shown = [quoted(name) for name in everything[:most]]
-    if len(everything) > most:
-        shown.append(f"{len(everything) - most:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return joined([quoted(name) for name in everything[:most]], most, len(everything))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def suggestion(name: object, known: Iterable[str]) -> str:
@@ -129,6 +139,15 @@ def check_level(level: float) -> None:
     """Raise unless `level` is a confidence level."""
     if not (isinstance(level, float) and 0 < level < 1):
         raise LinealError(f"`level` must lie between 0 and 1, such as 0.95, not {level!r:.80}.")
+
+
+def whole_number(argument: str, value: Any, least: int, most: int | None = None) -> int:
+    """`value` as an int, or an error that names `argument`."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if whole and not isinstance(value, bool) and least <= value and (most is None or value <= most):
+        return int(value)
+    bounds = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+    raise LinealError(f"`{argument}` must be a whole number {bounds}, not {value!r:.80}.")
 
 
 def checks_keywords(function: Callable[P, T]) -> Callable[P, T]:

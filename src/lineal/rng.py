@@ -6,14 +6,13 @@ Each draw takes exactly the 32-bit words that R takes, so calls can be mixed in 
 from __future__ import annotations
 
 import secrets
-from numbers import Integral
 from typing import Any, cast
 
 import numpy as np
 from scipy import special
 
 from lineal.arrays import Array
-from lineal.errors import LinealError
+from lineal.errors import LinealError, whole_number
 
 _LARGEST_SEED = 2**31 - 1
 _LARGEST_POPULATION = 45 * 10**14
@@ -221,15 +220,6 @@ def _recycled(argument: str, value: Any, n: int) -> Array:
         raise LinealError(f"`{argument}` must be finite numbers, not {value!r:.80}.")
     values = values.astype(np.float64, copy=False)
     return np.resize(values, n) if values.ndim else values
-
-
-def whole_number(argument: str, value: Any, least: int, most: int | None = None) -> int:
-    """`value` as an int, or an error that names `argument`."""
-    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    if whole and not isinstance(value, bool) and least <= value and (most is None or value <= most):
-        return int(value)
-    bounds = f"of at least {least:,}" if most is None else f"from {least:,} to {most:,}"
-    raise LinealError(f"`{argument}` must be a whole number {bounds}, not {value!r:.80}.")
 
 
 def as_rng(seed: int | Rng | None) -> Rng:

@@ -36,14 +36,6 @@ def code(name: object) -> str:
     return f"\x02{text}\x03"
 
 
-def joined(items: Sequence[str], most: int = 6, total: int | None = None) -> str:
-    """ "a, b and c", or "a, b and 12 more"."""
-    shown, total = list(items[:most]), total or len(items)
-    if total > len(shown):
-        shown.append(f"{total - len(shown):,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
 def plain(prose: str) -> str:
     """Prose as one line of text, with names in backticks as in lineal's messages."""
     return _rendered(prose, str, "`{}`".format, lambda formula: to_lines(formula)[0])

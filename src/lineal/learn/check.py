@@ -7,11 +7,12 @@ import math
 import numpy as np
 
 from lineal.core.model import Model
+from lineal.errors import counted, joined
 from lineal.inference.checking.evidence import gather
 from lineal.inference.checking.survey import Watched
 from lineal.inference.checking.terms import centred_r_squared, inflated_terms
 from lineal.inference.estimates import goodness
-from lineal.learn.blocks import code, joined
+from lineal.learn.blocks import code
 from lineal.learn.findings import Checkup, Finding
 from lineal.learn.maths import number
 from lineal.learn.residual_findings import Wording
@@ -60,8 +61,7 @@ def _limits(watched: Watched) -> list[str]:
     notes, df = [], watched.model.df_residual
     if df < _FEW_DF:
         notes.append(
-            f"With only {df} residual degree{'s' * (df > 1)} of freedom, "
-            "a fault must be gross to show."
+            f"With only {counted(df, 'residual degree')} of freedom, a fault must be gross to show."
         )
     if len(watched.all_columns) > len(watched.columns):
         notes.append(

@@ -9,9 +9,9 @@ import numpy as np
 
 from lineal.core.model import Model
 from lineal.data.threads import serial_blas
-from lineal.errors import LinealError, quoted, suggestion
+from lineal.errors import LinealError, counted, joined, quoted, suggestion
 from lineal.inference.estimates import goodness
-from lineal.learn.blocks import Items, code, joined
+from lineal.learn.blocks import Items, code
 from lineal.learn.explanation import Explanation, Step
 from lineal.learn.maths import number
 from lineal.learn.topics import (
@@ -96,7 +96,7 @@ def _lead(sheet: Worksheet) -> str:
     model = sheet.model
     formula = model.design.terms.text
     formula = formula if len(formula) <= 200 else formula[:200] + " ..."
-    words = f"The fit is {code(formula)}, on {sheet.n:,} row{'s' * (sheet.n > 1)}"
+    words = f"The fit is {code(formula)}, on {counted(sheet.n, 'row')}"
     words += ", each with a weight $w$." if sheet.w else "."
     if model.tally.missing or model.tally.zero_weight:
         counts = {"a missing value": model.tally.missing, "weight zero": model.tally.zero_weight}

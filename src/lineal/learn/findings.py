@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lineal.learn.blocks import Block, Heading, Items, Prose, code, joined, plain
+from lineal.errors import joined
+from lineal.learn.blocks import Block, Heading, Items, Prose, code, plain
 from lineal.learn.page import Page
 
 
@@ -56,7 +57,7 @@ class Checkup(Page):
             yield Prose(finding.account)
             yield Items([f"Next: {finding.advice}"])
         if self.passed:
-            sought = " or ".join(filter(None, [", ".join(self.passed[:-1]), self.passed[-1]]))
+            sought = joined(self.passed, len(self.passed), word="or")
             yield Prose(
                 f"There is no clear sign of {sought}."
                 + " That does not prove the model right; look at `plot()` too." * (not count)

@@ -19,7 +19,8 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
-from lineal.learn.blocks import Table, code, joined
+from lineal.errors import joined
+from lineal.learn.blocks import Table, code
 
 SHOWN_ROWS, SHOWN_COLUMNS, LISTED = 5, 4, 12
 _MOST_COLUMNS, _MOST_WORK = 600, 2e10

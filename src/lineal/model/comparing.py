@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import pandas as pd
 
 from lineal.core.model import Model
 from lineal.data.threads import serial_blas
-from lineal.errors import LinealError, check_choice
+from lineal.errors import LinealError, check_choice, whole_number
 from lineal.inference.comparing import (
     collinearity,
     nested,
@@ -118,8 +118,7 @@ class Comparing(FitBase):
         """
         model = self._for_selection("`step`", None, k)
         check_choice("direction", direction, stepwise.DIRECTIONS)
-        if not (isinstance(steps, Integral) and steps >= 0):
-            raise LinealError(f"`steps` must be a whole number, 0 or more, not {steps!r:.80}.")
+        steps = whole_number("steps", steps, 0)
         caller = caller_variables() if model.request.data_label is None else {}
         printer = StepPrinter() if trace else None
         with serial_blas:

@@ -10,7 +10,7 @@ from lineal.inference.estimates import confidence_limits, goodness
 from lineal.inference.summary import Findings, findings
 from lineal.model.base import FitBase
 from lineal.model.summary import Summary
-from lineal.present.numbers import check_digits, format_fixed
+from lineal.present.numbers import checked_digits, format_fixed
 from lineal.present.side_by_side import PAPER_STARS, Cell, Comparison, Row, marks, number, word
 
 _BELOW = {
@@ -57,7 +57,7 @@ def compare(
           (2.28)  (14.94)
     """
     check_choice("below", below, _BELOW)
-    check_digits(digits)
+    digits = checked_digits(digits)
     columns = _columns(fits, vcov, cluster)
     headings = [f"({j + 1})" for j in range(len(columns))] if names is None else _texts(names)
     if len(headings) != len(columns):

@@ -7,7 +7,7 @@ from typing import Any
 from lineal.inference.summary import findings
 from lineal.model.base import FitBase
 from lineal.model.summary import Display, Summary, SummaryByResponse
-from lineal.present.numbers import check_digits
+from lineal.present.numbers import checked_digits
 from lineal.present.summary import fit_parts, response_titles
 from lineal.present.text import as_html, as_text
 
@@ -51,6 +51,6 @@ class Summaries(FitBase):
         n = 36, k = 2
         residual sd = 183.1, R-Squared = 0.95
         """
-        check_digits(digits)
+        digits = checked_digits(digits)
         self._model.require_one_response("`display`")
         return Display(findings(self._model)[0], digits)

@@ -8,21 +8,18 @@ significant digits, and uses fixed notation unless scientific is narrower. So to
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Iterable
 from functools import cache
-from numbers import Integral
 
-from lineal.errors import LinealError
+from lineal.errors import whole_number
+from lineal.solve.wide import EPSILON
 
-EPSILON = sys.float_info.epsilon
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 
 
-def check_digits(digits: object) -> None:
-    """Raise unless a user's `digits` is a sensible number of decimals."""
-    if not (isinstance(digits, Integral) and 0 <= int(digits) <= 20):
-        raise LinealError(f"`digits` must be a whole number from 0 to 20, not {digits!r:.80}.")
+def checked_digits(digits: object) -> int:
+    """A user's `digits`, if it is a sensible number of decimals."""
+    return whole_number("digits", digits, 0, 20)
 
 
 def format_numbers(

@@ -22,7 +22,7 @@ from lineal.inference.plotting.survey import (
     Density,
     Table,
     View,
-    check_marks,
+    checked_marks,
     positions,
     survey,
 )
@@ -95,7 +95,7 @@ class _Measures:
 def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = ()) -> Diagnostics:
     """`marks` rows are picked out in each plot. The values of `inputs` are kept with the rows."""
     model.require_one_response("A plot")
-    check_marks(marks)
+    marks = checked_marks(marks)
     numbers, factors, influence = _plot_numbers(which), _crossed_factors(model), influence_of(model)
     views = {number: _VIEWS[number] for number in numbers}
     by_cell = [_BY_CELL] if factors and 5 in views else []

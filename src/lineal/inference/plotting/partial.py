@@ -17,7 +17,7 @@ from lineal.errors import LinealError
 from lineal.inference.plotting.choosing import as_columns, chosen
 from lineal.inference.plotting.inputs import Input, inputs_of
 from lineal.inference.plotting.lowess import Curve
-from lineal.inference.plotting.survey import Cloud, Table, View, check_marks, scattered, survey
+from lineal.inference.plotting.survey import Cloud, Table, View, checked_marks, scattered, survey
 from lineal.inference.prediction import term_multiplier
 
 
@@ -56,7 +56,7 @@ def added_variables(
     those of y are b_j u + e. The marked rows pull hardest on the slope: their |w u e| is largest.
     """
     model.require_one_response("A plot")
-    check_marks(marks)
+    marks = checked_marks(marks)
     design, solution = model.design, model.solution
     estimated = [j for j in np.flatnonzero(solution.kept).tolist() if j >= design.intercept]
     if not estimated:
@@ -128,7 +128,7 @@ def components(
 ) -> tuple[list[Component], int]:
     """Each term's share of the fit plus the residuals: R's `residuals(fit, type = "partial")`."""
     model.require_one_response("A plot")
-    check_marks(marks)
+    marks = checked_marks(marks)
     model.require_rows()
     terms, kept = model.design.terms, model.solution.kept
     uses = Counter(v for term in terms.terms for v in term)

@@ -19,7 +19,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
-from lineal.errors import LinealError
+from lineal.errors import whole_number
 from lineal.inference.plotting.lowess import Curve, lowess
 
 MOST_POINTS = 10_000
@@ -143,11 +143,8 @@ class Survey:
         return Cloud(x, y, self.labels, dots, marked, count, groups, density)
 
 
-def check_marks(marks: int) -> None:
-    if not (isinstance(marks, int | np.integer) and 0 <= marks <= MOST_MARKED):
-        raise LinealError(
-            f"`id_n` must be a whole number from 0 to {MOST_MARKED}, not {marks!r:.80}."
-        )
+def checked_marks(marks: object) -> int:
+    return whole_number("id_n", marks, 0, MOST_MARKED)
 
 
 def largest(scores: Array, count: int) -> Array:

@@ -18,12 +18,12 @@ from lineal.arrays import Array
 from lineal.core.model import Model
 from lineal.data.progress import progress
 from lineal.data.threads import serial_blas
-from lineal.errors import LinealError, check_choice, check_level
+from lineal.errors import LinealError, check_choice, check_level, whole_number
 from lineal.inference.basis import Basis
 from lineal.inference.covariance import row_norms
 from lineal.inference.influence import influence_of
 from lineal.inference.testing.residual_tests import require_residuals
-from lineal.rng import Rng, whole_number
+from lineal.rng import Rng
 
 KINDS = ("cases", "residuals", "wild")
 MOST_VALUES = 2**28  # of the basis, and of the replicates, which are both held in memory

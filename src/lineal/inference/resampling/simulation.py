@@ -9,8 +9,8 @@ from lineal.arrays import Array
 from lineal.core.by_row import by_row
 from lineal.core.labels import labels
 from lineal.core.model import FitBlock, Model
-from lineal.errors import LinealError
-from lineal.rng import Rng, whole_number
+from lineal.errors import LinealError, whole_number
+from lineal.rng import Rng
 
 
 def simulate(model: Model, nsim: int, rng: Rng) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.model import Model
-from lineal.errors import LinealError, check_choice, listed, printable, quoted, warn
+from lineal.errors import LinealError, check_choice, listed, printable, quoted, warn, whole_number
 from lineal.inference.covariance import Covariance, Meat, classical
 
 #: For each of White's types, the power of 1 - leverage that divides a squared residual.
@@ -85,17 +85,12 @@ def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
 def _newey_west(model: Model, lag: Any) -> Covariance:
     from lineal.inference.robust.meats import automatic_lag, newey_west
 
-    if lag is None:
-        lag = automatic_lag(model)
-    elif isinstance(lag, bool) or not isinstance(lag, int | np.integer) or not 0 <= lag < model.n:
-        raise LinealError(
-            f"`lag` must be a whole number from 0 to {model.n - 1:,}, not {lag!r:.80}."
-        )
+    lag = automatic_lag(model) if lag is None else whole_number("lag", lag, 0, model.n - 1)
     root, diagonal = model.solution.root, model.solution.diagonal
     if diagonal is not None:  # neighbouring rows link any two levels
         model.require_dense("The Newey-West covariance")
         root = np.hstack([root, np.diag(np.sqrt(diagonal))[:, diagonal > 0]])
-    meat, label = newey_west(model, root, int(lag)), f"Newey-West (lag {lag})"
+    meat, label = newey_west(model, root, lag), f"Newey-West (lag {lag})"
     return Covariance(model, root, None, model.sigma, model.df_residual, label, meat)
 
 

@@ -16,12 +16,11 @@ from scipy import special
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
-from lineal.errors import LinealError, check_choice
+from lineal.errors import LinealError, check_choice, whole_number
 from lineal.inference.basis import Basis
 from lineal.inference.testing import auxiliary
 from lineal.inference.testing.quadratic_forms import sign_probabilities
 from lineal.inference.testing.residual_tests import Test, f_test, require_residuals
-from lineal.rng import whole_number
 
 EXACT_BELOW = 100  # rows
 MOST_EXACT_ROWS = 3000

@@ -10,11 +10,10 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
-from lineal.errors import LinealError
+from lineal.errors import LinealError, whole_number
 from lineal.inference.estimates import t_p_value
 from lineal.inference.influence import Influence, influence_of
 from lineal.inference.testing.residual_tests import require_residuals
-from lineal.rng import whole_number
 
 
 class Outliers(NamedTuple):

@@ -20,9 +20,8 @@ from lineal.core.model import FitBlock, Model
 from lineal.core.rows import Rows
 from lineal.data.source import Block
 from lineal.design.frame import Frame, Recipe
-from lineal.errors import LinealError
+from lineal.errors import LinealError, counted, whole_number
 from lineal.inference.testing import auxiliary
-from lineal.rng import whole_number
 
 _IN_SPAN = 1e-9  # the share of a constant's sum of squares that rounding may leave unexplained
 _HIGHEST_POWER = 12
@@ -47,7 +46,7 @@ def require_residuals(model: Model, what: str, df: int = 2) -> None:
     model.require_one_response(what)
     if model.df_residual < df:
         raise LinealError(
-            f"{what} needs at least {df} residual degree{'s' * (df > 1)} of freedom, "
+            f"{what} needs at least {counted(df, 'residual degree')} of freedom, "
             f"but the fit has {model.df_residual}."
         )
     if model.is_perfect:

@@ -10,7 +10,8 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.core.model import FitBlock
 from lineal.design.matrix import MatrixBlock
-from lineal.learn.blocks import Items, Table, code, joined
+from lineal.errors import joined
+from lineal.learn.blocks import Items, Table, code
 from lineal.learn.explanation import Step
 from lineal.learn.maths import number
 from lineal.learn.topics.meanings import meaning

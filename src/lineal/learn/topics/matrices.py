@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.learn.blocks import Equation, joined
+from lineal.errors import joined
+from lineal.learn.blocks import Equation
 from lineal.learn.corners import corner, product, solved, top
 from lineal.learn.explanation import Step
 from lineal.learn.maths import matrix, number, operand, vector

@@ -10,7 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from lineal.design.design import Coding, Design
-from lineal.learn.blocks import code, joined
+from lineal.errors import joined
+from lineal.learn.blocks import code
 from lineal.learn.maths import number
 from lineal.learn.worksheet import Worksheet
 

@@ -21,8 +21,8 @@ from lineal.data.columns import Column, Factor
 from lineal.data.settings import options
 from lineal.design.binding import CONSTANTS
 from lineal.design.values import numbers
-from lineal.errors import LinealWarning
-from lineal.learn.blocks import Items, Listing, code, joined
+from lineal.errors import LinealWarning, joined
+from lineal.learn.blocks import Items, Listing, code
 from lineal.learn.explanation import Step
 from lineal.learn.tracing import PACKAGE, Call, trace
 from lineal.learn.worksheet import Worksheet

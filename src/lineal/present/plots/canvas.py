@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lineal.errors import LinealError
-from lineal.present.plots.style import aside, counted, is_default, setting, shown
+from lineal.errors import LinealError, counted
+from lineal.present.plots.style import aside, is_default, setting, shown
 
 _PANEL = 4.5, 3.7  # inches
 

@@ -18,6 +18,7 @@ from matplotlib.transforms import offset_copy
 from lineal.core.model import Model
 from lineal.data.columns import SECONDS_PER_DAY
 from lineal.design.design import INTERCEPT
+from lineal.errors import counted
 from lineal.formula.tree import Name
 from lineal.inference.estimates import goodness
 from lineal.inference.plotting.effects import Effect, Effects, Trace
@@ -28,7 +29,6 @@ from lineal.present.plots.style import (
     VERBATIM,
     characters,
     colours,
-    counted,
     head,
     ink,
     mark_dates,

@@ -64,10 +64,6 @@ def number(value: float, digits: int = 4) -> str:
     return text.replace("-", "−")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def characters(ax: Axes, size: str = "medium") -> int:
     """About how many characters fit across the axes."""
     points = ax.bbox.width * 72 / ax.figure.dpi
