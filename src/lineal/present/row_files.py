@@ -83,7 +83,11 @@ def _write_parquet(
     groups = _grouped(_as_arrow(table, names, str, widened) for table in tables)
     first, rows = next(groups), 0
     text = [field.name for field in first[0].schema if field.type == pa.string()]
-    with parquet.ParquetWriter(path, first[0].schema, use_dictionary=text) as writer:
+    # Results in full precision do not compress, so trying only costs time.
+    packing = dict.fromkeys(first[0].column_names[: -len(names) or None], "snappy")
+    with parquet.ParquetWriter(
+        path, first[0].schema, use_dictionary=text, compression=packing
+    ) as writer:
         for group in chain([first], groups):
             table = pa.concat_tables(_cast(table, writer.schema) for table in group)
             writer.write_table(table)
