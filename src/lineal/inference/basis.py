@@ -9,7 +9,7 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier
-from lineal.inference.testing.residual_tests import observed
+from lineal.inference.by_block import observed
 
 
 @dataclass(frozen=True, eq=False)

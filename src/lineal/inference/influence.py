@@ -15,6 +15,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ from lineal.core.by_row import by_row
 from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.inference.abbreviation import abbreviate
-from lineal.inference.covariance import row_norms, suits_cells, unscaled
+from lineal.inference.covariance import suits_cells, unscaled
 from lineal.inference.row_variances import level_cells
 from lineal.solve.wide import EPSILON
 
@@ -67,6 +68,12 @@ def influence_of(model: Model) -> Influence:
     )
 
 
+def shrinkage(standardized: Array, df: int) -> Array:
+    """(s without the row / s)². The difference cannot be told from 0 below rounding."""
+    squares = np.nan_to_num(standardized**2)
+    return np.asarray(np.maximum(df - squares, df * EPSILON) / (df - 1 if df > 1 else np.nan))
+
+
 class BlockInfluence:
     """A value for each row of a block, computed when first asked for.
 
@@ -105,9 +112,7 @@ class BlockInfluence:
 
     @cached_property
     def _shrinkage(self) -> Array:
-        """(s without the row / s)². The difference cannot be told from 0 below rounding."""
-        df, squares = self.fit.df, np.nan_to_num(self.standardized**2)
-        return np.asarray(np.maximum(df - squares, df * EPSILON) / (df - 1 if df > 1 else np.nan))
+        return shrinkage(self.standardized, self.fit.df)
 
     @cached_property
     def sigma(self) -> Array:
@@ -201,14 +206,14 @@ def coefficient_changes(
     design, solution = model.design, model.solution
     kept, root = solution.kept, solution.uncentre(solution.root)
     diagonal = np.zeros(design.width) if solution.diagonal is None else solution.diagonal
-    units = np.hypot(row_norms(root), np.sqrt(diagonal))[kept] if scaled else np.ones(model.rank)
+    units = unscaled(model).standard_errors()[kept] if scaled else np.ones(model.rank)
     level_rows = level_changes = None
     if design.absorbed is not None:
         term = design.coded_terms[design.absorbed]
         columns = term.columns.start + np.maximum(term.position[0], 0)
         level_rows = np.maximum(kept.cumsum()[columns] - 1, 0)
         level_changes = diagonal[columns] * (term.position[0] >= 0) / units[level_rows]
-    names = [name for name, is_kept in zip(design.names, kept, strict=True) if is_kept]
+    names = list(compress(design.names, kept))
     if others:
         plain = ["1_" if name == "(Intercept)" else name for name in names]
         names = [*(f"dfb.{name}" for name in abbreviate(plain)), *others]

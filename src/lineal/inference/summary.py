@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.core.by_row import by_row
-from lineal.core.model import FitBlock, Model
+from lineal.core.model import Model
 from lineal.errors import LinealError
 from lineal.inference import estimates
 from lineal.inference.covariance import Covariance, classical
@@ -62,7 +63,7 @@ class Findings:
 def every_residual(model: Model) -> pd.DataFrame:
     if model.few_residuals is not None:
         return model.few_residuals
-    return by_row(model, _weighted_residuals, model.design.response_names, pad=False)
+    return by_row(model, attrgetter("weighted_residuals"), model.design.response_names, pad=False)
 
 
 def with_residual_summary(model: Model) -> Model:
@@ -81,10 +82,6 @@ def findings(
         return [Findings(classical(model, j), j) for j in range(model.n_responses)]
     model.require_one_response("A choice of standard errors")
     return [Findings(choose_covariance(model, vcov, cluster, lag))]
-
-
-def _weighted_residuals(block: FitBlock) -> Array:
-    return block.weighted_residuals
 
 
 def _wald_f(covariance: Covariance) -> float:

@@ -20,6 +20,7 @@ from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
 from lineal.errors import joined
+from lineal.inference.by_block import largest, positions, weights_of
 from lineal.learn.blocks import Table, code
 
 SHOWN_ROWS, SHOWN_COLUMNS, LISTED = 5, 4, 12
@@ -225,16 +226,13 @@ def _best_of_block(
     block: FitBlock,
 ) -> Array:
     """A row for each of the best: its rank, position, weight and values."""
-    weights = np.ones(len(block)) if block.weights is None else block.weights
+    weights = weights_of(block)
     rows = np.flatnonzero(weights)
-    ranks = np.zeros(len(block)) if score is None else -score(block)
-    if score is not None and len(rows) > count:
-        rows = rows[np.argpartition(ranks[rows], count)]
-    rows = rows[:count]
-    frame = block.frame
-    positions = frame.block.positions_of(frame.block_rows(rows))
-    few = np.atleast_2d(values(FitBlock(block.predictor, frame.take(rows))))
-    return _best_of_both(count, np.vstack([ranks[rows], positions, weights[rows], few]).T)
+    scores = np.zeros(len(block)) if score is None else score(block)
+    rows = rows[:count] if score is None else rows[largest(scores[rows], count)]
+    few = np.atleast_2d(values(FitBlock(block.predictor, block.frame.take(rows))))
+    table = np.vstack([-scores[rows], positions(block, rows), weights[rows], few])
+    return _best_of_both(count, table.T)
 
 
 def _best_of_both(count: int, *tables: Array) -> Array:

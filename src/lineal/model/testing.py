@@ -10,7 +10,7 @@ import pandas as pd
 from lineal.model.base import FitBase
 
 if TYPE_CHECKING:
-    from lineal.inference.testing.residual_tests import Test
+    from lineal.inference.testing.results import Test
     from lineal.present.tests import HypothesisResult, TestResult
 
 
@@ -51,7 +51,7 @@ class Testing(FitBase):
         >>> round(fit.bptest().p_value, 3)
         0.035
         """
-        from lineal.inference.testing.residual_tests import breusch_pagan
+        from lineal.inference.testing.heteroscedasticity import breusch_pagan
 
         return self._test_result(breusch_pagan(self._model, studentize))
 
@@ -87,7 +87,7 @@ class Testing(FitBase):
         >>> round(fit.resettest().p_value, 3)
         0.011
         """
-        from lineal.inference.testing.residual_tests import reset
+        from lineal.inference.testing.reset import reset
 
         return self._test_result(reset(self._model, power))
 

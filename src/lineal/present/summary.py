@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -157,7 +158,7 @@ def _f_test(found: Findings) -> str:
 def display_parts(found: Findings, digits: int) -> list[Part]:
     """`display(fit)` of R's package arm."""
     model, kept = found.model, found.model.solution.kept
-    names = [name for name, is_kept in zip(model.design.names, kept, strict=True) if is_kept]
+    names = list(compress(model.design.names, kept))
     cells = _to_decimals(found.table()[:2, kept].ravel().tolist(), digits)
     columns = [cells[: len(names)], cells[len(names) :]]
     (sigma,) = _to_decimals([found.sigma], digits)

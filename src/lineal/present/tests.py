@@ -12,7 +12,7 @@ from lineal.arrays import Array
 from lineal.core.labels import labels
 from lineal.inference.testing.hypotheses import Hypothesis
 from lineal.inference.testing.outliers import Outliers
-from lineal.inference.testing.residual_tests import Test
+from lineal.inference.testing.results import Test
 from lineal.present import escape
 from lineal.present.annotated import AnnotatedTable
 from lineal.present.numbers import format_number, format_p_value

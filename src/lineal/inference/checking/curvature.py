@@ -12,7 +12,7 @@ from lineal.core.model import FitBlock
 from lineal.inference.checking import FALSE_ALARMS
 from lineal.inference.checking.survey import Numbers, Some, Watched
 from lineal.inference.testing import auxiliary
-from lineal.inference.testing.residual_tests import f_test
+from lineal.inference.testing.results import f_test
 
 _LEAST_SHARE = 0.02
 

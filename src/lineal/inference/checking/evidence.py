@@ -13,6 +13,7 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.core.model import Model
+from lineal.inference.by_block import largest
 from lineal.inference.checking import FALSE_ALARMS
 from lineal.inference.checking.curvature import Curve, Smooth, curvature
 from lineal.inference.checking.order import Serial, serial_correlation
@@ -27,6 +28,7 @@ from lineal.inference.checking.survey import (
     survey,
 )
 from lineal.inference.estimates import t_p_value
+from lineal.inference.influence import shrinkage
 from lineal.inference.testing.normality import shapiro_wilk
 
 _EXAMPLES = 3
@@ -66,7 +68,7 @@ class Evidence:
 def gather(watched: Watched) -> Evidence:
     model, found = watched.model, survey(watched)
     sample, notable, df = found.sample, found.notable, model.df_residual
-    t, bar = _studentized(notable.standardized, df), outlier_bar(model)
+    t, bar = notable.standardized / np.sqrt(shrinkage(notable.standardized, df)), outlier_bar(model)
     wild = np.abs(t) > bar
     curve = curvature(watched)
     if curve and _is_one_row(curve, notable, df):
@@ -104,8 +106,8 @@ def gather(watched: Watched) -> Evidence:
         serial,
         _standouts(notable, t, wild, np.abs(t)),
         *_influential(model, notable, t, excess),
-        sample.positions[np.argsort(-trend * sample.standardized, kind="stable")[:_EXAMPLES]],
-        sample.positions[np.argsort(-np.abs(residuals), kind="stable")[:_EXAMPLES]],
+        sample.positions[largest(trend * sample.standardized, _EXAMPLES)],
+        sample.positions[largest(np.abs(residuals), _EXAMPLES)],
     )
 
 
@@ -145,11 +147,6 @@ def _is_one_row(curve: Curve, notable: Some, df: int) -> bool:
     far = (np.abs(notable.numbers[curve.along]) > 3) | (notable.leverage > 0.5)
     by_row = float(np.nan_to_num(notable.standardized[far] ** 2).max(initial=0))
     return by_row > 0 and curve.share * df - by_row < _CLEAR_GAIN * (1 - by_row / df)
-
-
-def _studentized(standardized: Array, df: int) -> Array:
-    left = np.maximum(df - standardized**2, df * np.finfo(float).eps)
-    return np.asarray(standardized * np.sqrt((df - 1) / left))
 
 
 def _far_out(model: Model, rows: Some) -> Array:

@@ -15,9 +15,9 @@ from scipy import special
 from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.core.model import FitBlock, Model
+from lineal.inference.by_block import observed, positions
 from lineal.inference.checking import FALSE_ALARMS
 from lineal.inference.influence import Influence, influence_of
-from lineal.inference.testing.residual_tests import observed
 
 SAMPLE_ROWS = 4000
 MOST_NUMBERS, _MOST_FACTORS, _MOST_NOTABLE = 30, 8, 1000
@@ -123,7 +123,7 @@ class _Surveyor:
 
     def __call__(self, block: FitBlock) -> Survey:
         rows = self.measure(block)
-        r, h, frame = rows.standardized, rows.leverage, block.frame
+        r, h = rows.standardized, rows.leverage
 
         def some(chosen: Array) -> Some:
             at = np.flatnonzero(chosen)
@@ -131,20 +131,16 @@ class _Surveyor:
             codes = np.reshape(
                 [block.codes[v][at] for v in self.factors], (len(self.factors), len(at))
             )
-            positions = frame.block.positions_of(frame.block_rows(at))
-            found = Some(positions, r[at], h[at], np.sqrt(weights), self.numbers(block, at), codes)
+            places = positions(block, at)
+            found = Some(places, r[at], h[at], np.sqrt(weights), self.numbers(block, at), codes)
             return found if weights.all() else found.take(weights > 0)
 
         sampled, squares = h < 1, r * r
         if self.share < 1:
-            places = frame.positions
-            if isinstance(places, range):
-                places = np.arange(places.start, places.stop)
-            sampled &= places.astype(np.uint32) * _GOLDEN < np.uint32(self.share * 2**32)
+            sampled &= positions(block).astype(np.uint32) * _GOLDEN < np.uint32(self.share * 2**32)
         notable = squares > self.bar
-        if (
-            h.max(initial=0) * (self.bar + LEAST_SHIFT) > LEAST_SHIFT
-        ):  # else none can be influential
+        can_be_influential = h.max(initial=0) * (self.bar + LEAST_SHIFT) > LEAST_SHIFT
+        if can_be_influential:
             notable |= (squares * h > LEAST_SHIFT * (1 - h)) | (h > DECISIVE_LEVERAGE)
         e = observed(block, block.weighted_residuals[0]) / (self.measure.sigma or np.inf)
         ends = e[[0, -1]] if len(e) else e

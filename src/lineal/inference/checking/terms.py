@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import operator
 from collections import Counter
-from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
-from lineal.arrays import Array
-from lineal.core.model import FitBlock, Model
+from lineal.core.model import Model
 from lineal.inference.comparing.collinearity import vif
 from lineal.inference.estimates import f_p_value
+from lineal.inference.moments import moments
 
 _LEAST_INFLATION = 10
 
@@ -49,21 +48,7 @@ def inflated_terms(model: Model) -> dict[str, float]:
 
 def centred_r_squared(model: Model) -> float:
     """R² about the mean, for a fit without an intercept; NaN if the response is constant."""
-    scale = float(model.solution.norms[-1])
-    weight, total = model.fold(partial(_totals, scale), operator.add)
-    spread = model.fold(partial(_squares, scale, total / weight), operator.add)
-    return (
-        float(1 - (model.solution.residual_norm[0] / scale) ** 2 / spread)
-        if spread > 1e-30
-        else np.nan
-    )
-
-
-def _totals(scale: float, block: FitBlock) -> Array:
-    weights = np.ones(len(block)) if block.weights is None else block.weights
-    return np.array([weights.sum(), weights @ (block.responses[0] / scale)])
-
-
-def _squares(scale: float, mean: float, block: FitBlock) -> float:
-    deviations = (block.responses[0] / scale - mean) * block.root_weights
-    return float(deviations @ deviations)
+    [spread] = moments(model, attrgetter("responses"), 1).spreads
+    if spread <= 1e-15 * model.solution.norms[-1]:
+        return np.nan
+    return float(1 - (model.solution.residual_norm[0] / spread) ** 2)

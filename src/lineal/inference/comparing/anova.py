@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 
@@ -72,7 +74,7 @@ def marginal(model: Model) -> Sums:
     """
     design = model.design
     if model.rank < design.width:
-        names = [design.names[j] for j in np.flatnonzero(~model.solution.kept)]
+        names = list(compress(design.names, ~model.solution.kept))
         raise LinealError(
             f"Type 3 tests need every coefficient, but the data cannot determine {listed(names)}. "
             "With an empty cell, the average over all cells is unknown. "

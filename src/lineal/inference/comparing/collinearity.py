@@ -6,6 +6,8 @@ cross-products, whose inverse is what V would be if no other term were correlate
 
 from __future__ import annotations
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 from scipy.linalg import lapack
@@ -25,7 +27,7 @@ def vif(model: Model) -> pd.Series[float] | pd.DataFrame:
             "Variance inflation compares terms, so it needs a model with two or more."
         )
     if model.rank < design.width:
-        names = [design.names[j] for j in np.flatnonzero(~solution.kept)]
+        names = list(compress(design.names, ~solution.kept))
         raise LinealError(
             f"The variance inflation is infinite: the other columns determine {listed(names)}. "
             "Simplify the model; `alias()` shows the dependence."

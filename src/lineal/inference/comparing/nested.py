@@ -21,9 +21,10 @@ from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.values import numbers
 from lineal.errors import LinealError, listed, quoted
+from lineal.inference.by_block import cross, observed, positions
 from lineal.inference.comparing.extra_squares import as_frame, extra, f_tests, squared
 from lineal.inference.comparing.pool import agree
-from lineal.inference.testing.auxiliary import cross
+from lineal.inference.testing.auxiliary import coefficients
 
 _SAME = 1e-12  # the relative difference up to which two fits' values count as the same
 _INSIDE = 1e-7  # the sine of the angle up to which a column lies in a span
@@ -132,11 +133,7 @@ def _gain(small: Model, large: Model, pair: str) -> float | None:
 
 
 def _gain_by_rows(small: Model, large: Model, pair: str) -> float | None:
-    solution = large.solution
-    pull = large.fold(_noise_products, lambda a, b: a + b)
-    coef = solution.root @ (solution.root.T @ pull)
-    if solution.diagonal is not None:
-        coef += solution.diagonal[:, None] * pull
+    coef = coefficients(large.solution, large.fold(_noise_products, np.add))
     outside = large.map(partial(_by_row, multiplier(large.design, -coef), True), width=5)
 
     solution, normal = small.solution, np.random.default_rng(0).standard_normal
@@ -170,10 +167,8 @@ def _gain_by_rows(small: Model, large: Model, pair: str) -> float | None:
 
 def _noise(block: FitBlock) -> Array:
     """The same number for a row in every pass, with no pattern that a column could follow."""
-    positions = block.frame.positions
-    if isinstance(positions, range):
-        positions = np.arange(positions.start, positions.stop)
-    return np.asarray(np.sin((positions + 1000.0) * np.sqrt(positions + 1000.0) * 977))
+    places = positions(block) + 1000.0
+    return np.asarray(np.sin(places * np.sqrt(places) * 977))
 
 
 def _noise_products(block: FitBlock) -> Array:
@@ -191,7 +186,7 @@ def _by_row(combination: Multiplier, add_noise: bool, block: FitBlock) -> Array:
     values[2:] *= values[1]
     if add_noise:
         values[4] += _noise(block)
-    return values if block.weights is None else values[:, block.weights > 0]
+    return observed(block, values)
 
 
 def _in_step(first: Iterator[Array], second: Iterator[Array]) -> Iterator[tuple[Array, Array]]:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -27,15 +26,9 @@ from lineal.formula.tree import Call, Name, Node
 from lineal.inference.comparing.extra_squares import Columns
 from lineal.inference.comparing.pool import subtracted
 from lineal.inference.comparing.refitting import recipe_for, request_for
-from lineal.inference.covariance import row_norms
+from lineal.inference.moments import Moments, moments
 from lineal.solve import wide
 from lineal.solve.gram import Gram
-
-
-class _Moments(NamedTuple):
-    weight: float
-    means: Array
-    spreads: Array  # the roots of the weighted sums of squares about the means
 
 
 def standardize(model: Model) -> Model:
@@ -53,7 +46,7 @@ def standardize(model: Model) -> Model:
         columns = np.array([model.design.width, *(spans[v,].start for v in scaled[1:])])
         found = _moments_of_columns(model.gram, columns)
     else:
-        found = model.fold(partial(_moments, scaled), _merged, len(scaled))
+        found = moments(model, partial(_values, scaled), len(scaled))
     deviations = found.spreads * math.sqrt(model.n / max(1, model.n - 1) / found.weight)
     texts, state = [node.text for node in terms.variables], {}
     for v, mean, deviation in zip(scaled, found.means.tolist(), deviations.tolist(), strict=True):
@@ -90,12 +83,12 @@ def _is_rescaling(model: Model) -> bool:
     return is_additive and is_plain and design.intercept and model.rank == design.width
 
 
-def _moments_of_columns(gram: Gram, columns: Array) -> _Moments:
+def _moments_of_columns(gram: Gram, columns: Array) -> Moments:
     products, rows = wide.rounded(gram.products), np.searchsorted(gram.dense_columns(), columns)
     shifts = products[0, rows] / products[0, 0]
     spreads = np.sqrt(np.maximum(0, products[rows, rows] - shifts * products[0, rows]))
     units = 1.0 if gram.scale is None else gram.scale[columns]
-    return _Moments(float(products[0, 0]), (gram.centre[columns] + shifts) * units, spreads * units)
+    return Moments(float(products[0, 0]), (gram.centre[columns] + shifts) * units, spreads * units)
 
 
 def _rescaled(gram: Gram, columns: Array, means: Array, deviations: Array) -> Gram:
@@ -119,24 +112,5 @@ def _inside(offset: Node) -> str:
     return offset.children[0].text if is_call else offset.text
 
 
-def _moments(variables: list[int], block: FitBlock) -> _Moments:
-    values = np.vstack([numbers(block.frame.values[v]) for v in variables], dtype=float)
-    weights = np.ones(len(block)) if block.weights is None else block.weights
-    weight = float(weights.sum())
-    if not weight:
-        return _Moments(0.0, np.zeros(len(values)), np.zeros(len(values)))
-    origin = values[:, weights.argmax()].copy()  # sums about a value keep their digits
-    values -= origin[:, None]
-    shift = values @ (weights / weight)
-    values -= shift[:, None]
-    if block.weights is not None:
-        values *= block.root_weights
-    return _Moments(weight, origin + shift, row_norms(values))
-
-
-def _merged(a: _Moments, b: _Moments) -> _Moments:
-    if not (a.weight and b.weight):
-        return a if a.weight else b
-    share, gap = b.weight / (a.weight + b.weight), b.means - a.means
-    spreads = np.hypot(np.hypot(a.spreads, b.spreads), gap * math.sqrt(a.weight * share))
-    return _Moments(a.weight + b.weight, a.means + share * gap, spreads)
+def _values(variables: list[int], block: FitBlock) -> Array:
+    return np.vstack([numbers(block.frame.values[v]) for v in variables], dtype=float)

@@ -19,9 +19,9 @@ from lineal.core.model import FitBlock, Model
 from lineal.data.columns import Factor
 from lineal.design.evaluate import Scope
 from lineal.design.values import numbers
+from lineal.inference.by_block import observed
 from lineal.inference.means.reference_grid import Axis, Grid
 from lineal.inference.means.typical_values import column_of
-from lineal.inference.testing.residual_tests import observed
 
 
 class Family(NamedTuple):

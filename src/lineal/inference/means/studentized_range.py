@@ -14,20 +14,22 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1
 from scipy import special
 
 from lineal.arrays import Array
+from lineal.inference.estimates import t_p_value
 
 _WIDEST = 24  # beyond it, two pairs of normals are hardly ever this far apart at once
 _DEGREE = 9
-_NODES = (1 - np.cos(np.pi * (np.arange(_DEGREE + 1) + 0.5) / (_DEGREE + 1))) / 2 - 0.5
+_NODES = chebpts1(_DEGREE + 1) / 2
 _VALUES_AT_ONCE = 2**15
 
 
 def upper_tail(q: Array, k: int, df: float) -> Array:
     """P(Q > q) for k means, for each q in a vector."""
     if k == 2:
-        return np.asarray(2 * special.stdtr(df, -q / math.sqrt(2)))
+        return t_p_value(q / math.sqrt(2), df)
     # In log s, the integrand is close to s's own density, moved down to where q s is small enough.
     depth = (30 + 2 * math.log(k)) / df
     step = 1 / math.hypot(1.8 * math.sqrt(df), 5 * math.log(k) + 2)

@@ -25,7 +25,7 @@ from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Chain
 from lineal.inference.means import studentized_range
 from lineal.inference.means.comparisons import all_pairs, check_pairs
-from lineal.inference.testing.residual_tests import require_residuals
+from lineal.inference.testing.results import require_residuals
 
 
 class Differences(NamedTuple):

@@ -14,18 +14,11 @@ from scipy import special
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError
+from lineal.inference.by_block import positions
 from lineal.inference.influence import Influence, influence_of
 from lineal.inference.plotting.inputs import Input
 from lineal.inference.plotting.lowess import Curve
-from lineal.inference.plotting.survey import (
-    Cloud,
-    Density,
-    Table,
-    View,
-    checked_marks,
-    positions,
-    survey,
-)
+from lineal.inference.plotting.survey import Cloud, Density, Table, View, checked_marks, survey
 
 _VIEWS = {
     1: View("fitted", "residual", "|residual|"),

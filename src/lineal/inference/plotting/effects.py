@@ -25,11 +25,12 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.python_functions import require_by_row
 from lineal.design.values import categories
 from lineal.formula.tree import Name
+from lineal.inference.by_block import positions
 from lineal.inference.covariance import classical
 from lineal.inference.estimates import t_multiplier
 from lineal.inference.plotting.choosing import MOST_PANELS, chosen
 from lineal.inference.plotting.inputs import Input, columns_at, described, inputs_of
-from lineal.inference.plotting.survey import Cloud, Table, View, positions, scattered, survey
+from lineal.inference.plotting.survey import Cloud, Table, View, scattered, survey
 from lineal.inference.prediction import Estimability
 
 MOST_COLOURS = 8

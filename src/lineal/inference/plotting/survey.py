@@ -20,6 +20,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.errors import whole_number
+from lineal.inference.by_block import largest, positions
 from lineal.inference.plotting.lowess import Curve, lowess
 
 MOST_POINTS = 10_000
@@ -147,15 +148,6 @@ def checked_marks(marks: object) -> int:
     return whole_number("id_n", marks, 0, MOST_MARKED)
 
 
-def largest(scores: Array, count: int) -> Array:
-    """Where the `count` largest scores are, in order; the earlier row wins a tie."""
-    rows = np.flatnonzero(~np.isnan(scores))
-    if len(rows) > count > 0:
-        present = scores[rows]
-        rows = rows[present >= np.partition(present, -count)[-count]]
-    return np.asarray(rows[np.argsort(-scores[rows], kind="stable")[:count]])
-
-
 def survey(
     model: Model, task: Task, views: Sequence[View], width: int = 0, scores: Sequence[str] = ()
 ) -> Survey:
@@ -172,11 +164,6 @@ def survey(
         totals, rows = model.fold(sieve.of_block, sieve.merged, width)
         densities = {g.view: Density(g, total) for g, total in zip(grids, totals, strict=True)}
     return Survey(rows, model.source.labels(rows[POSITION]), densities)
-
-
-def positions(block: FitBlock) -> Array:
-    run = block.frame.positions
-    return np.arange(run.start, run.stop) if isinstance(run, range) else run
 
 
 def scattered(block: FitBlock) -> Array:

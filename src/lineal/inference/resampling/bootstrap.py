@@ -22,7 +22,7 @@ from lineal.errors import LinealError, check_choice, check_level, whole_number
 from lineal.inference.basis import Basis
 from lineal.inference.covariance import row_norms
 from lineal.inference.influence import influence_of
-from lineal.inference.testing.residual_tests import require_residuals
+from lineal.inference.testing.results import require_residuals
 from lineal.rng import Rng
 
 KINDS = ("cases", "residuals", "wild")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -113,7 +114,7 @@ def _supplied(model: Model, vcov: Any) -> Covariance:
 def _kept_part(model: Model, vcov: Any) -> Array:
     """The rows and columns of the coefficients that are not aliased; by name, if named."""
     kept, p = model.solution.kept, model.design.width
-    names = [name for name, is_kept in zip(model.design.names, kept, strict=True) if is_kept]
+    names = list(compress(model.design.names, kept))
     named = isinstance(vcov, pd.DataFrame) and not isinstance(vcov.columns, pd.RangeIndex)
     if named and list(vcov.columns) not in (names, list(model.design.names)):
         for name in names:

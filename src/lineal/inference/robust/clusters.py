@@ -21,6 +21,7 @@ from lineal.core.model import FitBlock, Model
 from lineal.data.memory import MemorySource, column_length, from_mapping
 from lineal.design.matrix import multiplier
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
+from lineal.inference.by_block import add_each
 from lineal.inference.covariance import LevelMeat, Meat
 from lineal.inference.grouping import Grouping, GroupSums, by_column, by_values, crossed
 from lineal.inference.robust.meats import level_columns, pulls, white
@@ -153,7 +154,7 @@ class _CellSums:
         return reduce(operator.add, self.tables[::-1])
 
 
-def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) -> list[Any]:
+def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) -> tuple[Any, ...]:
     """By cluster: the panel's plain rows and a count of rows; then each term's carriers by cell."""
     codes, pull, design = grouping.of_frame(block.frame), pulls(sigma, block), block.design
     present = True if block.weights is None else block.weights > 0
@@ -178,17 +179,13 @@ def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) ->
         for carrier in term.layout.carriers:
             carried = pull * block.panel[carrier] if carrier else pull
             sums.append(_CellSums.of(shape, codes, cells, carried))
-    return sums
-
-
-def _add_each(a: list[Any], b: list[Any]) -> list[Any]:
-    return list(map(operator.add, a, b))
+    return tuple(sums)
 
 
 def _one_way(model: Model, grouping: Grouping, name: str) -> tuple[Meat, int]:
     design, root = model.design, model.solution.root
     task = partial(_block_sums, grouping, name, model.sigma)
-    plain, *by_cell = (s.total() for s in model.fold(task, _add_each, extra=grouping.columns))
+    plain, *by_cell = (s.total() for s in model.fold(task, add_each, extra=grouping.columns))
     to_basis = multiplier(design, root)
     terms = [t for t, tables in to_basis.by_cell.items() for _ in tables]
     roots = [table for tables in to_basis.by_cell.values() for table in tables]

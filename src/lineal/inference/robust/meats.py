@@ -19,6 +19,7 @@ from lineal.core.model import FitBlock, Model
 from lineal.core.totals import Pass, Totals
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.errors import warn
+from lineal.inference.by_block import observed, self_product
 from lineal.inference.covariance import LevelMeat, Meat, suits_cells
 from lineal.inference.grouping import GroupSums
 from lineal.inference.influence import Influence, influence_of
@@ -62,7 +63,7 @@ class _White:
                 leverage += level_values(block, self.diagonal)
         pull, pinned = self._adjusted_pulls(block, leverage)
         scores *= pull
-        parts: list[Array | GroupSums] = [_self_product(scores)]
+        parts: list[Array | GroupSums] = [self_product(scores)]
         if block.design.absorbed is not None:
             count = block.design.coded_terms[block.design.absorbed].position.size
             by_level = np.vstack([scores, pull])
@@ -87,19 +88,6 @@ class _White:
         slack = 1 - self.measure.leverage(variances, block.weights)
         pull /= slack if self.power == 2 else np.sqrt(slack)
         return pull, None if slack.all() else block.frame.locate(int(slack.argmin()))[0]
-
-
-def _self_product(rows: Array) -> Array:
-    """rows @ rows.T. With few rows, BLAS is faster on short strips that it takes for two arrays."""
-    k, n = rows.shape
-    if not (1 < k <= 26 and n >= 4096 and rows.flags.c_contiguous):
-        return np.asarray(rows @ rows.T)
-    whole = n - n % 256
-    strips = rows[:, :whole].reshape(k, -1, 256).transpose(1, 0, 2)
-    product = rows[:, whole:] @ rows[:, whole:].T
-    product[1:] += np.matmul(strips[:, 1:], strips.transpose(0, 2, 1)).sum(axis=0)
-    product[0, 0], product[0, 1:] = rows[0] @ rows[0], product[1:, 0]
-    return np.asarray(product)
 
 
 def white(model: Model, power: int) -> Meat:
@@ -190,10 +178,8 @@ class _Stretch:
 
 
 def _stretch(scores_of: Callable[[FitBlock], Array], lag: int, block: FitBlock) -> _Stretch:
-    scores = scores_of(block)
-    if block.weights is not None and not block.weights.all():
-        scores = scores[:, block.weights > 0]
-    products = _self_product(_window_sums(scores, lag + 1))
+    scores = observed(block, scores_of(block))
+    products = self_product(_window_sums(scores, lag + 1))
     tail = scores[:, max(0, scores.shape[1] - lag) :]
     return _Stretch(lag, products, scores[:, :lag].copy(), tail.copy())
 

@@ -18,9 +18,10 @@ from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError, check_choice, whole_number
 from lineal.inference.basis import Basis
+from lineal.inference.by_block import add_each, cross, products
 from lineal.inference.testing import auxiliary
 from lineal.inference.testing.quadratic_forms import sign_probabilities
-from lineal.inference.testing.residual_tests import Test, f_test, require_residuals
+from lineal.inference.testing.results import Test, f_test, require_residuals
 
 EXACT_BELOW = 100  # rows
 MOST_EXACT_ROWS = 3000
@@ -39,7 +40,7 @@ class _Run(NamedTuple):
 
 
 def _join(reach: int, seam: Callable[[Array, Array], Sums], a: _Run, b: _Run) -> _Run:
-    sums = auxiliary.add_each(auxiliary.add_each(a.sums, seam(a.tail, b.head)), b.sums)
+    sums = add_each(add_each(a.sums, seam(a.tail, b.head)), b.sums)
     return _Run(
         sums, np.hstack([a.head, b.head])[:, :reach], np.hstack([a.tail, b.tail])[:, -reach:]
     )
@@ -52,12 +53,12 @@ def breusch_godfrey(model: Model, order: int = 1, type: str = "Chisq") -> Test:
     require_residuals(model, f"`bgtest` of order {order}", order + 1)
     task = partial(_lagged_sums, order, model.sigma)
     merge = partial(_join, order, partial(_lagged_seam, order))
-    (cross, own), _, tail = model.fold(task, merge, width=order)
+    (with_columns, own), _, tail = model.fold(task, merge, width=order)
     # The lags' cross-products are the autocovariances, less the rows beyond the last.
     lags, beyond = np.arange(1, order + 1), _lags(np.append(tail[-1], np.zeros(order)), order)
     among = np.empty((order + 1, order + 1))
     among[:-1, :-1] = np.append(model.df_residual, own)[np.abs(lags - lags[:, None])]
-    along = auxiliary.coordinates(model.solution, cross)
+    along = auxiliary.coordinates(model.solution, with_columns)
     among[:-1, :-1] -= beyond @ beyond.T + along.T @ along
     among[-1, :-1] = among[:-1, -1] = own
     among[-1, -1] = model.df_residual
@@ -89,7 +90,7 @@ def _lagged_sums(order: int, sigma: float, block: FitBlock) -> _Run:
     columns = first.dense()[:, :order]
     if block.weights is not None:
         columns = columns * np.sqrt(block.weights[:order])
-    sums = auxiliary.cross(block, weighted), lags @ residuals
+    sums = cross(block, weighted), lags @ residuals
     return _Run(sums, np.vstack([columns, residuals[:order]]), residuals[None, -order:].copy())
 
 
@@ -123,7 +124,7 @@ def _steps(n_levels: int, rows: Array) -> Sums:
     A large factor adds its levels' products with the other columns, and with one another.
     """
     dense = np.diff(rows[: -2 if n_levels else None])
-    among = auxiliary.products(dense, dense)
+    among = products(dense, dense)
     overlap = float(np.vecdot(dense[1:, 1:], dense[1:, :-1]).sum())
     if not n_levels:
         return among, overlap

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
-from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
+from lineal.design.matrix import Multiplier, multiplier
+from lineal.inference.by_block import add_each, cross, products
 from lineal.solve.solution import Solution
 
 #: Gives a row for each new column, already multiplied by the roots of the weights.
@@ -36,19 +37,17 @@ def regress(model: Model, columns: Columns, count: int, diagonal: bool = False) 
 
     def one_pass(less: Multiplier | None) -> tuple[Residuals, Array]:
         task = partial(_sums, columns, less, diagonal)
-        own, cross = model.fold(task, add_each, width=count)
-        along = coordinates(solution, cross)
+        own, sums = model.fold(task, add_each, width=count)
+        along = coordinates(solution, sums)
         left = own - (np.vecdot(along.T, along.T) if diagonal else along.T @ along)
-        return Residuals(left, own if diagonal else own.diagonal()), cross
+        return Residuals(left, own if diagonal else own.diagonal()), sums
 
-    found, cross = one_pass(None)
+    found, sums = one_pass(None)
     squares = found.products if diagonal else found.products.diagonal()
     if (squares >= _CANCELLED * found.sizes).all():
         return found
-    coef = solution.root @ (solution.root.T @ cross)
-    if solution.diagonal is not None:
-        coef += solution.diagonal[:, None] * cross
-    return Residuals(one_pass(multiplier(model.design, coef))[0].products, found.sizes)
+    explained_part = multiplier(model.design, coefficients(solution, sums))
+    return Residuals(one_pass(explained_part)[0].products, found.sizes)
 
 
 def _sums(
@@ -61,41 +60,20 @@ def _sums(
     return own, cross(block, values if block.weights is None else values * block.root_weights)
 
 
-def products(left: Array, right: Array) -> Array:
-    """left @ right.T; BLAS is slow to start on very few rows."""
-    if len(left) * len(right) <= 12:
-        return np.asarray(np.vecdot(left[:, None], right))
-    return np.asarray(left @ right.T)
-
-
-def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(x + y for x, y in zip(a, b, strict=True))
-
-
-def cross(block: MatrixBlock, values: Array) -> Array:
-    """Z' @ values.T, in which a factor's share is a sum by level."""
-    design = block.design
-    sums = products(block.panel[: design.layout.plain.stop], values)
-    if not design.coded_terms:
-        return sums[int(not design.intercept) :]
-    result = np.empty((design.width, len(values)))
-    result[: int(design.intercept)], result[design.plain_columns] = sums[0], sums[1:]
-    for term in design.coded_terms.values():
-        raw, cells = np.zeros((term.raw_width + 1, len(values))), block.cells(term)
-        for carrier, position in zip(term.layout.carriers, term.position, strict=True):
-            for j, row in enumerate(values * block.panel[carrier] if carrier else values):
-                raw[position.ravel(), j] = np.bincount(cells, row, position.size)
-        columns = slice(term.columns.start, term.columns.stop)
-        result[columns] = raw[:-1] if term.mix is None else term.mix.T @ raw[:-1]
-    return result
-
-
-def coordinates(solution: Solution, cross: Array) -> Array:
+def coordinates(solution: Solution, sums: Array) -> Array:
     """Q'A, from Z'√W A."""
-    along = solution.root.T @ cross
+    along = solution.root.T @ sums
     if solution.diagonal is None:
         return np.asarray(along)
-    return np.vstack([along, np.sqrt(solution.diagonal)[:, None] * cross])
+    return np.vstack([along, np.sqrt(solution.diagonal)[:, None] * sums])
+
+
+def coefficients(solution: Solution, sums: Array) -> Array:
+    """Those of A on Z, from Z'√W A."""
+    coef = solution.root @ (solution.root.T @ sums)
+    if solution.diagonal is not None:
+        coef += solution.diagonal[:, None] * sums
+    return np.asarray(coef)
 
 
 def explained(found: Residuals) -> tuple[float, int]:

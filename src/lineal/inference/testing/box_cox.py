@@ -13,6 +13,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
 from scipy import special
 
 from lineal.arrays import Array
@@ -20,7 +21,7 @@ from lineal.core.model import FitBlock, Model
 from lineal.design.values import vector
 from lineal.errors import DataError, LinealError, check_level, quoted
 from lineal.inference.testing import auxiliary
-from lineal.inference.testing.residual_tests import require_residuals
+from lineal.inference.testing.results import require_residuals
 
 MOST_POWERS = 1000
 _FINE = np.linspace(-1, 1, 2049)
@@ -115,10 +116,8 @@ def _transformed(powers: Array, log_mean: float, block: FitBlock) -> Array:
 @cache
 def _interpolation(count: int) -> tuple[Array, Array]:
     """Chebyshev points, and the matrix that takes values there to values on the fine grid."""
-    orders = np.arange(count)
-    angles = np.pi * (orders + 0.5) / count
-    analysis = np.cos(orders[:, None] * angles) * (2 - (orders == 0))[:, None] / count
-    return np.cos(angles), np.cos(np.arccos(_FINE)[:, None] * orders) @ analysis
+    nodes = chebpts1(count)
+    return nodes, chebvander(_FINE, count - 1) @ np.linalg.inv(chebvander(nodes, count - 1))
 
 
 def _peak_and_ends(rss: Array, ratio: float) -> tuple[float, float, float]:

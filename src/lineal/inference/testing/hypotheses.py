@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
+from scipy import linalg
 
 from lineal.arrays import Array
 from lineal.core.model import Model
 from lineal.errors import LinealError, listed
 from lineal.inference.covariance import Covariance, row_norms
+from lineal.inference.estimates import f_p_value
 from lineal.inference.prediction import Estimability
 from lineal.inference.testing.equations import Equations
-from lineal.inference.testing.residual_tests import Test, require_residuals
+from lineal.inference.testing.results import Test, require_residuals
 
 _DEPENDENT = 1e-12
 _SINGULAR = 1e-7  # a root's noise is the square root of its matrix's
@@ -57,7 +58,7 @@ def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) 
         "F",
         f,
         df,
-        float(special.fdtrc(*df, f)),
+        float(f_p_value(f, *df)),
         matrix=matrix,
         rhs=values,
         estimate=matrix @ np.where(solution.kept, solution.coef[:, 0], 0),

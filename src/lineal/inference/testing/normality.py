@@ -11,7 +11,8 @@ from scipy import special
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError
-from lineal.inference.testing.residual_tests import Test, observed, require_residuals
+from lineal.inference.by_block import observed
+from lineal.inference.testing.results import Test, require_residuals
 
 MOST_ROWS = 5000  # the range over which Royston fitted his polynomials
 

@@ -11,9 +11,10 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError, whole_number
+from lineal.inference.by_block import largest, positions
 from lineal.inference.estimates import t_p_value
 from lineal.inference.influence import Influence, influence_of
-from lineal.inference.testing.residual_tests import require_residuals
+from lineal.inference.testing.results import require_residuals
 
 
 class Outliers(NamedTuple):
@@ -35,13 +36,13 @@ def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outlier
     most = whole_number("n_max", n_max, 1)
     require_residuals(model, "`outlier_test`")
     measure = influence_of(model)
-    largest = model.fold(partial(_largest, measure, most), partial(_merge, most), measure.width)
-    p = t_p_value(largest.values, model.df_residual - 1)
-    adjusted = p * largest.tested
+    worst = model.fold(partial(_largest, measure, most), partial(_merge, most), measure.width)
+    p = t_p_value(worst.values, model.df_residual - 1)
+    adjusted = p * worst.tested
     found = int(np.count_nonzero(adjusted <= cutoff))
-    table = np.array([largest.values, p, adjusted])
+    table = np.array([worst.values, p, adjusted])
     shown = slice(max(1, found))
-    return Outliers(model.source.labels(largest.positions[shown]), table[:, shown], found > 0)
+    return Outliers(model.source.labels(worst.positions[shown]), table[:, shown], found > 0)
 
 
 def _largest(measure: Influence, most: int, block: FitBlock) -> _Largest:
@@ -50,17 +51,15 @@ def _largest(measure: Influence, most: int, block: FitBlock) -> _Largest:
     if block.weights is not None:
         sizes[block.weights == 0] = np.nan
     tested = len(sizes) - int(np.count_nonzero(np.isnan(sizes)))
-    bar = 0.0
     if tested > 200 * most:  # the first rows set a bar that few others pass
-        bar = np.sort(np.fmax(sizes[: 100 * most], 0))[-most]
-    rows = np.flatnonzero(sizes >= bar)
-    rows = rows[np.argsort(-sizes[rows], kind="stable")[:most]]
-    return _Largest(
-        values[rows], block.frame.block.positions_of(block.frame.block_rows(rows)), tested
-    )
+        rows = np.flatnonzero(sizes >= np.sort(np.fmax(sizes[: 100 * most], 0))[-most])
+        rows = rows[largest(sizes[rows], most)]
+    else:
+        rows = largest(sizes, most)
+    return _Largest(values[rows], positions(block, rows), tested)
 
 
 def _merge(most: int, a: _Largest, b: _Largest) -> _Largest:
-    values, positions = np.append(a.values, b.values), np.append(a.positions, b.positions)
-    order = np.argsort(-np.abs(values), kind="stable")[:most]
-    return _Largest(values[order], positions[order], a.tested + b.tested)
+    values, places = np.append(a.values, b.values), np.append(a.positions, b.positions)
+    order = largest(np.abs(values), most)
+    return _Largest(values[order], places[order], a.tested + b.tested)

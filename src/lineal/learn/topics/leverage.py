@@ -9,6 +9,7 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock
+from lineal.inference.by_block import positions
 from lineal.inference.influence import influence_of
 from lineal.learn.blocks import Equation, Table, code
 from lineal.learn.corners import corner, solved, top
@@ -33,8 +34,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
     mixer = sheet.mixer(sheet.columns(sheet.worked)[:, :-1], raw=True)
 
     def values(block: FitBlock) -> Array:
-        positions = np.asarray(block.frame.positions)
-        return np.vstack([positions, hat(block), mixer(block)])
+        return np.vstack([positions(block), hat(block), mixer(block)])
 
     found = sheet.rows(values, _MOST_ROWS, hat)
     order, fit = np.argsort(found.values[:, 0]), found.values[:, 1]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.model import FitBlock
+from lineal.inference.by_block import observed
 from lineal.learn.blocks import COLUMNS, Block, Equation
 from lineal.learn.corners import corner, top
 from lineal.learn.explanation import Step
@@ -77,8 +78,7 @@ def _householder(sheet: Worksheet) -> Iterator[Step]:
 
 
 def _weighted_rows(mixer: Mixer, block: FitBlock) -> Array:
-    rows = (mixer(block) * block.root_weights).T
-    return _shortened(rows if block.weights is None else rows[block.weights > 0])
+    return _shortened(observed(block, mixer(block) * block.root_weights).T)
 
 
 def _shortened(*stacks: Array) -> Array:
