@@ -1,5 +1,6 @@
 """Files, lazy queries and streams give the answers of the same rows in memory."""
 
+import gc
 import io
 import os
 import pickle
@@ -126,6 +127,18 @@ def test_a_fit_can_be_pickled(kind, either_way):
             again.residuals()
     else:
         assert_same(again, fit)
+
+
+def test_a_pass_over_huge_row_groups_keeps_none_of_them(streamed):
+    x = np.random.default_rng(0).normal(size=600_000)
+    pq.write_table(pa.table({"x": x, "y": x * x}), "big.parquet", use_dictionary=False)
+    gc.collect(), gc.disable()
+    try:
+        before = pa.total_allocated_bytes()
+        lineal.lm("y ~ x", "big.parquet")
+        assert pa.total_allocated_bytes() - before < 10**5
+    finally:
+        gc.enable()
 
 
 def test_threads_do_not_change_a_bit(streamed):

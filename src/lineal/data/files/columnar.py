@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -27,8 +28,9 @@ _BUFFER_BYTES, _LEAST_BYTES = 1 << 16, 1 << 20
 class _ColumnarFile(TypedFile):
     def _take_schema(self, schema: Any) -> None:
         self._schema = schema
-        # pandas stores an index that has no name under this one.
-        self._name_columns([ROW_NAMES if n == "__index_level_0__" else n for n in schema.names])
+        # pandas and Dask store an index that has no name under these.
+        unnamed = ("__index_level_0__", "__null_dask_index__")
+        self._name_columns([ROW_NAMES if name in unnamed else name for name in schema.names])
 
     def _finished(self, places: list[int], columns: list[Any], n_rows: int) -> Any:
         arrays, notes = [], []
@@ -142,23 +144,26 @@ class ParquetFile(_ColumnarFile):
         leaves = sorted({leaf for field in fields for leaf in self._leaves[field.name]})
         text = [self._leaves[field.name][0] for field in fields if is_text(field.type)]
 
-        def batches(rows: int) -> Generator[Any]:
-            # A piece that has no others beside it can use the cores for its columns.
-            is_head = piece.n_rows == SAMPLE_ROWS
-            alone = is_head or piece.slicer is not None or piece.n_rows == self.n_rows
-            threads = alone and thread_count() > 1 and self.storage.size > _LEAST_BYTES
+        # A piece that has no others beside it can use the cores for its columns.
+        is_head = piece.n_rows == SAMPLE_ROWS
+        alone = is_head or piece.slicer is not None or piece.n_rows == self.n_rows
+        threads = alone and thread_count() > 1 and self.storage.size > _LEAST_BYTES
+
+        # It must not refer to the piece, whose slicer keeps it: that cycle would hold the rows.
+        def batches(rows: int, groups: list[int]) -> Generator[Any]:
             with self.storage.open_for_arrow() as file:
                 reader = self._reader()
                 reader.open(
                     file, metadata=self._metadata, read_dictionary=text, buffer_size=_BUFFER_BYTES
                 )
-                yield from reader.iter_batches(rows, piece.groups, leaves, use_threads=threads)
+                yield from reader.iter_batches(rows, groups, leaves, use_threads=threads)
 
         with self.storage.explaining("Parquet"):
             if piece.slicer is not None:
-                read = [piece.slicer.take(piece.number, leaves, lambda: batches(_SLICE_ROWS))]
+                start = partial(batches, _SLICE_ROWS, piece.groups)
+                read = [piece.slicer.take(piece.number, leaves, start)]
             else:
-                with closing(batches(piece.n_rows)) as reading:
+                with closing(batches(piece.n_rows, piece.groups)) as reading:
                     read = [next(reading)]
                     while sum(map(len, read)) < piece.n_rows:
                         read.append(next(reading))
