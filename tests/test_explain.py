@@ -15,7 +15,8 @@ from shelf import SHELF, quiet_lm, shelf_fit, trial
 
 import lineal
 from lineal.learn.explain import TOPICS, topics_for
-from lineal.learn.maths import to_latex, to_lines, width
+from lineal.learn.maths import to_latex, to_lines
+from lineal.present.text import width
 
 JANKA = lineal.lm("hardness ~ dens", lineal.dataset("janka"))
 

@@ -21,6 +21,7 @@ from lineal.inference.plotting.diagnostics import diagnostics
 from lineal.inference.plotting.effects import effects
 from lineal.inference.plotting.lowess import lowess
 from lineal.inference.plotting.partial import added_variables, components
+from lineal.inference.testing.box_cox import Profile
 from lineal.present.plots.boxcox import plot_boxcox
 
 matplotlib.use("agg")
@@ -359,9 +360,24 @@ print(shown)
     assert result.stdout.endswith("[True, True]\n"), result.stdout + result.stderr
 
 
+def test_boxcox_names_the_level_of_its_interval():
+    profile = lineal.lm("hardness ~ dens", lineal.dataset("janka")).boxcox(level=0.8)
+    assert "80% interval" in texts(profile.plot().axes[0], "caption")[0]
+
+
+def test_numbers_made_into_text_are_plotted_as_levels():
+    data = {"y": np.sin(np.arange(30)), "g": np.arange(30) % 3 * 1.5}
+    text, factor = (
+        effects(lineal.lm(f"y ~ {call}(g)", data)._model, None, 0.95).panels[0].traces[0]
+        for call in ("as.character", "factor")
+    )
+    assert len(text.fit) == 3
+    np.testing.assert_allclose(text.fit, factor.fit, rtol=1e-12)
+
+
 def test_boxcox_marks_the_best_power():
     lambdas = np.linspace(-2, 2, 41)
-    (ax,) = plot_boxcox(lambdas, -((lambdas - 0.3) ** 2), 0.3, (0.1, 0.5)).axes
+    (ax,) = plot_boxcox(Profile("y", lambdas, -((lambdas - 0.3) ** 2), 0.3, (0.1, 0.5), 0.95)).axes
     assert texts(ax, "caption") == ["Best λ = 0.3; shaded: 95% interval, 0.1 to 0.5"]
     assert parts(ax, "best")[0].get_xdata()[0] == 0.3
 

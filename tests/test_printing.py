@@ -47,6 +47,12 @@ def test_fits_print_as_in_r(name):
     assert "<table" in fit.summary()._repr_html_()
 
 
+@pytest.mark.parametrize("want", R["calls"])
+def test_long_calls_break_where_r_breaks_them(want):
+    lines = str(quiet_lm(want["formula"], trial())).split("\n")
+    assert lines[2 : lines.index("", 2)] == want["lines"]
+
+
 def table_from_r(name):
     want = R[name]
     frame = pd.DataFrame(as_floats(want["values"]).T, want["index"], want["columns"])
@@ -148,3 +154,19 @@ def test_spreadsheets_get_no_formulas(text):
 def test_digits_are_checked(digits):
     with pytest.raises(lineal.LinealError, match="`digits` must be a whole number from 0 to 20"):
         shelf_fit("simple").display(digits)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda fit: lineal.compare(fit, digit=2), "`compare` has no .* Did you mean `digits`"),
+        (lambda fit: lineal.anova(fit, fit, test="F"), "`anova` has no argument `test`. It takes"),
+        (lambda fit: fit.bootstrap(9, seed=1).confint(levl=0.9), "Did you mean `level`"),
+        (lambda fit: fit.emmeans("dens").pairs(adjustment="holm"), "Did you mean `adjust`"),
+        (lambda fit: fit.boxcox().plot(axs=None), "Did you mean `ax`"),
+        (lambda fit: fit.check().to_html(headings=False), "Did you mean `heading`"),
+    ],
+)
+def test_a_misspelt_keyword_is_named(call, message):
+    with pytest.raises(lineal.LinealError, match=message):
+        call(lineal.lm("hardness ~ dens", lineal.dataset("janka")))

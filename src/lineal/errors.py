@@ -160,7 +160,8 @@ def checks_keywords(function: Callable[P, T]) -> Callable[P, T]:
         except TypeError as error:
             import inspect
 
-            known = [name for name in inspect.signature(function).parameters if name != "self"]
+            parameters = inspect.signature(function).parameters.values()
+            known = [p.name for p in parameters if p.name != "self" and p.kind != p.VAR_POSITIONAL]
             unknown = [keyword for keyword in keywords if keyword not in known]
             if not unknown or (error.__traceback__ and error.__traceback__.tb_next):
                 raise

@@ -36,4 +36,10 @@ entries$numbers <- lapply(1:60, function(i) {
   list(x = x, p = p, digits = digits, format = format(x, digits = digits), pval = format.pval(p, digits))
 })
 
+entries$calls <- lapply(c("x", "log(y)", "sqrt(abs(y))"), function(first) {
+  formula <- paste("z ~", paste(c(first, sprintf("I(u^%d)", 2:20)), collapse = " + "))
+  call <- str2lang(sprintf("lm(formula = %s, data = data)", formula))
+  list(formula = formula, lines = deparse(call))
+})
+
 write_expected("printing", entries)

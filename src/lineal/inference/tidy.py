@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -103,7 +104,7 @@ def _row_measures(measure: Influence, block: FitBlock) -> Array:
     return values
 
 
-def as_frame(newdata: Any) -> pd.DataFrame:
+def in_pandas(newdata: Any) -> pd.DataFrame:
     """Every column of `newdata`, in pandas."""
     if isinstance(newdata, pd.DataFrame | np.ndarray | list):
         return pd.DataFrame(newdata)
@@ -141,11 +142,18 @@ def new_responses(model: Model, newdata: pd.DataFrame) -> Array | None:
     return np.concatenate(list(source.map(response, list(columns.values()))))
 
 
-def beside(data: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """Both tables' columns. An added one whose name is taken gets broom's leading dot."""
-    names = []
-    for name in added.columns:
-        while name in data.columns:
+def dotted(names: Iterable[str], taken: Iterable[object]) -> list[str]:
+    """`names`, with broom's leading dot on any that is taken."""
+    used, free = set(taken), []
+    for name in names:
+        while name in used:
             name = f".{name}"
-        names.append(name)
+        used.add(name)
+        free.append(name)
+    return free
+
+
+def beside(data: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Both tables' columns. Those of `data` keep their names."""
+    names = dotted(added.columns, data.columns)
     return pd.concat([data, added.set_axis(names, axis=1).set_axis(data.index)], axis=1)

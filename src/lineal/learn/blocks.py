@@ -14,7 +14,8 @@ from html import escape
 from typing import Any, Protocol
 
 from lineal.errors import printable
-from lineal.learn.maths import beside, number, to_latex, to_lines, width
+from lineal.learn.maths import beside, number, to_latex, to_lines
+from lineal.present.text import pad_left, pad_right, width
 
 COLUMNS = 78
 _INDENT = "    "
@@ -208,8 +209,8 @@ class Table:
         for column in zip(*self.rows, strict=True):
             cells = [_rendered(cell, str, str, lambda f: to_lines(f)[0]) for cell in column]
             size = max(map(width, cells))
-            gaps = [(" " * (size - width(cell)), cell) for cell in cells]
-            columns.append(["  " + g + c if columns else _INDENT + c + g for g, c in gaps])
+            margin, pad = ("  ", pad_left) if columns else (_INDENT, pad_right)
+            columns.append([margin + pad(cell, size) for cell in cells])
         parts = [columns[0]]  # as in R, columns that do not fit follow below
         for column_text in columns[1:]:
             if width(parts[-1][0] + column_text[0]) > COLUMNS and parts[-1] != columns[0]:

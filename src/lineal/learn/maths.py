@@ -14,6 +14,8 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from lineal.present.text import pad_left, pad_right, width
+
 _WIDEST_MATRIX = 56  # columns of a terminal; a wider one shows fewer digits
 _ROOT = re.compile("√⟨([^⟨⟩]*)⟩")
 _FRACTION = re.compile("⟨([^⟨⟩]*)⟩/⟨([^⟨⟩]*)⟩")
@@ -110,18 +112,8 @@ def beside(boxes: list[list[str]]) -> list[str]:
         top, size = (height - len(box)) // 2, max(map(width, box))
         for i in range(height):
             line = box[i - top] if 0 <= i - top < len(box) else ""
-            lines[i] += line + " " * (size - width(line))
+            lines[i] += pad_right(line, size)
     return lines
-
-
-def width(text: str) -> int:
-    """The columns that a terminal gives to `text`."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
-        for c in text
-    )
 
 
 def _unnested(text: str, root: Callable[[str], str], fraction: Callable[[str, str], str]) -> str:
@@ -153,9 +145,6 @@ def _grouped(text: str) -> str:
 def _bracketed(body: str) -> list[str]:
     rows = [row.split("&") for row in body.split(";")]
     sizes = [max(map(width, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  ".join(" " * (size - width(cell)) + cell for cell, size in zip(row, sizes, strict=True))
-        for row in rows
-    ]
+    lines = ["  ".join(map(pad_left, row, sizes)) for row in rows]
     edges = ["[]"] if len(rows) == 1 else ["⎡⎤", *["⎢⎥"] * (len(rows) - 2), "⎣⎦"]
     return [f"{edge[0]} {line} {edge[1]}" for line, edge in zip(lines, edges, strict=True)]

@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
+
+from lineal.core.by_row import one_column
 from lineal.core.model import Model
 from lineal.errors import checks_keywords
 
@@ -38,6 +41,10 @@ class FitBase:
         for name, member in list(vars(cls).items()):
             if isinstance(member, FunctionType) and not name.startswith("_"):
                 setattr(cls, name, checks_keywords(member))
+
+    def _by_response(self, table: pd.DataFrame) -> Any:
+        """A table with a column for each response; or a Series, if there is only one."""
+        return table if self._model.n_responses > 1 else one_column(table)
 
     if not TYPE_CHECKING:  # which would take this to mean that every attribute exists
 

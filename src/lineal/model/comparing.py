@@ -14,7 +14,7 @@ import pandas as pd
 
 from lineal.core.model import Model
 from lineal.data.threads import serial_blas
-from lineal.errors import LinealError, check_choice, whole_number
+from lineal.errors import LinealError, check_choice, checks_keywords, whole_number
 from lineal.inference.comparing import (
     collinearity,
     nested,
@@ -86,9 +86,8 @@ class Comparing(FitBase):
         0.0027
         """
         model = self._for_selection("`add1`", test, k)
-        caller = caller_variables() if model.request.data_label is None else {}
         with serial_blas:
-            frame = single_terms.add1(model, scope, test, k, caller)
+            frame = single_terms.add1(model, scope, test, k, self._caller())
         return changes_table(frame, "additions", model.design.terms.text)
 
     def step(
@@ -119,10 +118,10 @@ class Comparing(FitBase):
         model = self._for_selection("`step`", None, k)
         check_choice("direction", direction, stepwise.DIRECTIONS)
         steps = whole_number("steps", steps, 0)
-        caller = caller_variables() if model.request.data_label is None else {}
         printer = StepPrinter() if trace else None
         with serial_blas:
-            return type(self)(stepwise.step(model, scope, direction, k, steps, printer, caller))
+            chosen = stepwise.step(model, scope, direction, k, steps, printer, self._caller())
+        return type(self)(chosen)
 
     def update(self, formula: str | None = None, data: Any = None, **arguments: Any) -> Self:
         """Fit again with a changed formula, other data, or other arguments of `lineal.lm`.
@@ -132,8 +131,7 @@ class Comparing(FitBase):
         >>> fit.update("log(.) ~ . + I(dens^2)", subset="dens > 30").nobs()
         30
         """
-        caller = caller_variables() if self._model.request.data_label is None else {}
-        return type(self)(refitting.update(self._model, formula, data, arguments, caller))
+        return type(self)(refitting.update(self._model, formula, data, arguments, self._caller()))
 
     def vif(self) -> pd.Series[float] | pd.DataFrame:
         """Variance inflation factors: 1 / (1 - R²) for each column on the others.
@@ -159,6 +157,10 @@ class Comparing(FitBase):
         self._model.require_one_response("`standardize`")
         return type(self)(standardizing.standardize(self._model))
 
+    def _caller(self) -> Mapping[str, Any]:
+        """Where new terms find their variables, if the fit was made without `data`."""
+        return caller_variables() if self._model.request.data_label is None else {}
+
     def _for_selection(self, what: str, test: str | None, k: float) -> Model:
         self._model.require_one_response(what)
         check_choice("test", test, single_terms.TESTS)
@@ -167,6 +169,7 @@ class Comparing(FitBase):
         return self._model
 
 
+@checks_keywords
 def anova(*fits: Comparing) -> AnovaTable:
     """Test each fit against the one before it: F = (change in RSS / change in df) / sigma².
 

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.by_row import by_row, one_column
+from lineal.core.by_row import by_row
 from lineal.core.labels import labels
 from lineal.errors import check_choice, check_level
 from lineal.inference import estimates
 from lineal.inference.covariance import classical
 from lineal.inference.robust.choice import TYPES, choose_covariance
 from lineal.model.base import FitBase
-from lineal.spelling import number_text
+from lineal.present.numbers import limit_headings
 
 
 class Estimates(FitBase):
@@ -74,7 +74,7 @@ class Estimates(FitBase):
             estimates.confidence_limits(classical(model, j) if j else first, level, j)
             for j in range(model.n_responses)
         ]
-        tails = [f"{number_text(round(50 * share, 10))} %" for share in (1 - level, 1 + level)]
+        tails = limit_headings(level)
         table = pd.DataFrame(np.hstack(limits).T, labels(self._all_names()), labels(tails))
         return estimates.noting(first, table)
 
@@ -160,9 +160,6 @@ class Estimates(FitBase):
         if self._model.n_responses == 1:
             return list(design.names)
         return [f"{response}:{name}" for response in design.response_names for name in design.names]
-
-    def _by_response(self, table: pd.DataFrame) -> Any:
-        return table if self._model.n_responses > 1 else one_column(table)
 
     def _for_each_response(self, values: Array) -> Any:
         if self._model.n_responses == 1:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from lineal.core.by_row import one_column
 from lineal.inference import inside
 from lineal.model.base import FitBase
 from lineal.solve.ladder import Step
@@ -75,8 +74,7 @@ class Inside(FitBase):
         >>> round((fit.effects().iloc[2:] ** 2).sum())
         1139366
         """
-        table = inside.effects(self._model)
-        return table if self._model.n_responses > 1 else one_column(table)
+        return self._by_response(inside.effects(self._model))
 
     def qr(self) -> inside.QR:
         """Householder's decomposition of the weighted X, with `.q`, `.r` and the 0-based `.pivot`.

@@ -6,6 +6,7 @@ from typing import Any
 
 from lineal.core.by_row import one_column
 from lineal.core.from_arrays import ARRAYS_LABEL, new_arrays
+from lineal.core.model import Model
 from lineal.errors import LinealError, check_choice, check_level
 from lineal.inference import prediction
 from lineal.inference.estimates import noting
@@ -36,15 +37,12 @@ class Prediction(FitBase):
         >>> fit.predict({"dens": [50]}, interval="prediction").round().iloc[0].to_dict()
         {'fit': 1715.0, 'lwr': 1337.0, 'upr': 2093.0}
         """
-        check_choice("interval", interval, (None, "none", "confidence", "prediction"))
+        interval = checked_interval(interval)
         check_choice("type", type, ("response", "terms"))
         check_level(level)
-        interval = None if interval == "none" else interval
         if not (interval or se_fit) and not (vcov is None and cluster is None and lag is None):
             raise LinealError("`vcov`, `cluster` and `lag` affect only `interval` and `se_fit`.")
-        design = self._model.design
-        if newdata is not None and self._model.request.data_label == ARRAYS_LABEL:
-            newdata = new_arrays(newdata, design.intercept, design.width)
+        newdata = as_fitted(self._model, newdata)
         if type == "terms":
             if interval or se_fit or weights is not None:
                 raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
@@ -52,3 +50,15 @@ class Prediction(FitBase):
         covariance = choose_covariance(self._model, vcov, cluster, lag)
         table = prediction.predict(covariance, newdata, interval, level, bool(se_fit), weights)
         return noting(covariance, table) if table.shape[1] > 1 else one_column(table)
+
+
+def checked_interval(interval: str | None) -> str | None:
+    check_choice("interval", interval, (None, "none", "confidence", "prediction"))
+    return None if interval == "none" else interval
+
+
+def as_fitted(model: Model, newdata: Any) -> Any:
+    """New rows under the fit's own names, which for `lm_fit` takes a matrix like X."""
+    if newdata is None or model.request.data_label != ARRAYS_LABEL:
+        return newdata
+    return new_arrays(newdata, model.design.intercept, model.design.width)

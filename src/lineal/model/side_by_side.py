@@ -5,22 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from lineal.errors import LinealError, check_choice, quoted, suggestion
-from lineal.inference.estimates import confidence_limits, goodness
+from lineal.errors import LinealError, check_choice, checks_keywords, quoted, suggestion
 from lineal.inference.summary import Findings, findings
 from lineal.model.base import FitBase
-from lineal.model.summary import Summary
-from lineal.present.numbers import checked_digits, format_fixed
-from lineal.present.side_by_side import PAPER_STARS, Cell, Comparison, Row, marks, number, word
-
-_BELOW = {
-    "se": "Standard errors in parentheses.",
-    "t": "t statistics in parentheses.",
-    "p": "p-values in parentheses.",
-    "ci": "{level:g}% confidence intervals in brackets.",
-}
+from lineal.present.numbers import checked_digits
+from lineal.present.paper_cells import BELOW, coefficient_cells, footnote, measure_rows
+from lineal.present.side_by_side import Comparison, word
+from lineal.present.summary import Summary
 
 
+@checks_keywords
 def compare(
     *fits: Any,
     names: Sequence[str] | None = None,
@@ -56,7 +50,7 @@ def compare(
     dens   57.51     9.43
           (2.28)  (14.94)
     """
-    check_choice("below", below, _BELOW)
+    check_choice("below", below, BELOW)
     digits = checked_digits(digits)
     columns = _columns(fits, vcov, cluster)
     headings = [f"({j + 1})" for j in range(len(columns))] if names is None else _texts(names)
@@ -67,7 +61,7 @@ def compare(
     label = _renamer(rename or {}, [*members, *responses])
     shown = _expand("keep", keep, members) if keep is not None else _coefficient_names(columns)
     hidden = set(_expand("drop", drop, members))
-    cells = [_cells(found, shown, below, level, digits, stars) for found in columns]
+    cells = [coefficient_cells(found, shown, below, level, digits, stars) for found in columns]
     terms = [
         [word("" if line else label(name)), *(column[name][line] for column in cells)]
         for name in shown
@@ -80,10 +74,8 @@ def compare(
         if any(_has(found, term) for found in columns)
     ]
     head = [[word(text) for text in ["", *row]] for row in (headings, map(label, responses))]
-    note = _BELOW[below].format(level=100 * level if below == "ci" else 0)
-    if stars:
-        note += " " + ", ".join(f"{mark} p < {limit}" for limit, mark in reversed(PAPER_STARS))
-    return Comparison(head, terms, [*present, *_measures(columns, digits)], note)
+    note = footnote(below, level, stars)
+    return Comparison(head, terms, [*present, *measure_rows(columns, digits)], note)
 
 
 def _columns(fits: Sequence[Any], vcov: Any, cluster: Any) -> list[Findings]:
@@ -152,44 +144,3 @@ def _renamer(rename: Mapping[str, str], known: list[str]) -> Callable[[str], str
 
 def _has(found: Findings, term: str) -> bool:
     return term in found.model.design.terms.labels
-
-
-def _cells(
-    found: Findings, shown: list[str], below: str, level: float, digits: int, stars: bool
-) -> dict[str, tuple[Cell, Cell]]:
-    """For each coefficient, its estimate and what stands below it."""
-    place = {name: j for j, name in enumerate(found.model.design.names)}
-    table = found.table()
-    limits = confidence_limits(found.covariance, level) if below == "ci" else table[:0]
-    cells = dict.fromkeys(shown, (Cell(), Cell()))
-    for name in place.keys() & shown:
-        j = place[name]
-        estimate, error, t, p = table[:, j].tolist()
-        if not found.model.solution.kept[j]:
-            cells[name] = word("aliased"), Cell()
-            continue
-        if below == "ci":
-            under = f"[{', '.join(number(limit, digits) for limit in limits[:, j].tolist())}]"
-        elif below == "p":
-            least = 10.0 ** -max(2, digits)
-            under = f"({'<' * (p < least)}{format_fixed(max(p, least), max(2, digits))})"
-        else:
-            under = f"({number(error if below == 'se' else t, digits)})"
-        cells[name] = (
-            Cell(number(estimate, digits), marks(p) if stars else ""),
-            Cell(under),
-        )
-    return cells
-
-
-def _measures(columns: list[Findings], digits: int) -> list[Row]:
-    good = [goodness(found.model) for found in columns]
-    rows = {
-        "Observations": [Cell(f"{found.model.n:,}") for found in columns],
-        "R²": [Cell(format_fixed(one.r_squared, max(2, digits))) for one in good],
-        "Adjusted R²": [Cell(format_fixed(one.adj_r_squared, max(2, digits))) for one in good],
-        "Residual SE": [Cell(number(found.sigma, digits)) for found in columns],
-    }
-    if any(found.covariance.label for found in columns):
-        rows["Standard errors"] = [word(found.covariance.label or "classical") for found in columns]
-    return [[word(name), *cells] for name, cells in rows.items()]

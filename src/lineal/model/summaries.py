@@ -6,9 +6,9 @@ from typing import Any
 
 from lineal.inference.summary import findings
 from lineal.model.base import FitBase
-from lineal.model.summary import Display, Summary, SummaryByResponse
 from lineal.present.numbers import checked_digits
-from lineal.present.summary import fit_parts, response_titles
+from lineal.present.summary import Display, Summary, SummaryByResponse
+from lineal.present.summary_text import fit_parts, response_titles
 from lineal.present.text import as_html, as_text
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
-from lineal.core.from_arrays import ARRAYS_LABEL, new_arrays
-from lineal.errors import check_choice, check_level
+from lineal.errors import check_level
 from lineal.inference import prediction, tidy
 from lineal.inference.covariance import classical
 from lineal.inference.summary import findings
 from lineal.model.base import FitBase
+from lineal.model.prediction import as_fitted, checked_interval
 
 _AS_IN_BROOM = {"fit": "fitted", "lwr": "lower", "upr": "upper"}
 
@@ -72,9 +72,8 @@ class Tidy(FitBase):
         """
         model = self._model
         model.require_one_response("`augment`")
-        check_choice("interval", interval, (None, "none", "confidence", "prediction"))
+        interval = checked_interval(interval)
         check_level(conf_level)
-        interval = None if interval == "none" else interval
 
         def predicted(rows: Any) -> pd.DataFrame:
             table = prediction.predict(classical(model), rows, interval, conf_level, se_fit, None)
@@ -85,10 +84,8 @@ class Tidy(FitBase):
             if interval or se_fit:
                 added = tidy.beside(predicted(None), added.drop(columns="fitted"))
             return tidy.beside(data, added)
-        data = tidy.as_frame(newdata)
-        if model.request.data_label == ARRAYS_LABEL:
-            newdata = new_arrays(newdata, model.design.intercept, model.design.width)
-        added = predicted(newdata)
+        data = tidy.in_pandas(newdata)
+        added = predicted(as_fitted(model, newdata))
         if (responses := tidy.new_responses(model, data)) is not None:
             added["resid"] = responses - added["fitted"].to_numpy()
         return tidy.beside(data, added)

@@ -10,17 +10,15 @@ import pandas as pd
 
 from lineal.present import escape
 from lineal.present.numbers import format_fixed, format_numbers
-from lineal.present.text import Grid, Part, as_html, as_text
+from lineal.present.tables import PrintedTable
+from lineal.present.text import Grid, Part
 
 _MOST_ROWS = 200
 _ENDS = 10  # rows shown at each end of a longer table
 
 
-class AnnotatedTable(pd.DataFrame):
-    """Numbers in R's formats, between a `heading` and `notes`.
-
-    Whatever is derived from it is a plain DataFrame.
-    """
+class AnnotatedTable(PrintedTable):
+    """Numbers in R's formats, between a `heading` and `notes`."""
 
     _metadata: ClassVar[list[str]] = ["heading", "notes", "digits"]
     heading: Sequence[str] = ()
@@ -56,9 +54,3 @@ class AnnotatedTable(pd.DataFrame):
 
     def _is_numeric(self) -> bool:
         return not self.empty and all(dtype.kind == "f" for dtype in self.dtypes)
-
-    def __repr__(self) -> str:
-        return as_text(self._parts()) if self._is_numeric() else super().__repr__()
-
-    def _repr_html_(self) -> str:
-        return as_html(self._parts()) if self._is_numeric() else self.to_html()

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from lineal.core.labels import labels
+from lineal.errors import checks_keywords
 from lineal.inference.resampling.bootstrap import Replicates
-from lineal.present.numbers import format_numbers
+from lineal.present.numbers import format_numbers, limit_headings
 from lineal.present.text import Grid, Part, Printed
-from lineal.spelling import number_text
 
 
 class Bootstrap(Printed):
@@ -37,6 +37,7 @@ class Bootstrap(Printed):
         """The replicates' standard deviation."""
         return pd.Series(self._replicates.moments()[1], labels(self._names))
 
+    @checks_keywords
     def confint(self, level: float = 0.95, type: str = "percentile") -> pd.DataFrame:
         """Quantiles of the replicates; with `type="bca"`, moved for bias and skew (Efron, 1987).
 
@@ -44,13 +45,13 @@ class Bootstrap(Printed):
         [52.9, 64.3]
         """
         limits = self._replicates.limits(level, type)
-        tails = [f"{number_text(round(50 * share, 10))} %" for share in (1 - level, 1 + level)]
+        tails = limit_headings(level)
         return pd.DataFrame(limits.T, labels(self._names), labels(tails))
 
     def _parts(self) -> list[Part]:
         found = self._replicates
         columns = [found.estimates, *found.moments(), *found.limits(0.95, "percentile")]
-        headings = ["Estimate", "Bias", "Std. Error", "2.5 %", "97.5 %"]
+        headings = ["Estimate", "Bias", "Std. Error", *limit_headings(0.95)]
         parts: list[Part] = [
             f"Bootstrap ({self.kind}): {found.values.shape[1]:,} replicates, seed {self.seed}",
             "",

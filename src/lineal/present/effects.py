@@ -12,6 +12,7 @@ import pandas as pd
 
 from lineal.core.labels import labels
 from lineal.design.levels import read_number
+from lineal.errors import checks_keywords
 from lineal.formula.tree import Name, Node
 from lineal.inference.means import comparisons
 from lineal.inference.means.marginal_means import Means
@@ -34,6 +35,7 @@ class MarginalMeans(AnnotatedTable):
     _means: Means
     _context: Sequence[str]
 
+    @checks_keywords
     def pairs(self, adjust: str = "tukey") -> AnnotatedTable:
         """Every difference between two means, within each `by` group.
 
@@ -140,11 +142,12 @@ def tukey_table(found: Differences, level: float) -> AnnotatedTable:
 class BoxCox(Profile, Printed):
     """The `best` power and its `interval`, and the profile `loglik` at `lambdas`."""
 
+    @checks_keywords
     def plot(self, ax: Any = None) -> Any:
         """Draw the profile and its interval on `ax`, or in a new figure."""
         from lineal.present.plots.boxcox import plot_boxcox
 
-        return plot_boxcox(self.lambdas, self.loglik, self.best, self.interval, ax)
+        return plot_boxcox(self, ax)
 
     def _parts(self) -> list[Part]:
         low, high = self.interval

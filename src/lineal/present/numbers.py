@@ -13,6 +13,7 @@ from functools import cache
 
 from lineal.errors import whole_number
 from lineal.solve.wide import EPSILON
+from lineal.spelling import number_text
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 
@@ -110,6 +111,11 @@ def _bound(digits: int, room: int) -> str:
 
 def format_p_value(value: float, digits: int = 4) -> str:
     return format_p_values([value], digits)[0]
+
+
+def limit_headings(level: float) -> list[str]:
+    """R's names for the ends of an interval, such as "2.5 %" and "97.5 %"."""
+    return [f"{number_text(round(50 * share, 10))} %" for share in (1 - level, 1 + level)]
 
 
 def stars(p_value: float) -> str:

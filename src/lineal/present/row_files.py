@@ -16,6 +16,7 @@ from lineal.core.row_tables import RowTable
 from lineal.data.atomic import written_whole
 from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Matrix, Time
 from lineal.errors import LinealError, quoted
+from lineal.inference.tidy import dotted
 from lineal.present.escape import spreadsheet
 
 _GROUP_BYTES = 16 * 2**20
@@ -124,17 +125,14 @@ def _as_arrow(
     table: RowTable, names: Sequence[str], escape: Callable[[str], str], widened: set[str]
 ) -> Any:
     """The input's columns keep their names; one of ours that would clash gets a dot before it."""
-    headings = list(table.kept)
-    for name in ["row", *names]:
-        while name in headings:
-            name = f".{name}"
-        headings.append(name)
+    row, *headings = dotted(["row", *names], table.kept)
     kept = [_array(name, column, escape, name in widened) for name, column in table.kept.items()]
-    row = headings.pop(len(kept))
     values = [pa.array(each, from_pandas=True) for each in table.values]
     labels = _labels(table.labels, escape)
     labels = labels.cast(pa.float64()) if row in widened else labels
-    return pa.table([labels, *kept, *values], names=list(map(escape, [row, *headings])))
+    return pa.table(
+        [labels, *kept, *values], names=list(map(escape, [row, *table.kept, *headings]))
+    )
 
 
 def _labels(index: pd.Index[Any], escape: Callable[[str], str]) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,11 +10,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from lineal.present import escape
-from lineal.present.numbers import STARS, format_fixed
 from lineal.present.text import pad_left, pad_right, width
 
-#: The limits and marks of the stars; a paper has no use for R's dot.
-PAPER_STARS = STARS[:3]
 _RULE = "border-top: 1px solid"
 
 
@@ -30,17 +26,6 @@ Row = Sequence[Cell]
 
 def word(text: str) -> Cell:
     return Cell(text, is_number=False)
-
-
-def number(value: float, digits: int) -> str:
-    """With `digits` decimals, unless they would hide a small number or spell out a vast one."""
-    if 0 < abs(value) < 10.0**-digits:
-        return f"{value:#.2g}"
-    return f"{value:.{digits}e}" if 1e12 <= abs(value) < math.inf else format_fixed(value, digits)
-
-
-def marks(p_value: float) -> str:
-    return next((mark for limit, mark in PAPER_STARS if p_value < limit), "")
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,176 +1,160 @@
-"""A fit, its summary and its display, worded as R words them.
-
-Each is a list of parts, which are lines of text or tables, so that the console and the
-notebook show the same parts.
-"""
+"""What `summary` and `display` return."""
 
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from lineal.core.model import Model
-from lineal.errors import DataError
-from lineal.inference.residual_quantiles import FEW_DF
-from lineal.inference.summary import MAX_WALD, Findings
+from lineal.caching import cached_property
+from lineal.core.labels import labels
+from lineal.errors import quoted, suggestion
+from lineal.inference.covariance import unscaled
+from lineal.inference.summary import Findings
 from lineal.present import escape
-from lineal.present.numbers import (
-    format_general,
-    format_number,
-    format_numbers,
-    format_p_value,
-    rounded,
-    zap_small,
-)
-from lineal.present.tables import legend, statistics_grid
-from lineal.present.text import Grid, Part, Vector
-
-COEFFICIENT_HEADINGS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
-_DIGITS = 4
-_CALL_WIDTH = 60
+from lineal.present.summary_text import COEFFICIENT_HEADINGS, display_parts, summary_parts
+from lineal.present.text import Part, Printed
 
 
-def response_titles(model: Model) -> list[str]:
-    """The responses' names; where none has one, the expressions inside `cbind()`."""
-    left = model.design.terms.variables[0]
-    if any(model.design.layout.shapes[0] or ()) or len(left.children) != model.n_responses:
-        return list(model.design.response_names)
-    return [child.text for child in left.children]
+class Summary(Printed):
+    """R's `summary(fit)`. Each part is computed when first asked for; only printing reads rows."""
+
+    def __init__(self, found: Findings) -> None:
+        self._found = found
+
+    def _parts(self) -> list[Part]:
+        return summary_parts(self._found)
+
+    def _kept_names(self) -> pd.Index[str]:
+        model = self._found.model
+        names = labels(model.design.names)
+        return names if model.rank == len(names) else names[model.solution.kept]
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """`Estimate`, `Std. Error`, `t value` and `Pr(>|t|)`, for the columns not aliased."""
+        table, names = self._found.table(), self._kept_names()
+        if len(names) < table.shape[1]:
+            table = table[:, self._found.model.solution.kept]
+        return pd.DataFrame(table.T, names, labels(COEFFICIENT_HEADINGS), copy=False)
+
+    @property
+    def aliased(self) -> pd.Series[Any]:
+        """For each column, whether it was left out because it depends on those before it."""
+        model = self._found.model
+        return pd.Series(~model.solution.kept, labels(model.design.names))
+
+    @property
+    def sigma(self) -> float:
+        """The residual standard error."""
+        return self._found.sigma
+
+    @property
+    def df(self) -> tuple[int, int, int]:
+        """The rank, the residual degrees of freedom, and the number of columns."""
+        model = self._found.model
+        return model.rank, model.df_residual, model.design.width
+
+    @property
+    def r_squared(self) -> float:
+        """1 - RSS / TSS, where TSS is about the mean, or without an intercept about zero."""
+        return self._found.goodness.r_squared
+
+    @property
+    def adj_r_squared(self) -> float:
+        """R² with each sum of squares divided by its degrees of freedom."""
+        return self._found.goodness.adj_r_squared
+
+    @property
+    def fstatistic(self) -> pd.Series[float]:
+        """`value`, `numdf` and `dendf` of the test that all slopes are zero."""
+        values = np.array(self._found.goodness[2:], dtype=float)
+        return pd.Series(values, labels(("value", "numdf", "dendf")), copy=False)
+
+    @property
+    def p_value(self) -> float:
+        """Of `fstatistic`."""
+        good = self._found.goodness
+        return good.p_value if good.numdf else math.nan
+
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        """(X'WX)⁻¹, for the columns not aliased."""
+        model = self._found.model
+        matrix = unscaled(model).matrix()[np.ix_(model.solution.kept, model.solution.kept)]
+        return pd.DataFrame(matrix, self._kept_names(), self._kept_names(), copy=False)
+
+    @property
+    def vcov_type(self) -> str:
+        """Which standard errors the summary uses."""
+        return self._found.covariance.label or "classical"
 
 
-def call_lines(model: Model, response: int | None = None) -> list[str]:
-    """The call, broken after a comma or an operator once a line is long."""
-    formula = model.request.echo()
-    if response is not None and model.n_responses > 1:
-        right = model.design.terms.formula.right.text
-        formula = model.request.echo(f"{response_titles(model)[response]} ~ {right}")
-    lines = [""]
-    for piece in re.split(r"(?<=[,+*-] )", escape.terminal(formula)):
-        if len(lines[-1].lstrip()) > _CALL_WIDTH:
-            lines.append("    ")
-        lines[-1] += piece
-    return lines
+class SummaryByResponse(Printed, Mapping[str, Summary]):
+    """The summaries of a `cbind()` fit, by the name of the response."""
+
+    def __init__(self, names: Sequence[str], summaries: Sequence[Summary]) -> None:
+        self._names, self._summaries = list(names), summaries
+
+    def _parts(self) -> list[Part]:
+        return [
+            part
+            for name, summary in zip(self._names, self._summaries, strict=True)
+            for part in (f"Response {escape.terminal(name)} :", *summary._parts(), "")
+        ]
+
+    def __getitem__(self, name: str) -> Summary:
+        for known, summary in zip(self._names, self._summaries, strict=True):
+            if name in (known, f"Response {known}"):  # the second is R's name for it
+                return summary
+        raise KeyError(f"There is no response {quoted(name)}. {suggestion(name, self._names)}")
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def _each(self, measure: str) -> pd.Series[float]:
+        return pd.Series([getattr(one, measure) for one in self._summaries], labels(self._names))
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """The responses' tables, one under another, with rows such as `mpg:wt`."""
+        pairs = zip(self._names, self._summaries, strict=True)
+        return pd.concat([one.coefficients.add_prefix(f"{name}:", axis=0) for name, one in pairs])
+
+    @property
+    def sigma(self) -> pd.Series[float]:
+        return self._each("sigma")
+
+    @property
+    def r_squared(self) -> pd.Series[float]:
+        return self._each("r_squared")
+
+    @property
+    def adj_r_squared(self) -> pd.Series[float]:
+        return self._each("adj_r_squared")
+
+    @property
+    def fstatistic(self) -> pd.DataFrame:
+        """A row for each response."""
+        return pd.DataFrame([one.fstatistic for one in self._summaries], labels(self._names))
+
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        """(X'WX)⁻¹, which the responses share."""
+        return self._summaries[0].cov_unscaled
 
 
-def fit_parts(model: Model) -> list[Part]:
-    """R's `print(fit)`."""
-    names, coef = model.design.names, model.solution.coef
-    opening: list[Part] = ["", "Call:", *call_lines(model), ""]
-    if not names:
-        return [*opening, "No coefficients", ""]
-    cells = format_numbers(coef.T.ravel().tolist(), _DIGITS, "NA")
-    if model.n_responses == 1:
-        return [*opening, "Coefficients:", Vector(names, cells, gap=2), ""]
-    headings = model.design.layout.shapes[0] or ()
-    if not any(headings):
-        headings = tuple(f"[,{j + 1}]" for j in range(model.n_responses))
-    columns = [cells[start : start + len(names)] for start in range(0, len(cells), len(names))]
-    return [*opening, "Coefficients:", Grid(names, headings, columns, gap=2, right=False), ""]
+class Display(Printed):
+    """The short summary of Gelman and Hill (2007)."""
 
+    def __init__(self, found: Findings, digits: int) -> None:
+        self._found, self._digits = found, digits
 
-def summary_parts(found: Findings) -> list[Part]:
-    """R's `print(summary(fit))`."""
-    model = found.model
-    weights_vary = model.is_weighted and not model.tally.common_weight
-    return [
-        *["", "Call:", *call_lines(model, found.response), ""],
-        "Weighted Residuals:" if weights_vary else "Residuals:",
-        _residuals(found),
-        "",
-        *(_coefficients(found) if model.design.width else ["No Coefficients"]),
-        "",
-        *_measures(found),
-        "",
-    ]
-
-
-def _residuals(found: Findings) -> Part:
-    model = found.model
-    if not model.df_residual:
-        return f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
-    try:
-        if model.rows is None and not model.has_residual_summary:
-            return "Not shown: a saved fit does not hold its rows."
-        if model.df_residual > FEW_DF:
-            five = format_numbers(zap_small(found.quantiles, _DIGITS + 1), _DIGITS)
-            return Vector(("Min", "1Q", "Median", "3Q", "Max"), five)
-        every = found.every_residual()
-    except DataError as error:  # the rest of the summary still holds
-        return f"Not shown. {escape.terminal(error)}"
-    return Vector([str(label) for label in every.index], format_numbers(every, _DIGITS))
-
-
-def _coefficients(found: Findings) -> list[Part]:
-    model, table = found.model, found.table()
-    grid = statistics_grid(
-        model.design.names,
-        COEFFICIENT_HEADINGS,
-        table,
-        digits=_DIGITS,
-        estimates=(0, 1),
-        tests=(2,),
-        absent=np.broadcast_to(~model.solution.kept, table.shape),
-        blank="NA",
-    )
-    aliased = model.design.width - model.rank
-    note = f" ({aliased} not defined because of singularities)" if aliased else ""
-    return [f"Coefficients:{note}", grid, *legend(grid), *errors_note(found)]
-
-
-def errors_note(found: Findings) -> list[str]:
-    """Which standard errors these are, unless they are the classical ones."""
-    label = found.covariance.label
-    return [] if label is None else [f"Standard errors: {escape.terminal(label)}"]
-
-
-def _measures(found: Findings) -> list[str]:
-    model, good = found.model, found.goodness
-    sigma = format_number(float(f"{found.sigma:.{_DIGITS}g}"))
-    lines = [f"Residual standard error: {sigma} on {model.df_residual} degrees of freedom"]
-    if model.rank and (missing := model.tally.missing):
-        lines.append(f"  ({missing} observation{'s' * (missing > 1)} deleted due to missingness)")
-    if good.numdf > 0:
-        r_squared, adjusted = (format_general(value, _DIGITS) for value in good[:2])
-        lines.append(f"Multiple R-squared:  {r_squared},\tAdjusted R-squared:  {adjusted} ")
-        lines.append(_f_test(found))
-    return lines
-
-
-def _f_test(found: Findings) -> str:
-    good, is_wald = found.goodness, found.covariance.label is not None
-    if is_wald and math.isnan(good.f) and not found.model.is_perfect:
-        cause = (
-            f"over {MAX_WALD} slopes"
-            if good.numdf > MAX_WALD
-            else "the covariance is not positive definite"
-        )
-        return f"Wald F-statistic: not available ({cause})"
-    return (
-        f"{'Wald ' * is_wald}F-statistic: {format_general(good.f, _DIGITS)} on {good.numdf} and "
-        f"{format_number(good.dendf)} DF,  p-value: {format_p_value(good.p_value, _DIGITS)}"
-    )
-
-
-def display_parts(found: Findings, digits: int) -> list[Part]:
-    """`display(fit)` of R's package arm."""
-    model, kept = found.model, found.model.solution.kept
-    names = list(compress(model.design.names, kept))
-    cells = _to_decimals(found.table()[:2, kept].ravel().tolist(), digits)
-    columns = [cells[: len(names)], cells[len(names) :]]
-    (sigma,) = _to_decimals([found.sigma], digits)
-    (r_squared,) = _to_decimals([found.goodness.r_squared], 2)
-    return [
-        *call_lines(model),
-        Grid(names, ("coef.est", "coef.se"), columns, right=False),
-        "---",
-        f"n = {model.n}, k = {model.rank}",
-        f"residual sd = {sigma}, R-Squared = {r_squared}",
-    ]
-
-
-def _to_decimals(values: Sequence[float], digits: int) -> list[str]:
-    return format_numbers([rounded(value, digits) for value in values], decimals=digits)
+    def _parts(self) -> list[Part]:
+        return display_parts(self._found, self._digits)

@@ -87,11 +87,25 @@ def legend(grid: Grid) -> Sequence[str]:
     return LEGEND if grid.headings and not grid.headings[-1] else ()
 
 
-class AnovaTable(pd.DataFrame):
-    """A DataFrame that prints as R prints an analysis of variance, under its `heading`.
+class PrintedTable(pd.DataFrame):
+    """A DataFrame that prints its `_parts`. Whatever is derived from it is a plain DataFrame."""
 
-    Whatever is derived from it is a plain DataFrame.
-    """
+    def _parts(self) -> list[Part]:
+        raise NotImplementedError
+
+    def _is_numeric(self) -> bool:
+        """False once a user has added a column of text."""
+        return all(dtype.kind in "fiu" for dtype in self.dtypes)
+
+    def __repr__(self) -> str:
+        return as_text(self._parts()) if self._is_numeric() else super().__repr__()
+
+    def _repr_html_(self) -> str:
+        return as_html(self._parts()) if self._is_numeric() else self.to_html()
+
+
+class AnovaTable(PrintedTable):
+    """A DataFrame that prints as R prints an analysis of variance, under its `heading`."""
 
     _metadata: ClassVar[list[str]] = ["heading"]
     heading: Sequence[str] = ()
@@ -115,16 +129,6 @@ class AnovaTable(pd.DataFrame):
         grid = self._grid()
         lines = [escape.terminal(line) for item in self.heading for line in item.split("\n")]
         return [*lines, grid, *legend(grid)]
-
-    def _is_numeric(self) -> bool:
-        """False once a user has added a column of text."""
-        return all(dtype.kind in "fiu" for dtype in self.dtypes)
-
-    def __repr__(self) -> str:
-        return as_text(self._parts()) if self._is_numeric() else super().__repr__()
-
-    def _repr_html_(self) -> str:
-        return as_html(self._parts()) if self._is_numeric() else self.to_html()
 
 
 def _is_test(heading: str) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,8 @@ from lineal.present import escape
 
 WIDTH = 80
 _ACROSS = 6  # the most values of a vector that a notebook shows side by side
+_CUTOFF = 60  # bytes, past which R breaks a line of code at the next chance
+_QUOTED_OR_BREAK = re.compile(r'"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|( [-+*] |, )')
 _UNPRINTABLE = frozenset({"Cc", "Cs", "Cn", "Zl", "Zp"})
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 _NAMED = dict(zip("\\\a\b\f\n\r\t\v", "\\abfnrtv", strict=True))
@@ -46,6 +49,17 @@ def pad_left(text: str, columns: int) -> str:
 
 def pad_right(text: str, columns: int) -> str:
     return text + " " * (columns - width(text))
+
+
+def code_lines(code: str) -> list[str]:
+    """A long formula or call over several lines, as R prints it."""
+    lines: list[str] = []
+    start = 0
+    for found in _QUOTED_OR_BREAK.finditer(code):
+        if found[1] and len(code[start : found.end()].encode()) + 4 * bool(lines) > _CUTOFF:
+            lines.append(code[start : found.end()])
+            start = found.end()
+    return ["    " * bool(i) + line for i, line in enumerate([*lines, code[start:]])]
 
 
 class Grid(NamedTuple):

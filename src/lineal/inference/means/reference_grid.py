@@ -29,11 +29,10 @@ from lineal.design.learning import row_names
 from lineal.design.values import numbers
 from lineal.errors import LinealError, listed, quoted, suggestion
 from lineal.formula.parser import parse_expression
-from lineal.formula.tree import Call, Name, Node
+from lineal.formula.tree import Call, Name
+from lineal.inference.factor_calls import makes_factor
 from lineal.inference.means.typical_values import known_means, survey
 from lineal.spelling import name_text, number_text
-
-_FACTOR_MAKERS = ("factor", "as.factor", "ordered", "relevel", "interaction", "C", "as.character")
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +82,7 @@ def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) ->
             if len(names) == 1 and v in model.design.codings:
                 spellings[terms.variables[v].text] = needs[v][0]
     chosen = {spellings[_spelled(name, spellings)]: value for name, value in at.items()}
-    discrete = {name for v in reads if _makes_factor(terms.variables[v]) for name in reads[v]}
+    discrete = {name for v in reads if makes_factor(terms.variables[v]) for name in reads[v]}
     fixed = {name: chosen[spellings[name]] for name in columns if spellings[name] in chosen}
     offset, column_axes = _column_axes(model, columns, discrete, fixed)
     axes = [_only(axis, chosen[a]) if a in chosen else axis for a, axis in enumerate(axes)]
@@ -101,15 +100,11 @@ def _spelled(name: str, known: Iterable[str]) -> str:
     raise LinealError(f"{quoted(name)} is not a predictor in this model. {advice}")
 
 
-def _makes_factor(node: Node) -> bool:
-    return isinstance(node, Call) and node.function in _FACTOR_MAKERS
-
-
 def _is_axis(model: Model, v: int, reads: Mapping[int, tuple[str, ...]], named: set[str]) -> bool:
     """Whether a factor's levels can be set directly, and not through the columns it is made of."""
     node = model.design.terms.variables[v]
     shared = any(set(reads[v]) & set(names) for u, names in reads.items() if u != v)
-    if isinstance(node, Name) or (_makes_factor(node) and len(reads[v]) == 1):
+    if isinstance(node, Name) or (makes_factor(node) and len(reads[v]) == 1):
         return not shared
     if node.text in named:
         return True
@@ -119,7 +114,7 @@ def _is_axis(model: Model, v: int, reads: Mapping[int, tuple[str, ...]], named: 
 
 def _factor_axis(model: Model, v: int, reads: tuple[str, ...]) -> Axis:
     node, coding = model.design.terms.variables[v], model.design.codings[v]
-    plain = isinstance(node, Name) or (_makes_factor(node) and len(reads) == 1)
+    plain = isinstance(node, Name) or (makes_factor(node) and len(reads) == 1)
     levels = Factor(np.arange(len(coding.levels)), coding.levels, "declared")
     return Axis(reads[0] if plain else node.text, coding.names, levels, v)
 

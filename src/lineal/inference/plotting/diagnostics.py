@@ -16,9 +16,10 @@ from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError
 from lineal.inference.by_block import positions
 from lineal.inference.influence import Influence, influence_of
+from lineal.inference.plotting.clouds import Cloud, Density, Table, View
 from lineal.inference.plotting.inputs import Input
 from lineal.inference.plotting.lowess import Curve
-from lineal.inference.plotting.survey import Cloud, Density, Table, View, checked_marks, survey
+from lineal.inference.plotting.survey import checked_marks, survey
 
 _VIEWS = {
     1: View("fitted", "residual", "|residual|"),

@@ -29,8 +29,9 @@ from lineal.inference.by_block import positions
 from lineal.inference.covariance import classical
 from lineal.inference.estimates import t_multiplier
 from lineal.inference.plotting.choosing import MOST_PANELS, chosen
+from lineal.inference.plotting.clouds import Cloud, Table, View
 from lineal.inference.plotting.inputs import Input, columns_at, described, inputs_of
-from lineal.inference.plotting.survey import Cloud, Table, View, scattered, survey
+from lineal.inference.plotting.survey import scattered, survey
 from lineal.inference.prediction import Estimability
 
 MOST_COLOURS = 8

@@ -16,9 +16,8 @@ from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Matrix, Time, a
 from lineal.design.frame import Frame
 from lineal.design.learning import row_names
 from lineal.design.levels import in_order, join_labels, level_names
-from lineal.formula.tree import Call, Name
-
-_MAKE_FACTORS = {"factor", "as.factor", "C", "ordered", "relevel", "interaction"}
+from lineal.formula.tree import Name
+from lineal.inference.factor_calls import makes_factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +97,7 @@ def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
         for name in row_names(node, scope):
             readers.setdefault(name, set()).add(v)
         for call in node.walk():
-            if isinstance(call, Call) and call.function in _MAKE_FACTORS:
+            if makes_factor(call):
                 factors.update(child.name for child in call.children if isinstance(child, Name))
                 picky.update(name.name for name in call.names)
     found = []

@@ -15,9 +15,10 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.values import numbers
 from lineal.errors import LinealError
 from lineal.inference.plotting.choosing import as_columns, chosen
+from lineal.inference.plotting.clouds import Cloud, Table, View
 from lineal.inference.plotting.inputs import Input, inputs_of
 from lineal.inference.plotting.lowess import Curve
-from lineal.inference.plotting.survey import Cloud, Table, View, checked_marks, scattered, survey
+from lineal.inference.plotting.survey import checked_marks, scattered, survey
 from lineal.inference.prediction import term_multiplier
 
 

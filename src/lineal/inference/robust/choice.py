@@ -53,7 +53,7 @@ def _sandwich(model: Model, meat: Meat, label: str, df: int) -> Covariance:
 
 
 def _white(model: Model, kind: str) -> Covariance:
-    from lineal.inference.robust.meats import white
+    from lineal.inference.robust.white import white
 
     meat = white(model, _POWERS[kind])
     if kind == "HC1":
@@ -84,7 +84,7 @@ def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
 
 
 def _newey_west(model: Model, lag: Any) -> Covariance:
-    from lineal.inference.robust.meats import automatic_lag, newey_west
+    from lineal.inference.robust.newey_west import automatic_lag, newey_west
 
     lag = automatic_lag(model) if lag is None else whole_number("lag", lag, 0, model.n - 1)
     root, diagonal = model.solution.root, model.solution.diagonal

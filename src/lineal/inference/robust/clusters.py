@@ -24,7 +24,8 @@ from lineal.errors import DataError, LinealError, listed, quoted, suggestion
 from lineal.inference.by_block import add_each
 from lineal.inference.covariance import LevelMeat, Meat
 from lineal.inference.grouping import Grouping, GroupSums, by_column, by_values, crossed
-from lineal.inference.robust.meats import level_columns, pulls, white
+from lineal.inference.robust.scores import level_columns, pulls
+from lineal.inference.robust.white import white
 
 _MOST_WAYS = 6
 _DENSE_SUMS = 2**17  # a table by cluster and cell up to this size is not worth keeping sparse

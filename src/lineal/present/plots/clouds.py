@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
+from lineal.inference.plotting.clouds import SPARSE, Cloud, Density
 from lineal.inference.plotting.lowess import Curve
-from lineal.inference.plotting.survey import SPARSE, Cloud, Density
 from lineal.present.plots.labels import label_points
 from lineal.present.plots.style import colours, ink, setting
 

@@ -1,0 +1,73 @@
+"""What stands in the cells of `compare`'s table, and in the note below it."""
+
+from __future__ import annotations
+
+import math
+
+from lineal.inference.estimates import confidence_limits, goodness
+from lineal.inference.summary import Findings
+from lineal.present.numbers import STARS, format_fixed
+from lineal.present.side_by_side import Cell, Row, word
+
+BELOW = {
+    "se": "Standard errors in parentheses.",
+    "t": "t statistics in parentheses.",
+    "p": "p-values in parentheses.",
+    "ci": "{level:g}% confidence intervals in brackets.",
+}
+_PAPER_STARS = STARS[:3]  # a paper has no use for R's dot
+
+
+def coefficient_cells(
+    found: Findings, shown: list[str], below: str, level: float, digits: int, stars: bool
+) -> dict[str, tuple[Cell, Cell]]:
+    """For each coefficient, its estimate and what stands below it."""
+    place = {name: j for j, name in enumerate(found.model.design.names)}
+    table = found.table()
+    limits = confidence_limits(found.covariance, level) if below == "ci" else table[:0]
+    cells = dict.fromkeys(shown, (Cell(), Cell()))
+    for name in place.keys() & shown:
+        j = place[name]
+        estimate, error, t, p = table[:, j].tolist()
+        if not found.model.solution.kept[j]:
+            cells[name] = word("aliased"), Cell()
+            continue
+        if below == "ci":
+            under = f"[{', '.join(_number(limit, digits) for limit in limits[:, j].tolist())}]"
+        elif below == "p":
+            least = 10.0 ** -max(2, digits)
+            under = f"({'<' * (p < least)}{format_fixed(max(p, least), max(2, digits))})"
+        else:
+            under = f"({_number(error if below == 'se' else t, digits)})"
+        cells[name] = (Cell(_number(estimate, digits), _marks(p) if stars else ""), Cell(under))
+    return cells
+
+
+def measure_rows(columns: list[Findings], digits: int) -> list[Row]:
+    good = [goodness(found.model) for found in columns]
+    rows = {
+        "Observations": [Cell(f"{found.model.n:,}") for found in columns],
+        "R²": [Cell(format_fixed(one.r_squared, max(2, digits))) for one in good],
+        "Adjusted R²": [Cell(format_fixed(one.adj_r_squared, max(2, digits))) for one in good],
+        "Residual SE": [Cell(_number(found.sigma, digits)) for found in columns],
+    }
+    if any(found.covariance.label for found in columns):
+        rows["Standard errors"] = [word(found.covariance.label or "classical") for found in columns]
+    return [[word(name), *cells] for name, cells in rows.items()]
+
+
+def footnote(below: str, level: float, stars: bool) -> str:
+    note = BELOW[below].format(level=100 * level if below == "ci" else 0)
+    key = ", ".join(f"{mark} p < {limit}" for limit, mark in reversed(_PAPER_STARS))
+    return f"{note} {key}" if stars else note
+
+
+def _number(value: float, digits: int) -> str:
+    """With `digits` decimals, unless they would hide a small number or spell out a vast one."""
+    if 0 < abs(value) < 10.0**-digits:
+        return f"{value:#.2g}"
+    return f"{value:.{digits}e}" if 1e12 <= abs(value) < math.inf else format_fixed(value, digits)
+
+
+def _marks(p_value: float) -> str:
+    return next((mark for limit, mark in _PAPER_STARS if p_value < limit), "")

@@ -1,0 +1,169 @@
+"""A fit, its summary and its display, worded as R words them.
+
+Each is a list of parts, which are lines of text or tables, so that the console and the
+notebook show the same parts.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+
+from lineal.core.model import Model
+from lineal.errors import DataError
+from lineal.inference.residual_quantiles import FEW_DF
+from lineal.inference.summary import MAX_WALD, Findings
+from lineal.present import escape
+from lineal.present.numbers import (
+    format_general,
+    format_number,
+    format_numbers,
+    format_p_value,
+    rounded,
+    zap_small,
+)
+from lineal.present.tables import legend, statistics_grid
+from lineal.present.text import Grid, Part, Vector, code_lines
+
+COEFFICIENT_HEADINGS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
+_DIGITS = 4
+
+
+def response_titles(model: Model) -> list[str]:
+    """The responses' names; where none has one, the expressions inside `cbind()`."""
+    left = model.design.terms.variables[0]
+    if any(model.design.layout.shapes[0] or ()) or len(left.children) != model.n_responses:
+        return list(model.design.response_names)
+    return [child.text for child in left.children]
+
+
+def call_lines(model: Model, response: int | None = None) -> list[str]:
+    """The call, broken after a comma or an operator once a line is long."""
+    formula = model.request.echo()
+    if response is not None and model.n_responses > 1:
+        right = model.design.terms.formula.right.text
+        formula = model.request.echo(f"{response_titles(model)[response]} ~ {right}")
+    return code_lines(escape.terminal(formula))
+
+
+def fit_parts(model: Model) -> list[Part]:
+    """R's `print(fit)`."""
+    names, coef = model.design.names, model.solution.coef
+    opening: list[Part] = ["", "Call:", *call_lines(model), ""]
+    if not names:
+        return [*opening, "No coefficients", ""]
+    cells = format_numbers(coef.T.ravel().tolist(), _DIGITS, "NA")
+    if model.n_responses == 1:
+        return [*opening, "Coefficients:", Vector(names, cells, gap=2), ""]
+    headings = model.design.layout.shapes[0] or ()
+    if not any(headings):
+        headings = tuple(f"[,{j + 1}]" for j in range(model.n_responses))
+    columns = [cells[start : start + len(names)] for start in range(0, len(cells), len(names))]
+    return [*opening, "Coefficients:", Grid(names, headings, columns, gap=2, right=False), ""]
+
+
+def summary_parts(found: Findings) -> list[Part]:
+    """R's `print(summary(fit))`."""
+    model = found.model
+    weights_vary = model.is_weighted and not model.tally.common_weight
+    return [
+        *["", "Call:", *call_lines(model, found.response), ""],
+        "Weighted Residuals:" if weights_vary else "Residuals:",
+        _residuals(found),
+        "",
+        *(_coefficients(found) if model.design.width else ["No Coefficients"]),
+        "",
+        *_measures(found),
+        "",
+    ]
+
+
+def _residuals(found: Findings) -> Part:
+    model = found.model
+    if not model.df_residual:
+        return f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
+    try:
+        if model.rows is None and not model.has_residual_summary:
+            return "Not shown: a saved fit does not hold its rows."
+        if model.df_residual > FEW_DF:
+            five = format_numbers(zap_small(found.quantiles, _DIGITS + 1), _DIGITS)
+            return Vector(("Min", "1Q", "Median", "3Q", "Max"), five)
+        every = found.every_residual()
+    except DataError as error:  # the rest of the summary still holds
+        return f"Not shown. {escape.terminal(error)}"
+    return Vector([str(label) for label in every.index], format_numbers(every, _DIGITS))
+
+
+def _coefficients(found: Findings) -> list[Part]:
+    model, table = found.model, found.table()
+    grid = statistics_grid(
+        model.design.names,
+        COEFFICIENT_HEADINGS,
+        table,
+        digits=_DIGITS,
+        estimates=(0, 1),
+        tests=(2,),
+        absent=np.broadcast_to(~model.solution.kept, table.shape),
+        blank="NA",
+    )
+    aliased = model.design.width - model.rank
+    note = f" ({aliased} not defined because of singularities)" if aliased else ""
+    return [f"Coefficients:{note}", grid, *legend(grid), *errors_note(found)]
+
+
+def errors_note(found: Findings) -> list[str]:
+    """Which standard errors these are, unless they are the classical ones."""
+    label = found.covariance.label
+    return [] if label is None else [f"Standard errors: {escape.terminal(label)}"]
+
+
+def _measures(found: Findings) -> list[str]:
+    model, good = found.model, found.goodness
+    sigma = format_number(float(f"{found.sigma:.{_DIGITS}g}"))
+    lines = [f"Residual standard error: {sigma} on {model.df_residual} degrees of freedom"]
+    if model.rank and (missing := model.tally.missing):
+        lines.append(f"  ({missing} observation{'s' * (missing > 1)} deleted due to missingness)")
+    if good.numdf > 0:
+        r_squared, adjusted = (format_general(value, _DIGITS) for value in good[:2])
+        lines.append(f"Multiple R-squared:  {r_squared},\tAdjusted R-squared:  {adjusted} ")
+        lines.append(_f_test(found))
+    return lines
+
+
+def _f_test(found: Findings) -> str:
+    good, is_wald = found.goodness, found.covariance.label is not None
+    if is_wald and math.isnan(good.f) and not found.model.is_perfect:
+        cause = (
+            f"over {MAX_WALD} slopes"
+            if good.numdf > MAX_WALD
+            else "the covariance is not positive definite"
+        )
+        return f"Wald F-statistic: not available ({cause})"
+    return (
+        f"{'Wald ' * is_wald}F-statistic: {format_general(good.f, _DIGITS)} on {good.numdf} and "
+        f"{format_number(good.dendf)} DF,  p-value: {format_p_value(good.p_value, _DIGITS)}"
+    )
+
+
+def display_parts(found: Findings, digits: int) -> list[Part]:
+    """`display(fit)` of R's package arm."""
+    model, kept = found.model, found.model.solution.kept
+    names = list(compress(model.design.names, kept))
+    cells = _to_decimals(found.table()[:2, kept].ravel().tolist(), digits)
+    columns = [cells[: len(names)], cells[len(names) :]]
+    (sigma,) = _to_decimals([found.sigma], digits)
+    (r_squared,) = _to_decimals([found.goodness.r_squared], 2)
+    return [
+        *call_lines(model),
+        Grid(names, ("coef.est", "coef.se"), columns, right=False),
+        "---",
+        f"n = {model.n}, k = {model.rank}",
+        f"residual sd = {sigma}, R-Squared = {r_squared}",
+    ]
+
+
+def _to_decimals(values: Sequence[float], digits: int) -> list[str]:
+    return format_numbers([rounded(value, digits) for value in values], decimals=digits)
