@@ -1,6 +1,9 @@
 """Draws the pictures in this folder. Run `python docs/images/make.py`."""
 
+import contextlib
 import io
+import re
+import tempfile
 from pathlib import Path
 
 import matplotlib
@@ -9,13 +12,14 @@ from PIL import Image
 
 import lineal
 
+HERE = Path(__file__).resolve().parent
 matplotlib.use("agg")
 
 
 def save(figure, name, dpi=100):
     figure.savefig(drawn := io.BytesIO(), dpi=dpi)
     few_colours = Image.open(drawn).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
-    few_colours.save(Path(__file__).with_name(f"{name}.png"), optimize=True)
+    few_colours.save(HERE / f"{name}.png", optimize=True)
 
 
 def simulated(n):
@@ -26,6 +30,15 @@ def simulated(n):
     return {"response": response, "dose": dose, "age": age, "site": np.array(["A", "B"])[site]}
 
 
+def figure_of(page):
+    """The `figure` that a page's first two blocks of code draw."""
+    text, names = (HERE.parent / page).read_text(encoding="utf-8"), {}
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        exec("".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[:2]), names)
+    return names["figure"]
+
+
+save(figure_of("experiment.md"), "experiment")
 janka = lineal.lm("hardness ~ dens", lineal.dataset("janka"))
 save(janka.plot_fit(), "janka", dpi=120)
 save(janka.plot(), "diagnostics", dpi=90)
