@@ -64,13 +64,15 @@ plugins:
           options:
             docstring_section_style: list
             extensions: [docs/fences.py]
-            filters: ["!^_", "!^(blocks|compared)$"]
+            filters: ["!^_"]
             heading_level: 3
             inherited_members: true
             line_length: 80
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_full_path: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false

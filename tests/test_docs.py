@@ -1,6 +1,7 @@
 """The manual's examples run, and print what they say they do."""
 
 import doctest
+import pkgutil
 import re
 from pathlib import Path
 
@@ -37,7 +38,8 @@ def test_examples(page, tmp_path, monkeypatch):
 
 def test_the_reference_has_every_public_name():
     text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^::: lineal\.(\w+)$", text, re.MULTILINE)) == set(lineal.__all__)
+    listed = [pkgutil.resolve_name(name) for name in re.findall(r"^::: (.+)", text, re.MULTILINE)]
+    assert not [name for name in lineal.__all__ if getattr(lineal, name) not in listed]
 
 
 def test_the_calls_offered_to_r_users_run(tmp_path, monkeypatch):
