@@ -129,6 +129,7 @@ def test_compare_drops_and_renames():
     assert list(frame.loc["Groups"]) == ["No", "Yes"]
     assert list(frame.loc["I(2 * x)"]) == ["", "aliased"]
     assert "glow" not in frame.index
+    assert list(lineal.compare(*fits, drop=iter(["g"])).to_frame().loc["g"]) == ["No", "Yes"]
     assert frame["A"].iloc[4] == "[{:.3f}, {:.3f}]".format(*fits[0].confint().loc["x"])
 
 

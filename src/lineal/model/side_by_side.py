@@ -60,6 +60,7 @@ def compare(
     responses = [found.model.design.response_names[0] for found in columns]
     label = _renamer(rename or {}, [*members, *responses])
     shown = _expand("keep", keep, members) if keep is not None else _coefficient_names(columns)
+    drop = _texts(drop)
     hidden = set(_expand("drop", drop, members))
     cells = [coefficient_cells(found, shown, below, level, digits, stars) for found in columns]
     terms = [
@@ -70,7 +71,7 @@ def compare(
     ]
     present = [
         [word(label(term)), *(word("Yes" if _has(f, term) else "No") for f in columns)]
-        for term in _texts(drop)
+        for term in drop
         if any(_has(found, term) for found in columns)
     ]
     head = [[word(text) for text in ["", *row]] for row in (headings, map(label, responses))]

@@ -152,7 +152,9 @@ def _merged(earlier: list[_Summary], later: list[_Summary]) -> list[_Summary]:
                 _Numbers(min(a.low, b.low), max(a.high, b.high), a.total + b.total, a.n + b.n)
             )
         else:
-            merged.append(counts := Counter(a))
+            assert isinstance(a, Counter)
+            assert isinstance(b, Counter)
+            merged.append(counts := a.copy())
             counts.update(b)  # unlike `+`, this keeps the zeros, and so a declared order
     return merged
 

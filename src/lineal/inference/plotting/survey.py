@@ -64,7 +64,7 @@ def survey(
         rows, densities = model.fold(task, _joined, width), {}
     else:
         names = list({name: None for view in views for name in view[:2]})
-        ends = model.fold(partial(_ends, task, names), np.fmax, width)
+        ends = model.fold(partial(_ends, task, names), _outermost, width)
         limits = {name: _limits(-low, high) for name, (low, high) in zip(names, ends, strict=True)}
         grids = [Grid(view, (*limits[view.x], *limits[view.y])) for view in views]
         sieve = _Sieve(task, grids, {*scores, *(view.score for view in views if view.score)})
@@ -100,6 +100,10 @@ def _ends(task: Task, names: Sequence[str], block: FitBlock) -> Array:
     return np.array(
         [(-np.fmin.reduce(v, initial=np.nan), np.fmax.reduce(v, initial=np.nan)) for v in columns]
     )
+
+
+def _outermost(a: Array, b: Array) -> Array:
+    return np.asarray(np.fmax(a, b))
 
 
 def _limits(low: float, high: float) -> tuple[float, float]:
