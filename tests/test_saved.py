@@ -182,5 +182,5 @@ def test_adding_says_why_it_cannot():
     fit = lineal.lm("y ~ scale(x, 10, 2) + g", data)
     with pytest.raises(LinealError, match="new data has no column `g`"):
         fit.add(data[["y", "x"]])
-    with pytest.raises(LinealError, match="`g` is a factor in the fit, but numbers here"):
+    with pytest.raises(LinealError, match="`g` held text in the fit, but holds numbers here"):
         fit.add(data.assign(g=1))

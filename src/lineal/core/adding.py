@@ -24,8 +24,9 @@ from lineal.data.sources import as_source
 from lineal.design.binding import find_column
 from lineal.design.design import Coding, Design, code_factor, make_design
 from lineal.design.evaluate import Scope
+from lineal.design.kinds import conform
 from lineal.design.layout import shapes_of
-from lineal.design.learning import learn
+from lineal.design.learning import learn, names_read
 from lineal.design.levels import in_order, join_labels
 from lineal.design.python_functions import require_by_row
 from lineal.errors import DataError, LinealError, listed, quoted
@@ -83,6 +84,16 @@ def _require_mergeable(model: Model) -> None:
             "and would change for them too. Give it fixed values (`raw = TRUE`, knots and "
             f"boundary knots, a centre and scale, or breaks). Or: {_REFIT}"
         )
+    if lost := [
+        name.name
+        for node in recipe.nodes
+        for name in names_read(node, recipe.scope)
+        if name.name not in {**recipe.scope.columns, **recipe.scope.constants}
+    ]:
+        raise LinealError(
+            f"Adding rows needs {listed(lost)}, which the saved fit does not hold. "
+            "Pass it again, as in `lineal.load(path, env={...})`."
+        )
     require_by_row(recipe.nodes, recipe.scope, "added rows")
     for name in ROW_ARGUMENTS:
         if not isinstance(getattr(request, name), str | None):
@@ -104,8 +115,9 @@ def _continued(model: Model, source: Source) -> Source:
     names = [
         name for node in model.recipe.nodes for name in node.names if name.name in scope.columns
     ]
-    renamed = {scope.columns[n.name]: find_column(n, source, "The new data") for n in names}
-    return ContinuedSource(source, model.tally.read, renamed)
+    columns = {name.name: find_column(name, source, "The new data") for name in names}
+    renamed = {scope.columns[name]: theirs for name, theirs in columns.items()}
+    return ContinuedSource(conform(source, columns, scope, strict=True), model.tally.read, renamed)
 
 
 def _require_same_kinds(model: Model, new: Rows) -> None:

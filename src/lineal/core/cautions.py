@@ -53,20 +53,20 @@ def _aliasing(model: Model) -> str:
 
 
 def _near_collinearity(model: Model) -> str | None:
-    """Names columns that nearly cancel, unless they are only powers or slopes of one variable."""
+    """Names columns that nearly cancel, unless they are one variable's powers, or an interaction."""
     solution, design = model.solution, model.design
     norms = solution.norms[: design.width]
     scaled = solution.root * norms[:, None]
     worst = np.abs(scaled[:, int((scaled**2).sum(axis=0).argmax())])
     columns = np.flatnonzero(worst > 1e-4 * worst.max())
-    variables = {
-        name.name
+    involved = [
+        term
         for span, term in zip(design.spans, design.layout.by_term, strict=True)
         if ((span.start <= columns) & (columns < span.stop)).any()
-        for v in term.numerics
-        for name in design.terms.variables[v].names
-    }
-    if len(variables) < 2:
+    ]
+    nodes = [design.terms.variables[v] for term in involved for v in term.numerics]
+    variables = {name.name for node in nodes for name in node.names}
+    if len(variables) < 2 or any(len(term.numerics) >= len(variables) for term in involved):
         return None
     return (
         f"{listed([design.names[k] for k in columns if k or not design.intercept], 5)} are nearly "

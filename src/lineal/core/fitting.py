@@ -76,7 +76,7 @@ def _fit(request: Request, rows: Rows, least_slices: int = 1) -> Model:
         nonlocal tolerances
         solution = solve(gram, tolerances)
         if solution.rank < gram.width and not isinstance(tolerances, np.ndarray):
-            tolerances = rank.tolerances(design, sample, rows.recipe.scope, request.tol)
+            tolerances = rank.tolerances(design, rows, request.tol, ~solution.kept)
             if (tolerances[~solution.kept] < request.tol).any():
                 solution = solve(gram, tolerances)
         return solution

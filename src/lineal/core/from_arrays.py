@@ -26,16 +26,14 @@ def array_problem(x: Any, y: Any, weights: Any, tol: float) -> tuple[Request, di
         raise DataError(f"`X` has {values.shape[1]:,} rows, so `y` must have as many.", "y")
     intercept = bool((values[0, :64] == 1).all() and (values[0] == 1).all())
     table = {"y": y, MATRIX: Matrix(values[intercept:], matrix.names[intercept:])}
-    if isinstance(x, pd.DataFrame):
-        table = {"(rows)": pd.Series(0, x.index, dtype=np.int8), **table}
     formula = "y ~ 0 + X" if not intercept else "y ~ X" if len(values) > 1 else "y ~ 1"
-    return Request(formula, weights, tol=tol, data_label=ARRAYS_LABEL), table
+    return Request(formula, weights, tol=tol, data_label=ARRAYS_LABEL), _labelled(x, table)
 
 
 def as_matrix(x: Any) -> Matrix:
-    if column_length(x) is None:
-        raise LinealError(f"`X` must be a matrix of numbers, not a {type(x).__name__}.")
-    column = from_python(x.to_numpy() if library_of(x) == "polars" else x, MATRIX)
+    if hasattr(x, "toarray") or column_length(x) is None:
+        raise LinealError(f"`X` must be a dense matrix of numbers, not a {type(x).__name__}.")
+    column = from_python(x.to_pandas() if library_of(x) in ("polars", "pyarrow") else x, MATRIX)
     if isinstance(column, np.ndarray):
         return Matrix(column[None], ("1",))
     if not isinstance(column, Matrix):
@@ -43,13 +41,20 @@ def as_matrix(x: Any) -> Matrix:
     return column
 
 
+def _labelled(x: Any, table: dict[str, Any]) -> dict[str, Any]:
+    """A DataFrame's index names the rows."""
+    if isinstance(x, pd.DataFrame):
+        return {"(rows)": pd.Series(0, x.index, dtype=np.int8), **table}
+    return table
+
+
 def new_arrays(x: Any, intercept: bool, width: int) -> dict[str, Any]:
     """A matrix of new rows as the table that a fit from `array_problem` expects."""
-    matrix = as_matrix(x)
-    if len(matrix.values) != width:
-        raise DataError(f"The new rows have {len(matrix.values)} columns, not {width}.", MATRIX)
-    if intercept and not (matrix.values[0] == 1).all():
+    values, names = (matrix := as_matrix(x)).values, matrix.names
+    if len(values) != width:
+        raise DataError(f"The new rows have {len(values)} columns, not {width}.", MATRIX)
+    if intercept and not (values[0] == 1).all():
         raise DataError(
             "The first column of `X` was all ones, so that of new rows must be.", MATRIX
         )
-    return {MATRIX: Matrix(matrix.values[intercept:], matrix.names[intercept:])}
+    return _labelled(x, {MATRIX: Matrix(values[intercept:], names[intercept:])})

@@ -15,6 +15,7 @@ from lineal.data.sources import as_source
 from lineal.data.threads import quietly
 from lineal.design.binding import find_column
 from lineal.design.frame import Frame, Recipe
+from lineal.design.kinds import conform
 from lineal.design.learning import row_names
 from lineal.design.python_functions import require_by_row
 from lineal.errors import LinealError
@@ -87,7 +88,6 @@ def new_rows(recipe: Recipe, newdata: Any) -> Rows:
     nodes = [*(recipe.terms.variables[v] for v in recipe.terms.predictors), *recipe.offsets]
     if scope.functions:
         require_by_row(nodes, scope, "new rows")
-        source = source.undivided() if isinstance(source, MemorySource) else source
     wanted = {name for node in nodes for name in row_names(node, scope)}
     columns = {
         name.name: find_column(name, source, "The new data")
@@ -95,4 +95,7 @@ def new_rows(recipe: Recipe, newdata: Any) -> Rows:
         for name in node.names
         if name.name in wanted
     }
+    source = conform(source, columns, scope, strict=False)
+    if scope.functions and isinstance(source, MemorySource):
+        source = source.undivided()
     return Rows(source, replace(recipe, scope=replace(scope, columns=columns)), new=True)

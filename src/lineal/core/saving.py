@@ -20,12 +20,13 @@ from lineal.core.request import ROW_ARGUMENTS, Request
 from lineal.core.saved_file import Json
 from lineal.core.screening import Tally
 from lineal.core.totals import Pass, Totals
-from lineal.data.columns import Column, Factor, Matrix, Time
+from lineal.data.columns import Column, Factor, Matrix, Time, is_missing
 from lineal.design.contrasts import Contrast
 from lineal.design.design import Coding, Design
-from lineal.design.evaluate import Scope
+from lineal.design.evaluate import Scope, constant
 from lineal.design.frame import Recipe
 from lineal.design.layout import lay_out
+from lineal.design.learning import names_read
 from lineal.errors import LinealError, listed
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import expand
@@ -45,7 +46,7 @@ _SOLUTION = (
 )
 _CONSTANTS: dict[str, tuple[type, str]] = {
     "factor": (Factor, "codes labels kind ordered"),
-    "time": (Time, "seconds clock in_days"),
+    "time": (Time, "seconds clock in_days kind"),
     "matrix": (Matrix, "values names"),
 }
 
@@ -69,7 +70,8 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
             "terms": {"formula": design.terms.formula.span.source, "dot": design.terms.columns},
             "arguments": {name: _source(getattr(recipe, name)) for name in ROW_ARGUMENTS},
             "columns": scope.columns,
-            "constants": {name: _constant(value) for name, value in scope.constants.items()},
+            "constants": _constants(recipe),
+            "kinds": scope.kinds,
             "functions": list(scope.functions),
             "state": scope.state,
             "from_rows": sorted(scope.from_rows),
@@ -102,6 +104,18 @@ def _few_residuals(table: pd.DataFrame | None) -> Json | None:
         return None
     rows = table.index.to_numpy() if table.index.dtype.kind == "i" else np.arange(len(table))
     return {"rows": rows, "values": table.to_numpy()}
+
+
+def _constants(recipe: Recipe) -> Json:
+    """Single values, and the vectors that predictions need. Others may be data, such as IDs."""
+    scope = recipe.scope
+    nodes = [*(recipe.terms.variables[v] for v in recipe.terms.predictors), *recipe.offsets]
+    needed = {name.name for node in nodes for name in names_read(node, scope)}
+    return {
+        name: _constant(value)
+        for name, value in scope.constants.items()
+        if name in needed or is_missing(value).size == 1
+    }
 
 
 def _constant(value: Column) -> Any:
@@ -151,13 +165,21 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
     }
     functions = {name: env[name] for name in stored["functions"]}
     scope = Scope(
-        stored["columns"], constants, functions, stored["state"], set(stored["from_rows"])
+        stored["columns"],
+        constants,
+        functions,
+        stored["state"],
+        stored["kinds"],
+        set(stored["from_rows"]),
     )
     terms = expand(parse_formula(stored["terms"]["formula"]), tuple(stored["terms"]["dot"]))
     texts = {name: stored["arguments"][name] for name in ROW_ARGUMENTS}
     recipe = Recipe(
         terms, scope, **{k: text and parse_expression(text) for k, text in texts.items()}
     )
+    for name in {name.name for node in recipe.nodes for name in node.names} & env.keys():
+        if name not in scope.columns and name not in constants:
+            constants[name] = constant(env[name], name)
     layout = lay_out(terms, tuple(None if s is None else tuple(s) for s in stored["shapes"]))
     codings = {
         factor["variable"]: _build(

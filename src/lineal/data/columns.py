@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.errors import DataError
 
 SECONDS_PER_DAY = 86_400.0
 
@@ -57,11 +58,15 @@ class Factor:
 
 @dataclass(slots=True)
 class Time:
-    """Moments, as seconds since 1970 in UTC and on the local `clock`. Dates count `in_days`."""
+    """Moments, as seconds since 1970 in UTC and on the local `clock`; or a `span` of seconds.
+
+    If all are whole days, they count `in_days`.
+    """
 
     seconds: Array
     clock: Array
     in_days: bool = False
+    kind: Literal["naive", "zoned", "span"] = "naive"
 
     def numbers(self) -> Array:
         return self.clock / SECONDS_PER_DAY if self.in_days else self.seconds
@@ -111,7 +116,7 @@ def take(column: Column, rows: slice | Array) -> Column:
         return Factor(pick(column.codes), column.labels, column.kind, column.ordered)
     if isinstance(column, Matrix):
         return Matrix(pick(column.values), column.names)
-    return Time(pick(column.seconds), pick(column.clock), column.in_days)
+    return Time(pick(column.seconds), pick(column.clock), column.in_days, column.kind)
 
 
 def positions_among(labels: Sequence[str], levels: Sequence[str]) -> Array:
@@ -124,6 +129,8 @@ def label_text(value: object) -> str:
     """A value as a label. Equal numbers get one label whatever their type: 8 and 8.0 are "8"."""
     if isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, bool | np.bool_):
         return "TRUE" if value else "FALSE"
     if isinstance(value, float | np.floating):
@@ -146,6 +153,8 @@ def as_factor(column: Array | Factor | Time) -> Factor:
         return column
     if isinstance(column, Time):
         codes, seconds = pd.factorize(column.clock)
+        if column.kind == "span":
+            return as_factor(column.numbers())
         return labelled(codes, list(pd.to_datetime(seconds, unit="s")), "text", False)
     column = np.atleast_1d(column)
     whole = column.dtype.kind in "iu"
@@ -156,6 +165,12 @@ def as_factor(column: Array | Factor | Time) -> Factor:
             codes = np.subtract(column, column.dtype.type(low), dtype=np.intp, casting="unsafe")
             return Factor(codes, _integer_labels(low, high), "integer")
     codes, values = pd.factorize(column)
+    if not whole and (blurred := values[(np.abs(values) > 2**53) & (np.abs(values) < 2**64)]).size:
+        raise DataError(
+            f"IDs as long as {blurred[0]:.0f} lose their last digits as floating-point numbers, "
+            "which they become in a column with missing values. Convert the column to text.",
+            value=float(blurred[0]),
+        )
     return labelled(codes, values.tolist(), "integer" if whole else "number", False)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import numpy as np
@@ -138,6 +138,7 @@ class Files(LocalSource):
     """Only the first file stays open, so that there can be any number."""
 
     def __init__(self, path: Any, options: ReadOptions) -> None:
+        self.given = path, options
         self.members = [Member.of(found, options) for found in find_files(path)]
         self.first = self.members[0].open()
         self.like = self.first.title, self.first.names
@@ -154,6 +155,11 @@ class Files(LocalSource):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return super().__reduce_ex__(protocol) if self.paths else (Detached, (self.names,))
+
+    def keeping_text(self, names: Sequence[str]) -> Files:
+        path, options = self.given
+        text = (*options.text, *(name for name in names if name in self.first.names))
+        return Files(path, replace(options, text=text)) if self.paths else self
 
     def opened(self) -> Iterator[tuple[Member, DataFile]]:
         self.members[0].check()

@@ -45,7 +45,7 @@ def from_arrow(array: Any, name: str) -> Column:
     if isinstance(column, Time) and getattr(kind, "tz", None):
         local = from_arrow(pc.local_timestamp(array), name)
         assert isinstance(local, Time)
-        return Time(column.seconds, local.clock)
+        return Time(column.seconds, local.clock, kind="zoned")
     return column
 
 

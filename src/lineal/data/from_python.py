@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -23,14 +25,22 @@ def from_python(values: Any, name: str) -> Column:
     if isinstance(values, Matrix):
         return values
     if isinstance(values, pd.DataFrame):
-        return _matrix(values.to_numpy(na_value=np.nan), tuple(map(str, values.columns)), name)
+        if texts := [k for k, dtype in values.dtypes.items() if dtype.kind not in "biufO"]:
+            raise DataError(
+                f"{quoted(name)} must hold numbers, but {quoted(texts[0])} does not.", name
+            )
+        plain = all(isinstance(dtype, np.dtype) for dtype in values.dtypes)
+        array = values.to_numpy() if plain else values.to_numpy(object, na_value=np.nan)
+        return _matrix(array, tuple(map(str, values.columns)), name)
     if isinstance(values, pd.Series | pd.Index):
         values = values.values if isinstance(values.dtype, np.dtype) else values.array
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return _from_extension(values, name)
     if isinstance(values, np.ma.MaskedArray):
-        values = np.where(values.mask, np.array(None), values.data.astype(object))
+        values = pd.DataFrame(values).to_numpy() if values.ndim == 2 else pd.Series(values)
+        return from_python(values, name)
     if not isinstance(values, np.ndarray):
+        values = np.asarray(values) if hasattr(values, "__array__") else list(values)
         # NumPy would turn a list of text and NaN into text throughout.
         nested = len(values) and isinstance(values[0], list | tuple | np.ndarray)
         values = _matrix_values(values, name) if nested else pd.Series(values).to_numpy()
@@ -56,7 +66,9 @@ def _from_numpy(values: Array, name: str) -> Column:
         seconds = _seconds(values)
         return Time(seconds, seconds)
     if kind == "m":
-        return np.asarray(values / np.timedelta64(1, "s"))
+        if np.datetime_data(values.dtype)[0] in ("Y", "M"):
+            raise DataError(f"{quoted(name)} is in months or years, which vary in length.", name)
+        return _span(values / np.timedelta64(1, "s"))
     return _from_objects(values.astype(object, copy=False), name)
 
 
@@ -70,7 +82,7 @@ def _from_extension(values: Any, name: str) -> Column:
         return labelled(values.codes, categories.tolist(), "declared", bool(dtype.ordered))
     if isinstance(dtype, pd.DatetimeTZDtype):
         utc, clock = values.tz_convert(None), values.tz_localize(None)
-        return Time(_seconds(utc.to_numpy()), _seconds(clock.to_numpy()))
+        return Time(_seconds(utc.to_numpy()), _seconds(clock.to_numpy()), kind="zoned")
     if dtype.kind == "b":
         return logical(values.to_numpy(bool, na_value=False), np.asarray(values.isna()))
     if dtype.kind in "iuf":
@@ -90,7 +102,9 @@ def _from_objects(values: Array, name: str) -> Column:
         ) from None
     kind = pd.api.types.infer_dtype(distinct)
     factor = Factor(codes, (), "text")
-    if kind in _NUMBER_OBJECTS:
+    if kind == "integer" and codes.min(initial=0) >= 0 and np.abs(distinct).max() < 2**63:
+        return np.asarray(distinct.astype(np.int64)[codes])
+    if kind in _NUMBER_OBJECTS or (kind.startswith("mixed") and _are_numbers(distinct)):
         return factor.lookup(distinct.astype(float), np.nan)
     if kind == "boolean":
         return logical(factor.lookup(distinct.astype(bool), False), codes < 0)
@@ -98,12 +112,29 @@ def _from_objects(values: Array, name: str) -> Column:
         seconds = _seconds(pd.to_datetime(distinct, utc=True).tz_convert(None).to_numpy())
         naive = [pd.Timestamp(moment).tz_localize(None) for moment in distinct]
         clock = _seconds(pd.DatetimeIndex(naive).to_numpy())
-        return Time(factor.lookup(seconds, np.nan), factor.lookup(clock, np.nan))
+        zoned = any(getattr(moment, "tzinfo", None) for moment in distinct)
+        return Time(
+            factor.lookup(seconds, np.nan),
+            factor.lookup(clock, np.nan),
+            kind="zoned" if zoned else "naive",
+        )
     if kind == "timedelta":
-        return factor.lookup(pd.to_timedelta(distinct).total_seconds().to_numpy(), np.nan)
+        return _span(factor.lookup(pd.to_timedelta(distinct).total_seconds().to_numpy(), np.nan))
     if kind == "complex":
         raise DataError(f"{quoted(name)} holds complex numbers; lineal fits real ones.", name)
     return labelled(codes, distinct.tolist(), "text", False)
+
+
+def _span(seconds: Array) -> Time:
+    return Time(seconds, seconds, kind="span")
+
+
+def _are_numbers(values: Array) -> bool:
+    """Numbers of several types, or with some held as text, as a spreadsheet's column may be."""
+    texts = [value for value in values if not isinstance(value, Real | Decimal)]
+    if len(texts) == len(values) or not all(isinstance(text, str) for text in texts):
+        return False
+    return bool(pd.to_numeric(pd.Series(texts, dtype=object), errors="coerce").notna().all())
 
 
 def _seconds(moments: Array) -> Array:
@@ -122,6 +153,8 @@ def _matrix_values(values: Any, name: str) -> Array:
 def _matrix(values: Array, names: tuple[str, ...] | None, name: str) -> Matrix:
     if values.ndim != 2:
         raise DataError(f"{quoted(name)} has {values.ndim} dimensions; a column has 1 or 2.", name)
+    if values.dtype.kind in "cMm":
+        raise DataError(f"{quoted(name)} must hold real numbers, not {values.dtype}.", name)
     if values.dtype.kind not in "iuf":
         values = _matrix_values(values, name)
     return Matrix(values.T, names or tuple(str(j + 1) for j in range(values.shape[1])))

@@ -60,7 +60,11 @@ def _joined(parts: list[Any]) -> Column:
         codes = np.concatenate([part.codes_among(labels) for part in parts])
         return replace(first, codes=codes, labels=labels)
     if isinstance(first, Time):
-        return Time(np.hstack([p.seconds for p in parts]), np.hstack([p.clock for p in parts]))
+        return Time(
+            np.hstack([p.seconds for p in parts]),
+            np.hstack([p.clock for p in parts]),
+            kind=first.kind,
+        )
     if isinstance(first, Matrix):
         return Matrix(np.hstack([part.values for part in parts]), first.names)
     return np.concatenate(parts)

@@ -46,6 +46,8 @@ class MemorySource(Source):
     ) -> None:
         self.table = table
         self.extra: dict[str, Any] = {}
+        #: For loose arrays, what shows whether one has changed by the time that it is first read.
+        self.probes: dict[str, bytes | None] = {}
         self.names = tuple(map(str, names))
         self.n_rows: int = n_rows
         self.index = index
@@ -104,6 +106,8 @@ class MemorySource(Source):
             values = _pandas_column(self.table, self._keys[name])
         else:
             values = self._aligned(self.table[self._keys[name]], name)
+            if self.probes.get(name) not in (None, _probe(values)):
+                raise DataError(f"{quoted(name)} has changed since the fit. Fit again.", name)
         if self.is_small and type(values) is np.ndarray:
             return _private_reader(from_python(values, name))
         reader = _reader_for(values, name)
@@ -113,9 +117,15 @@ class MemorySource(Source):
         """A pandas Series that labels these rows, reordered or not all, is matched by label."""
         if isinstance(values, pd.Series) and self.index is not None:
             own = values.index
-            differs = own is not self.index and not own.equals(self.index) and own.is_unique
+            differs = own is not self.index and not own.equals(self.index)
             if differs and (own.isin(self.index).all() or self.index.isin(own).all()):
-                return values.reindex(self.index)
+                if own.is_unique:
+                    return values.reindex(self.index)
+                raise DataError(
+                    f"{quoted(name)} labels the data's rows in another order, and labels repeat, so "
+                    "they cannot be matched. Put it in the data, or pass an array in the data's order.",
+                    name,
+                )
         length = column_length(values)
         if length != self.n_rows:
             has = "is a single value" if length is None else f"has {length:,} values"
@@ -165,6 +175,10 @@ def _polars_reader(series: Any, name: str) -> _Reader:
     if series.dtype.is_float() and series.n_chunks() == 1 and not series.has_nulls():
         return partial(take, series.to_numpy())
     kind = type(series.dtype).__name__
+    if kind == "Object":
+        return partial(take, from_python(series.to_list(), name))
+    if kind in ("Int128", "UInt128"):
+        series = series.cast(float)
     if kind == "Categorical":  # it has no order of its own, so it sorts as text does
         series = series.cast(str)
     return partial(_read_enum if kind == "Enum" else _read_arrow, series.to_arrow(), name)
@@ -186,19 +200,33 @@ def _read_arrow(array: Any, name: str, rows: slice | Array) -> Column:
     return from_arrow(pa.chunked_array([c for run in runs for c in run.chunks], array.type), name)
 
 
+def _as_it_is_now(values: Any) -> Any:
+    """A column that later changes to the user's own will not reach, if that comes cheap."""
+    if isinstance(values, pd.Series):
+        return values.copy(deep=False)
+    small = isinstance(values, np.ndarray) and values.ndim == 1 and len(values) <= SMALL_ROWS
+    return values.copy() if small or isinstance(values, list) else values
+
+
+def _probe(values: Any) -> bytes | None:
+    """Some of a large array's bytes. Sorting, shuffling or rescaling it would change them."""
+    if isinstance(values, np.ndarray) and values.ndim and len(values) > SMALL_ROWS:
+        return None if values.dtype.hasobject else values[:: len(values) // 256].tobytes()
+    return None
+
+
 def from_mapping(columns: Mapping[Any, Any]) -> MemorySource:
     """Loose columns as a table. The first pandas Series among them names the rows."""
-    columns = {
-        key: values.copy(deep=False) if isinstance(values, pd.Series) else values
-        for key, values in columns.items()
-    }
+    columns = {key: _as_it_is_now(values) for key, values in columns.items()}
     lengths = [n for n in map(column_length, columns.values()) if n is not None]
     n_rows = lengths[0] if lengths else int(bool(columns))
     for key, value in columns.items():  # a single value stands in every row, as in a DataFrame
         if column_length(value) is None:
             columns[key] = np.repeat(pd.Series([value]).array, n_rows)
     series = (v for v in columns.values() if isinstance(v, pd.Series) and len(v) == n_rows)
-    return MemorySource(columns, list(columns), n_rows, next((s.index for s in series), None))
+    source = MemorySource(columns, list(columns), n_rows, next((s.index for s in series), None))
+    source.probes = {str(key): _probe(values) for key, values in columns.items()}
+    return source
 
 
 def from_table(data: Any) -> MemorySource:

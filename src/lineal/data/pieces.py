@@ -117,7 +117,7 @@ def _all_missing(like: Column, n: int) -> Column:
     if isinstance(like, Factor):
         return replace(like, codes=np.full(n, -1, dtype=np.int8))
     gaps = np.full(n, np.nan)
-    return Time(gaps, gaps) if isinstance(like, Time) else gaps
+    return Time(gaps, gaps, kind=like.kind) if isinstance(like, Time) else gaps
 
 
 def conformed(whole: PieceBlock, kinds: Kinds) -> PieceBlock:
@@ -177,7 +177,7 @@ def _joined(like: Column, parts: list[Any]) -> Column:
         return replace(like, codes=codes, labels=labels)
     if isinstance(like, Time):
         seconds = np.concatenate([part.seconds for part in parts])
-        return Time(seconds, np.concatenate([part.clock for part in parts]))
+        return Time(seconds, np.concatenate([part.clock for part in parts]), kind=like.kind)
     return np.concatenate(parts)
 
 

@@ -98,12 +98,19 @@ def _hold(files: Files) -> Source | None:
 
 class _HeldFiles(MemorySource):
     def __init__(self, files: Files, held: list[_HeldFile]) -> None:
-        self._held = held
+        self._held, self._files = held, files
         self._places = Places([h.place for h in held], [h.table.num_rows for h in held])
         super().__init__(None, files.names, self._places.starts[-1])
         self.paths, self.title = files.paths, files.title
         if files.labelled:
             self.index = self._whole(files.label_columns[0]).own_index
+
+    def keeping_text(self, names: Sequence[str]) -> Source:
+        files = self._files.keeping_text(names)
+        return self if files is self._files else _hold(files) or files
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_files": None}  # only new rows are ever read again
 
     def _whole(self, name: str) -> PieceBlock:
         parts = [held.read(name) for held in self._held]

@@ -89,6 +89,10 @@ class Source(ABC):
         """The results of `map`, merged. `merge` takes the earlier rows' result first."""
         return reduce(merge, self.map(task, names, block_rows))
 
+    def keeping_text(self, names: Sequence[str]) -> Source:
+        """This source, with these columns left as text if it is lineal that gives them types."""
+        return self
+
     def labels(self, positions: range | Array) -> pd.Index[Any]:
         """The labels of the rows at `positions`."""
         return _labels(self.index, positions)

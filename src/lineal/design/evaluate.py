@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.columns import Column, Factor, Matrix, Time, logical
+from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Matrix, Time, logical
 from lineal.data.from_python import from_python
+from lineal.data.memory import column_length
 from lineal.data.source import Block
 from lineal.design import functions
 from lineal.design.functions.elementwise import column_bind
@@ -31,19 +32,29 @@ class Scope:
     functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
     #: JSON-ready state, by the text of the expression that learned it.
     state: dict[str, Any] = field(default_factory=dict)
+    #: What each column held: numbers, text and so on.
+    kinds: dict[str, str] = field(default_factory=dict)
     #: The expressions whose state would be another if there were more rows.
     from_rows: set[str] = field(default_factory=set)
 
 
 def constant(value: Any, name: str) -> Column:
     """A Python value as a constant in a formula."""
+    value = value[()] if isinstance(value, np.ndarray) and not value.ndim else value
     if value is None or isinstance(value, bool | np.bool_):
         return logical(np.array(bool(value)), np.array(value is None))
     if isinstance(value, str):
         return text(value)
-    if isinstance(value, int | float | np.number):
+    if isinstance(value, int | float | np.integer | np.floating) and not isinstance(
+        value, np.timedelta64
+    ):
         return np.array(float(value))
-    return from_python(value if np.ndim(value) else [np.asarray(value)[()]], name)
+    column = from_python(
+        [value] if column_length(value) is None and not isinstance(value, set) else value, name
+    )
+    if isinstance(column, Time):
+        column.in_days = not (column.clock % SECONDS_PER_DAY > 0).any()
+    return column
 
 
 def evaluate(node: Node, block: Block, scope: Scope) -> Column:
@@ -75,13 +86,7 @@ def _named(node: Name, block: Block, scope: Scope) -> Column:
         return column
     if "in_days" in learned:
         if isinstance(column, Time):
-            return Time(column.seconds, column.clock, learned["in_days"])
-        if isinstance(column, Factor) and column.labels:
-            raise DataError(
-                f"{quoted(node.name)} held dates in the fit, but is text here. "
-                "Convert it, as with `pandas.to_datetime`.",
-                node.name,
-            )
+            return Time(column.seconds, column.clock, learned["in_days"], column.kind)
     elif isinstance(column, Factor) and set(column.labels) <= set(learned["order"]):
         order = tuple(learned["order"])
         return Factor(column.codes_among(order), order, "declared", ordered=True)
@@ -175,7 +180,8 @@ def not_numbers(name: str, column: Factor, block: Block, user: Node) -> DataErro
     value = column.labels[column.codes[row]]
     advice = "Correct such values, or mark them as missing."
     if len(words) == np.count_nonzero(present):
-        advice = f"For 1 at this level and 0 elsewhere, write {quoted(f'I({name_text(name)} == {string_text(value)})')}."
+        indicator = f"I({name_text(name)} == {string_text(value)})"
+        advice = f"For 1 at this level and 0 elsewhere, write {quoted(indicator)}."
     return DataError(
         f"{needs}, but {quoted(name)} holds text: {quoted(value)} in {block.where(row)}. {advice}",
         name,

@@ -115,6 +115,18 @@ class Layout:
                 product = product.reshape(len(product) * product.shape[1], len(frame))
         return product
 
+    def _in_order(self, v: int, matrix: Matrix) -> Array:
+        """A matrix's columns are matched by name, unless they or the fit's are merely numbered."""
+        wanted = self.shapes[v] or ()
+        if matrix.names == wanted or any(
+            all(map(str.isdecimal, n)) for n in (wanted, matrix.names)
+        ):
+            return matrix.values
+        if lacking := [name for name in wanted if name not in matrix.names]:
+            name = self.terms.variables[v].text
+            raise DataError(f"{quoted(name)} has no column {quoted(lacking[0])} here.", name)
+        return matrix.values[[matrix.names.index(name) for name in wanted]]
+
     def _numbers(self, v: int, frame: Frame) -> Array:
         value = frame.values[v]
         if isinstance(value, Factor):
@@ -125,7 +137,7 @@ class Layout:
             name = self.terms.variables[v].text
             message = f"{quoted(name)} should hold numbers, but {where} has {quoted(text)}."
             raise DataError(message, name, label, text)
-        values = value.values if isinstance(value, Matrix) else value
+        values = self._in_order(v, value) if isinstance(value, Matrix) else value
         found, wanted = len(values) if values.ndim == 2 else 1, len(self.shapes[v] or ())
         if found != wanted:
             name = self.terms.variables[v].text

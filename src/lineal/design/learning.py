@@ -11,23 +11,29 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time
+from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time, is_missing
 from lineal.data.source import Block, Source
 from lineal.design import functions
 from lineal.design.evaluate import Scope, blame, evaluate
 from lineal.design.functions.base import Stream
+from lineal.design.kinds import kind_of
 from lineal.formula.tree import Call, Name, Node
 
 
-def row_names(node: Node, scope: Scope) -> list[str]:
-    """The names in `node` whose columns it reads once it has learned its state."""
+def names_read(node: Node, scope: Scope) -> list[Name]:
+    """The names in `node` that it still reads once it has learned its state."""
     if isinstance(node, Name):
-        return [node.name] if node.name in scope.columns else []
+        return [node]
     if isinstance(node, Call) and node.function not in scope.functions:
         function = functions.find(node.function)
         if function is not None and function.summary:
             return []
-    return [name for child in node.children for name in row_names(child, scope)]
+    return [name for child in node.children for name in names_read(child, scope)]
+
+
+def row_names(node: Node, scope: Scope) -> list[str]:
+    """Those of `names_read` that are columns."""
+    return [name.name for name in names_read(node, scope) if name.name in scope.columns]
 
 
 def columns_read(nodes: Iterable[Node], scope: Scope) -> list[str]:
@@ -52,6 +58,8 @@ def _learn_column(node: Name, source: Source, sample: Block, scope: Scope) -> No
     """What new rows cannot tell by themselves: a time's unit, and an ordered factor's order."""
     name = scope.columns[node.name]
     column = sample.columns[name]
+    if source.is_small or not is_missing(column).all():
+        scope.kinds[node.name] = kind_of(column)
 
     def all_midnights(block: Block) -> bool:
         moments = block.columns[name]

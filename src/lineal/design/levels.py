@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
-from lineal.data.columns import FactorKind
+from lineal.data.columns import FactorKind, label_text
 from lineal.spelling import number_text
 
 # Unicode's default collation puts these before digits, and digits before letters.
@@ -41,7 +42,7 @@ def in_order(labels: Iterable[str], kind: FactorKind) -> tuple[str, ...]:
         return ("FALSE", "TRUE")
     if kind == "declared":
         return tuple(labels)
-    return tuple(sorted(labels, key=float if kind in ("integer", "number") else collation_key))
+    return tuple(sorted(labels, key=Decimal if kind in ("integer", "number") else collation_key))
 
 
 def level_names(levels: Sequence[str], kind: FactorKind) -> tuple[str, ...]:
@@ -63,3 +64,11 @@ def read_number(label: str) -> float | None:
         return None if "_" in label else float(label)
     except ValueError:
         return None
+
+
+def oddly_spelled(labels: Iterable[str]) -> str | None:
+    """A label such as "01" or "1.10", which reads as a number that would be labelled otherwise."""
+    numbers = ((label, read_number(label)) for label in labels)
+    return next(
+        (s for s, x in numbers if x is not None and abs(x) < 2**53 and label_text(x) != s), None
+    )

@@ -12,6 +12,7 @@ import numpy as np
 from lineal.arrays import Array, fill_rows
 from lineal.design.design import Design, TermColumns
 from lineal.design.frame import Frame
+from lineal.design.levels import oddly_spelled
 from lineal.design.values import categories
 from lineal.errors import DataError, listed, quoted
 
@@ -106,6 +107,13 @@ class MatrixBlock:
 
 def _level_codes(design: Design, frame: Frame, v: int) -> Array:
     factor, levels = categories(frame.values[v]), design.codings[v].levels
+    if factor is not frame.values[v] and len(frame) and (odd := oddly_spelled(levels)):
+        name = design.terms.variables[v].text
+        raise DataError(
+            f"{quoted(name)} has levels such as {quoted(odd)}, which numbers cannot tell apart from "
+            "others. Give it as text.",
+            name,
+        )
     codes = factor.codes_among(levels).astype(np.intp, copy=False)
     if codes.min(initial=0) < 0:
         row = int(codes.argmin())

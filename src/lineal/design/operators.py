@@ -10,8 +10,17 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, Time, is_missing, logical, positions_among
-from lineal.design.levels import in_order, read_number
+from lineal.data.columns import (
+    SECONDS_PER_DAY,
+    Column,
+    Factor,
+    Matrix,
+    Time,
+    is_missing,
+    logical,
+    positions_among,
+)
+from lineal.design.levels import in_order, oddly_spelled, read_number
 from lineal.design.values import (
     NotNumbersError,
     UnsuitableError,
@@ -33,10 +42,36 @@ def _arithmetic(operation: Callable[..., Any], left: Column, right: Column) -> C
     return shaped_like(operation(*_comparable_numbers(left, right)), left, right)
 
 
+def _shift(operation: np.ufunc, left: Column, right: Column) -> Column:
+    """A sum or a difference. With a time in it, it stays one, so that its unit is not forgotten."""
+    result = _arithmetic(operation, left, right)
+    times = [side for side in (left, right) if isinstance(side, Time)]
+    if not times or isinstance(result, Matrix):
+        return result
+    in_days, moments = all(t.in_days for t in times), [t for t in times if t.kind != "span"]
+    seconds = numbers(result) * (SECONDS_PER_DAY if in_days else 1)
+    if len(moments) != 1:
+        return Time(seconds, seconds, in_days, "span")
+    ahead = moments[0].clock - moments[0].seconds  # of the local clock
+    seconds = seconds - ahead if in_days else seconds
+    return Time(seconds, seconds + ahead, in_days, moments[0].kind)
+
+
 def _comparable_numbers(left: Column, right: Column) -> tuple[Array, Array]:
-    if isinstance(left, Time) and isinstance(right, Time) and left.in_days != right.in_days:
-        return left.seconds, right.seconds
-    return numbers(left), numbers(right)
+    """Two times are put in one unit; one without a zone is read on the other's clock."""
+    if not (isinstance(left, Time) and isinstance(right, Time)) or (left.in_days and right.in_days):
+        return numbers(left), numbers(right)
+    by_clock = {left.kind, right.kind} == {"naive", "zoned"}
+    return (left.clock, right.clock) if by_clock else (left.seconds, right.seconds)
+
+
+def _refuse_blurred(*sides: Column) -> None:
+    for side in sides:
+        whole = isinstance(side, np.ndarray) and side.dtype.kind in "iu"
+        if whole and np.abs(numbers(side)).max(initial=0) > 2**53:
+            raise UnsuitableError(
+                "Whole numbers this long cannot be matched exactly. Convert them to text."
+            )
 
 
 def _power(base: Array, exponent: Array) -> Array:
@@ -48,10 +83,21 @@ def _power(base: Array, exponent: Array) -> Array:
 
 def _compare(operation: np.ufunc, left: Column, right: Column) -> Factor:
     if not (is_text(left) or is_text(right)):
+        if operation in (np.equal, np.not_equal):
+            _refuse_blurred(left, right)
         a, b = _comparable_numbers(left, right)
     elif isinstance(left, Time) or isinstance(right, Time):
         a, b = _clock(left), _clock(right)
     else:
+        for words, other in ((left, right), (right, left)):
+            if (
+                isinstance(words, Factor)
+                and isinstance(other, np.ndarray)
+                and (odd := oddly_spelled(words.labels))
+            ):
+                raise UnsuitableError(
+                    f"This compares numbers with the text {quoted(odd)}, which none can equal."
+                )
         a, b = _ranks(categories(left), categories(right), operation in (np.equal, np.not_equal))
     if max(a.ndim, b.ndim) == 2:
         a, b = vector(a), vector(b)
@@ -106,6 +152,7 @@ def _among(left: Column, right: Column) -> Factor:
     if isinstance(left, Factor) and is_text(left):
         found = left.lookup(positions_among(left.labels, strings(right)) >= 0, False)
     else:
+        _refuse_blurred(left)
         wanted = [read_number(s) for s in strings(right)] if is_text(right) else vector(right)
         found = pd.Series(vector(left), copy=False).isin(wanted).to_numpy()
     return logical(np.where(is_missing(left), is_missing(right).any(), found))
@@ -129,8 +176,8 @@ def _colon(left: Column, right: Column) -> Array:
 
 
 BINARY: dict[str, Callable[[Column, Column], Column]] = {
-    "+": partial(_arithmetic, np.add),
-    "-": partial(_arithmetic, np.subtract),
+    "+": partial(_shift, np.add),
+    "-": partial(_shift, np.subtract),
     "*": partial(_arithmetic, np.multiply),
     "/": partial(_arithmetic, np.divide),
     "^": partial(_arithmetic, _power),

@@ -74,7 +74,7 @@ def frame_columns(model: Model, frame: Frame) -> Iterable[tuple[str, Any]]:
         node = recipe.terms.variables[v]
         name = node.name if isinstance(node, Name) else node.text
         column = frame.block.columns.get(recipe.scope.columns.get(name, ""))
-        if isinstance(node, Name) and isinstance(column, Time):
+        if isinstance(node, Name) and isinstance(column, Time) and column.kind != "span":
             moments = frame.kept(column)
             assert isinstance(moments, Time)
             yield name, pd.to_datetime(np.round(moments.clock * 1e6), unit="us")

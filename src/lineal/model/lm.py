@@ -61,7 +61,7 @@ def lm(
         contrasts,
         tol,
         method,
-        env or {},
+        {} if env is None else env,
         data_label(data),
     )
     rows = open_rows(request, data, caller_variables() if data is None else None)
@@ -97,7 +97,7 @@ def model_matrix(
     >>> lineal.model_matrix("~ g", {"g": ["a", "b", "c"]}).to_dict("list")
     {'(Intercept)': [1.0, 1.0, 1.0], 'gb': [0.0, 1.0, 0.0], 'gc': [0.0, 0.0, 1.0]}
     """
-    request = Request(formula, subset=subset, na_action=na_action, env=env or {})
+    request = Request(formula, subset=subset, na_action=na_action, env={} if env is None else env)
     rows = open_rows(request, data, caller_variables() if data is None else None)
     layout = lay_out(rows.recipe.terms, shapes_of(rows.sample()))
     design, tally = find_design(rows, layout, contrasts, na_action == "fail")
@@ -116,4 +116,4 @@ def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> 
     """
     from lineal.core import saving
 
-    return Fit(saving.load(path, env or {}))
+    return Fit(saving.load(path, {} if env is None else env))

@@ -147,6 +147,8 @@ def _array(name: str, column: Column, escape: Callable[[str], str], widened: boo
         if column.kind == "logical":
             return codes.cast(pa.bool_())
         return pa.array(list(map(escape, column.labels)), pa.string()).take(codes)
+    if isinstance(column, Time) and column.kind == "span":
+        return pa.array(column.seconds, from_pandas=True)
     if isinstance(column, Time):
         missing = np.isnan(column.clock)
         moments = np.round(np.nan_to_num(column.clock) * 1e6).astype("datetime64[us]")

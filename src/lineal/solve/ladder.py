@@ -22,6 +22,7 @@ _DIGITS_WITH_FEW_ROWS = (13.0, 12.0)  # of the columns, and of the residual sum 
 _DIGITS_WITH_MANY_ROWS = (11.0, 11.0)
 _DIGITS_ONCE_CLIMBING = 14.0
 _SLICES_IF_UNRESOLVED = 4
+_MOST_SLICED_COLUMNS = 12_000  # their products take a gigabyte
 _TYPICAL_BLOCK = 8192
 
 
@@ -42,9 +43,10 @@ def climb(
         solution = solve(gram)
         method = "Cholesky" if gram.slices == 1 else "Cholesky-QR in extended precision"
         steps.append(Step(method, gram.slices, solution.digits))
-        if is_accurate(gram, solution) or gram.slices == wide.MAX_SLICES:
+        most = min(wide.MAX_SLICES, _MOST_SLICED_COLUMNS // gram.products.shape[1])
+        if is_accurate(gram, solution) or gram.slices >= most:
             return gram, solution, tuple(steps)
-        gram = gather(_slices_for(max(solution.growth), gram))
+        gram = gather(min(most, _slices_for(max(solution.growth), gram)))
 
 
 def is_accurate(gram: Gram, solution: Solution) -> bool:

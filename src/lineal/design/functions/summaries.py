@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.arrays import Array
-from lineal.data.columns import Column, Factor
+from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time
 from lineal.design.functions.base import Function, Stream, stream
 from lineal.design.functions.statistics import Moments, finite_moments, moments, quantiles
 from lineal.design.values import UnsuitableError, constants, flag, scalar, vector
@@ -61,8 +60,24 @@ def _learn_range(x: Any, na_rm: Any = False) -> list[float]:
     return [found.low, found.high]
 
 
-def _constant(state: float | list[float]) -> Array:
-    return np.array(state, dtype=float)
+def _summary(parameters: str, learn: Callable[..., Any], in_same_unit: bool = True) -> Function:
+    """A summary of times, such as the first date, is a time itself."""
+
+    def learn_with_unit(x: Any, **others: Any) -> Any:
+        value, sample = learn(x, **others), stream(x).sample
+        if in_same_unit and isinstance(sample, Time):
+            return {"value": value, "days": sample.in_days, "kind": sample.kind}
+        return value
+
+    return Function(parameters, _constant, learn_with_unit, summary=True)
+
+
+def _constant(state: Any) -> Column:
+    if not isinstance(state, dict):
+        return np.array(state, dtype=float)
+    seconds = np.array(np.multiply(state["value"], SECONDS_PER_DAY if state["days"] else 1.0))
+    kind = "naive" if state["days"] and state["kind"] == "zoned" else state["kind"]
+    return Time(seconds, seconds, state["days"], kind)
 
 
 def _learn_scale(x: Any, center: Any = True, scale: Any = True) -> dict[str, float]:
@@ -90,11 +105,11 @@ def _scale(state: dict[str, float], x: Column) -> Column:
 
 FUNCTIONS = {
     **{
-        name: Function("x ... na.rm", _constant, partial(_learn_moment, name), summary=True)
+        name: _summary("x ... na.rm", partial(_learn_moment, name), name in ("mean", "min", "max"))
         for name in _FROM_MOMENTS
     },
-    "median": Function("x na.rm", _constant, _learn_median, summary=True),
-    "quantile": Function("x probs na.rm", _constant, _learn_quantile, summary=True),
-    "range": Function("x na.rm", _constant, _learn_range, summary=True),
+    "median": _summary("x na.rm", _learn_median),
+    "quantile": _summary("x probs na.rm", _learn_quantile),
+    "range": _summary("x na.rm", _learn_range),
     "scale": Function("x center scale", _scale, _learn_scale),
 }
