@@ -8,16 +8,12 @@ import pandas as pd
 import pytest
 from matching import as_floats, assert_matches, expected
 from scipy import special
-from shelf import SHELF, quiet_lm, shelf_fit, trial
+from shelf import SHELF, quiet_lm, run, shelf_fit, trial
 
 import lineal
 from lineal.inference.means import studentized_range
 
 R = expected("effects")
-
-
-def run(fit, call):
-    return eval(f"fit.{call}", {"fit": fit})
 
 
 def check(fit, call, want):

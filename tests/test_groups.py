@@ -1,40 +1,39 @@
 """`lm_by`, held to single fits of each group's rows."""
 
 import pickle
-import warnings
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from shelf import SHELF, quiet_lm, trial
+from shelf import SHELF, quiet_lm, quietly, trial
 
 import lineal
 from lineal.inference.groups import fitting as groups
 from lineal.solve import batch
 
-
-def quiet_by(*arguments, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", lineal.LinealWarning)
-        return lineal.lm_by(*arguments, **options)
+quiet_by = quietly()(lineal.lm_by)
 
 
 def assert_single_fits(data, by, **options):
     fits = quiet_by(data=data, by=by, **options)
     tidy, glance, coef = fits.tidy(conf_int=True), fits.glance().set_index(by), fits.coef()
+    keys, terms, values = tidy[by].to_numpy(), tidy.term.to_numpy(), tidy.iloc[:, 2:].to_numpy()
     for key in fits:
         try:
             single = quiet_lm(data=data[data[by] == key], **options)
         except lineal.LinealError:
             assert coef.loc[key].isna().all()
             continue
-        rows, want = tidy[tidy[by] == key], single.tidy(conf_int=True)
-        assert rows.term.tolist() == want.term.tolist()
-        np.testing.assert_allclose(rows.iloc[:, 2:], want.iloc[:, 1:], 1e-9, 1e-12)
-        np.testing.assert_allclose(rows.iloc[:, 2:4], want.iloc[:, 1:3], 1e-10, 1e-13)
-        np.testing.assert_allclose(glance.loc[key], single.glance().iloc[0], 1e-9, 1e-12)
-        np.testing.assert_array_equal(coef.loc[key, rows.term], rows.estimate)
+        own, table = keys == key, single.tidy(conf_int=True)
+        got, want = values[own], table.to_numpy()[:, 1:].astype(float)
+        assert terms[own].tolist() == table.term.tolist()
+        np.testing.assert_allclose(got, want, 1e-9, 1e-12)
+        np.testing.assert_allclose(got[:, :2], want[:, :2], 1e-10, 1e-13)
+        measures = glance.loc[key].to_numpy()
+        np.testing.assert_allclose(measures, single.glance().to_numpy()[0], 1e-9, 1e-12)
+        by_term = coef.loc[key].to_dict()
+        np.testing.assert_array_equal([by_term[term] for term in terms[own]], got[:, 0])
     assert list(glance) == list(single.glance())
 
 

@@ -1,12 +1,10 @@
 """`predict`: intervals, terms, and rows that a fit cannot determine."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 from matching import assert_matches, expected
-from shelf import SHELF, quiet_lm, shelf_fit, trial
+from shelf import SHELF, quiet_lm, quietly, shelf_fit, trial
 
 import lineal
 
@@ -15,8 +13,7 @@ SMALL = pd.DataFrame({"y": [3, 4, 8, 7, 12, 11, 17, 15], "x": range(1, 9), "g": 
 
 
 def determined(fit, new):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", lineal.LinealWarning)
+    with quietly():
         return fit.predict(new).notna().tolist()
 
 

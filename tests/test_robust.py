@@ -1,6 +1,5 @@
 """White's, clustered and Newey-West errors."""
 
-import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -9,7 +8,7 @@ import polars as pl
 import pytest
 from matching import assert_matches, expected
 from scipy import stats
-from shelf import SHELF, quiet_lm, shelf_fit, trial
+from shelf import SHELF, quiet_lm, quietly, shelf_fit, trial
 
 import lineal
 from lineal.inference.robust.choice import choose_covariance
@@ -26,11 +25,10 @@ KINDS = {
 }
 
 
+@quietly()
 def quiet_vcov(fit, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", lineal.LinealWarning)
-        kept = fit.coef().notna()
-        return fit.vcov(**options).loc[kept, kept].to_numpy()
+    kept = fit.coef().notna()
+    return fit.vcov(**options).loc[kept, kept].to_numpy()
 
 
 @pytest.mark.parametrize(
@@ -62,14 +60,15 @@ def panel(n=1200):
 def by_the_book(fit, data, type=None, cluster=None, lag=None):
     """The sandwich from the whole model matrix."""
     x = fit.model_matrix().loc[:, fit.coef().notna()].mul(data.w**0.5, axis=0).to_numpy()
-    spread = np.linalg.pinv(x).T
+    q, r = np.linalg.qr(x)
+    spread = q @ np.linalg.inv(r).T
     scores = spread * fit.residuals("pearson").to_numpy()[:, None]
     (n, k), h = x.shape, (x * spread).sum(axis=1)
     if type == "HC3":
         return (scores.T / (1 - h) ** 2) @ scores
     if type == "NW":
-        apart = np.abs(np.subtract.outer(np.arange(n), np.arange(n)))
-        return scores.T @ np.maximum(0, 1 - apart / (lag + 1)) @ scores
+        ahead = sum((1 - j / (lag + 1)) * scores[j:].T @ scores[:-j] for j in range(1, lag + 1))
+        return scores.T @ scores + ahead + ahead.T
 
     def one_way(names):
         sums = pd.DataFrame(scores).groupby([data[name] for name in names]).sum().to_numpy()
@@ -107,10 +106,10 @@ def test_many_levels_give_what_their_dummies_would(formula, options):
     np.testing.assert_allclose(covariance.matrix()[np.ix_(kept, kept)], want, **close)
     np.testing.assert_allclose(covariance.standard_errors()[kept] ** 2, want.diagonal(), **close)
     x = fit.model_matrix().to_numpy()
-    of_rows = x[:, kept] @ want @ x[:, kept].T
-    np.testing.assert_allclose(variances * fit.sigma() ** 2, of_rows.diagonal(), **close)
+    rows = x[:, kept]
+    np.testing.assert_allclose(variances * fit.sigma() ** 2, np.vecdot(rows @ want, rows), **close)
     root = covariance.of_combinations(x[:4])
-    np.testing.assert_allclose(root @ root.T, of_rows[:4, :4], **close)
+    np.testing.assert_allclose(root @ root.T, rows[:4] @ want @ rows[:4].T, **close)
 
 
 def test_twenty_thousand_levels_need_no_square_matrix():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from matching import assert_matches, expected
 from scipy import special
-from shelf import SHELF, quiet_lm, shelf_fit, trial
+from shelf import SHELF, quiet_lm, run, shelf_fit, trial
 
 import lineal
 from lineal.inference.testing.normality import shapiro_wilk
@@ -15,10 +15,6 @@ from lineal.inference.testing.quadratic_forms import sign_probabilities
 
 R = expected("tests")
 FOLDS = ["bptest()", "dwtest(exact=False)", "bgtest(3)", "resettest()"]
-
-
-def run(fit, call):
-    return eval(f"fit.{call}", {"fit": fit})
 
 
 def numbers(test):
