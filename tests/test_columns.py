@@ -1,6 +1,7 @@
 """Columns of awkward types, and new rows that are not quite like the old."""
 
 import datetime
+import pickle
 from decimal import Decimal
 from fractions import Fraction
 
@@ -127,7 +128,7 @@ def test_a_matrix_is_matched_by_its_column_names(data):
 
 def test_weights_whose_labels_repeat_are_not_taken_by_position(data):
     twice = pd.concat([data, data])
-    with pytest.raises(DataError, match="labels repeat"):
+    with pytest.raises(DataError, match="by label or by position"):
         lm("y ~ x", twice, weights=twice.w.sort_values())
 
 
@@ -162,3 +163,21 @@ def test_a_saved_fit_leaves_out_vectors_that_predictions_do_not_need(data, tmp_p
     with pytest.raises(LinealError, match="Adding rows needs `keep`"):
         lineal.load(path).add(data)
     assert lineal.load(path, env=env).add(data).nobs() == 60
+
+
+def test_durations_and_times_of_day_are_numbers(data):
+    want = lm("y ~ I(3600 * k)", data).coef()
+    intervals = pa.array([(0, 0, 3600 * 10**9 * k) for k in data.k], pa.month_day_nano_interval())
+    for column in (intervals, [datetime.time(k) for k in data.k]):
+        assert_allclose(lm("y ~ v", {"y": data.y, "v": column}).coef(), want)
+
+
+def test_a_difference_of_nanoseconds_is_exact():
+    start, steps = np.full(12, 1_700_000_000 * 10**9), np.arange(12)
+    fit = quiet_lm("y ~ I(b - a)", {"y": 2 * steps, "a": start, "b": start + 51 * steps})
+    assert fit.coef().iloc[1] == pytest.approx(2 / 51)
+
+
+def test_a_pickle_takes_only_the_names_used(data):
+    fit = pickle.loads(pickle.dumps(lm("y ~ I(x - c0)", data, env={"c0": 3, "unused": np})))
+    assert fit.update(". ~ . + z").rank() == 3

@@ -118,11 +118,14 @@ def test_the_inside():
     assert list(frame.g.cat.categories) == ["ctl", "high", "low"]
 
 
-def test_a_series_is_matched_to_rows_by_label():
-    data = trial()
+def test_pandas_columns_are_matched_to_rows_by_label():
+    data = trial().rename(index="r{}".format)
     want = lm("y ~ x", data, weights="w").coef()
     assert_allclose(lm("y ~ x", data, weights=data.w.sort_values()).coef(), want)
     assert_allclose(lm("y ~ x", data.sort_values("x"), weights=data.w).coef(), want)
+    assert_allclose(lm("y ~ x", {"y": data.y, "x": data[["x"]][::-1]}, weights=data.w).coef(), want)
+    with pytest.raises(DataError, match="by label or by position"):
+        lm("y ~ x", trial()[::-1], weights=pd.Series(data.w.to_numpy()))
 
 
 def test_a_subset_of_positions():

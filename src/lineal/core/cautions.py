@@ -53,7 +53,7 @@ def _aliasing(model: Model) -> str:
 
 
 def _near_collinearity(model: Model) -> str | None:
-    """Names columns that nearly cancel, unless they are one variable's powers, or an interaction."""
+    """Names columns that nearly cancel, unless they are powers or products of one another."""
     solution, design = model.solution, model.design
     norms = solution.norms[: design.width]
     scaled = solution.root * norms[:, None]

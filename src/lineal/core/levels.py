@@ -151,7 +151,8 @@ def _refuse_stray_words(rows: Rows, v: int, node: Name, labels: tuple[str, ...])
     where, row, word = rows.fold(first_word, lambda a, b: a or b) or ("some row", None, words[0])
     raise DataError(
         f"{quoted(node.name)} holds numbers, but {where} has {quoted(word)}. Correct it, or mark "
-        f"it as missing (for a file, `na=` in `lineal.scan`, or `--na`). If these are categories, write `factor({printable(node.text)})`.",
+        "it as missing (for a file, `na=` in `lineal.scan`, or `--na`). "
+        f"If these are categories, write `factor({printable(node.text)})`.",
         node.name,
         row,
         word,

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,16 @@ class Request:
             raise LinealError(f"`tol` must be a number from 0 up to 1, not {self.tol!r:.80}.")
         if not isinstance(self.env, dict | Mapping):
             raise LinealError('`env` must be a dict of names and values, such as `{"k": 3}`.')
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle takes from `env` only what the call names; that may be all of `globals()`."""
+        given = (self.formula, self.weights, self.subset, self.offset)
+        text = " ".join(value for value in given if isinstance(value, str))
+        words = set(re.findall(r"[\w.]+", text))
+        used = {k: v for k, v in self.env.items() if k in words or f"`{k}`" in text}
+        return Request, tuple(
+            used if f.name == "env" else getattr(self, f.name) for f in fields(self)
+        )
 
     def echo(self, formula: str | None = None) -> str:
         """The call as R would print it."""

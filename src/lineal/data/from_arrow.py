@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, Time, labelled, logical
+from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time, labelled, logical
 from lineal.data.from_python import from_python
 from lineal.errors import DataError, quoted
 
@@ -37,6 +37,13 @@ def from_arrow(array: Any, name: str) -> Column:
     if pa.types.is_decimal(kind):
         # Through text, because Arrow's direct cast is not correctly rounded.
         return from_arrow(array.cast(pa.string()).cast(pa.float64()), name)
+    if pa.types.is_interval(kind):
+        parts = np.frombuffer(array.buffers()[1], "i4, i4, i8", len(array), 16 * array.offset)
+        present = array.is_valid().to_numpy(zero_copy_only=False)
+        if parts["f0"][present].any():
+            raise DataError(f"{quoted(name)} is in months or years, which vary in length.", name)
+        seconds = np.where(present, parts["f1"] * SECONDS_PER_DAY + parts["f2"] / 1e9, np.nan)
+        return Time(seconds, seconds, kind="span")
     if pa.types.is_null(kind):
         return np.full(len(array), np.nan)
     if pa.types.is_nested(kind):

@@ -120,6 +120,9 @@ def _from_objects(values: Array, name: str) -> Column:
         )
     if kind == "timedelta":
         return _span(factor.lookup(pd.to_timedelta(distinct).total_seconds().to_numpy(), np.nan))
+    if kind == "time":  # of day
+        since_midnight = pd.to_timedelta([f"{moment:%H:%M:%S.%f}" for moment in distinct])
+        return _span(factor.lookup(since_midnight.total_seconds().to_numpy(), np.nan))
     if kind == "complex":
         raise DataError(f"{quoted(name)} holds complex numbers; lineal fits real ones.", name)
     return labelled(codes, distinct.tolist(), "text", False)

@@ -114,16 +114,19 @@ class MemorySource(Source):
         return _private_reader(reader(slice(None))) if self.is_small else reader
 
     def _aligned(self, values: Any, name: str) -> Any:
-        """A pandas Series that labels these rows, reordered or not all, is matched by label."""
-        if isinstance(values, pd.Series) and self.index is not None:
-            own = values.index
-            differs = own is not self.index and not own.equals(self.index)
-            if differs and (own.isin(self.index).all() or self.index.isin(own).all()):
-                if own.is_unique:
-                    return values.reindex(self.index)
+        """A pandas column that labels these rows, reordered or not all, is matched by label."""
+        if isinstance(values, pd.Series | pd.DataFrame) and self.index is not None:
+            own, index = values.index, self.index
+            differs = own is not index and not own.equals(index)
+            if differs and (own.isin(index).all() or index.isin(own).all()):
+                # Labels that only count from 0 may be real, or may have been reset.
+                counting = any(side.equals(pd.RangeIndex(len(side))) for side in (own, index))
+                if own.is_unique and not (counting and len(own) == len(index)):
+                    return values.reindex(index)
                 raise DataError(
-                    f"{quoted(name)} labels the data's rows in another order, and labels repeat, so "
-                    "they cannot be matched. Put it in the data, or pass an array in the data's order.",
+                    f"{quoted(name)} has the data's row labels in another order, so it is unclear "
+                    "whether to match by label or by position. Put it in the data, or pass an "
+                    "array in the data's order.",
                     name,
                 )
         length = column_length(values)
@@ -202,7 +205,7 @@ def _read_arrow(array: Any, name: str, rows: slice | Array) -> Column:
 
 def _as_it_is_now(values: Any) -> Any:
     """A column that later changes to the user's own will not reach, if that comes cheap."""
-    if isinstance(values, pd.Series):
+    if isinstance(values, pd.Series | pd.DataFrame):
         return values.copy(deep=False)
     small = isinstance(values, np.ndarray) and values.ndim == 1 and len(values) <= SMALL_ROWS
     return values.copy() if small or isinstance(values, list) else values
@@ -223,7 +226,9 @@ def from_mapping(columns: Mapping[Any, Any]) -> MemorySource:
     for key, value in columns.items():  # a single value stands in every row, as in a DataFrame
         if column_length(value) is None:
             columns[key] = np.repeat(pd.Series([value]).array, n_rows)
-    series = (v for v in columns.values() if isinstance(v, pd.Series) and len(v) == n_rows)
+    series = (
+        v for v in columns.values() if isinstance(v, pd.Series | pd.DataFrame) and len(v) == n_rows
+    )
     source = MemorySource(columns, list(columns), n_rows, next((s.index for s in series), None))
     source.probes = {str(key): _probe(values) for key, values in columns.items()}
     return source

@@ -83,6 +83,9 @@ def _named(node: Name, block: Block, scope: Scope) -> Column:
     column = block.columns[scope.columns[node.name]]
     learned = scope.state.get(node.text)
     if learned is None:
+        was_logical = scope.kinds.get(node.name) == "logical"
+        if was_logical and isinstance(column, np.ndarray) and np.isnan(column).all():
+            return logical(column, np.isnan(column))  # nothing but NA looks like numbers
         return column
     if "in_days" in learned:
         if isinstance(column, Time):

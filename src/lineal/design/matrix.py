@@ -110,8 +110,8 @@ def _level_codes(design: Design, frame: Frame, v: int) -> Array:
     if factor is not frame.values[v] and len(frame) and (odd := oddly_spelled(levels)):
         name = design.terms.variables[v].text
         raise DataError(
-            f"{quoted(name)} has levels such as {quoted(odd)}, which numbers cannot tell apart from "
-            "others. Give it as text.",
+            f"{quoted(name)} has levels such as {quoted(odd)}, which numbers cannot spell. "
+            "Give it as text.",
             name,
         )
     codes = factor.codes_among(levels).astype(np.intp, copy=False)

@@ -44,6 +44,10 @@ def _arithmetic(operation: Callable[..., Any], left: Column, right: Column) -> C
 
 def _shift(operation: np.ufunc, left: Column, right: Column) -> Column:
     """A sum or a difference. With a time in it, it stays one, so that its unit is not forgotten."""
+    if operation is np.subtract and _is_int64(left) and _is_int64(right):
+        # Exact, even for nanoseconds since 1970; halving keeps the difference in range.
+        a, b = np.asarray(left), np.asarray(right)
+        return np.asarray(2.0 * ((a >> 1) - (b >> 1)) + ((a & 1) - (b & 1)))
     result = _arithmetic(operation, left, right)
     times = [side for side in (left, right) if isinstance(side, Time)]
     if not times or isinstance(result, Matrix):
@@ -55,6 +59,10 @@ def _shift(operation: np.ufunc, left: Column, right: Column) -> Column:
     ahead = moments[0].clock - moments[0].seconds  # of the local clock
     seconds = seconds - ahead if in_days else seconds
     return Time(seconds, seconds + ahead, in_days, moments[0].kind)
+
+
+def _is_int64(value: Column) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == np.int64
 
 
 def _comparable_numbers(left: Column, right: Column) -> tuple[Array, Array]:
