@@ -148,7 +148,8 @@ def _refuse_stray_words(rows: Rows, v: int, node: Name, labels: tuple[str, ...])
             (*frame.locate(found[0]), factor.labels[factor.codes[found[0]]]) if len(found) else None
         )
 
-    where, row, word = rows.fold(first_word, lambda a, b: a or b) or ("some row", None, words[0])
+    found = (place for place in rows.map(first_word) if place)
+    where, row, word = next(found, None) or ("some row", None, words[0])
     raise DataError(
         f"{quoted(node.name)} holds numbers, but {where} has {quoted(word)}. Correct it, or mark "
         "it as missing (for a file, `na=` in `lineal.scan`, or `--na`). "

@@ -225,7 +225,7 @@ def from_mapping(columns: Mapping[Any, Any]) -> MemorySource:
     n_rows = lengths[0] if lengths else int(bool(columns))
     for key, value in columns.items():  # a single value stands in every row, as in a DataFrame
         if column_length(value) is None:
-            columns[key] = np.repeat(pd.Series([value]).array, n_rows)
+            columns[key] = pd.Series([value]).repeat(n_rows).array
     series = (
         v for v in columns.values() if isinstance(v, pd.Series | pd.DataFrame) and len(v) == n_rows
     )

@@ -76,7 +76,7 @@ def _constant(state: Any) -> Column:
     if not isinstance(state, dict):
         return np.array(state, dtype=float)
     seconds = np.array(np.multiply(state["value"], SECONDS_PER_DAY if state["days"] else 1.0))
-    kind = "naive" if state["days"] and state["kind"] == "zoned" else state["kind"]
+    kind: Any = "naive" if state["days"] and state["kind"] == "zoned" else state["kind"]
     return Time(seconds, seconds, state["days"], kind)
 
 
