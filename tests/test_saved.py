@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -184,3 +185,38 @@ def test_adding_says_why_it_cannot():
         fit.add(data[["y", "x"]])
     with pytest.raises(LinealError, match="`g` held text in the fit, but holds numbers here"):
         fit.add(data.assign(g=1))
+
+
+def lasting_data():
+    data = trial()
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(data.index * 3, unit="D")
+    return data.assign(t=days, o=pd.Categorical(data.k, ordered=True))
+
+
+#: The calls behind the files in tests/saved. Those files are never written again.
+LASTING = {
+    "rich": {
+        "formula": "log(y) ~ g * ns(x, 2) + o + poly(z, 2) + cut(u, c(-Inf, 0, Inf))"
+        " + I(t - min(t)) + I(firm %in% some) + gappy + offset(u/9)",
+        "weights": "w0",
+        "subset": "year > 2001",
+        "contrasts": {"g": "sum"},
+        "env": {"some": ["f1", "f2"]},
+    },
+    "hard": {"formula": "y ~ firm + poly(year, 3, raw = TRUE) + x + I(2 * x)"},  # firm absorbed
+    "few": {"formula": "y ~ x + z", "subset": "x > 12.5"},
+}
+
+
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).with_name("saved").glob("*.json")), ids=lambda f: f.stem
+)
+def test_files_of_every_version_open_whole(file):
+    data, call = lasting_data(), LASTING[file.stem.rpartition("-")[2]]
+    loaded, fresh = lineal.load(file), lineal.lm(data=data, **call)
+    assert str(loaded.summary()) == str(fresh.summary())
+    assert_frame_equal(loaded.anova(), fresh.anova(), rtol=1e-9)
+    predictions = [fit.predict(data, interval="prediction") for fit in (loaded, fresh)]
+    assert_frame_equal(*predictions, rtol=1e-7)
+    if "env" not in call:
+        assert_same_fit(loaded.add(data), lineal.lm(data=pd.concat([data, data]), **call))
