@@ -211,7 +211,8 @@ LASTING = {
 @pytest.mark.parametrize(
     "file", sorted(Path(__file__).with_name("saved").glob("*.json")), ids=lambda f: f.stem
 )
-def test_files_of_every_version_open_whole(file):
+def test_files_of_every_version_open_whole(file, monkeypatch):
+    monkeypatch.setattr("lineal.design.design.ABSORB_FROM", 2 if "hard" in file.stem else 200)
     data, call = lasting_data(), LASTING[file.stem.rpartition("-")[2]]
     loaded, fresh = lineal.load(file), lineal.lm(data=data, **call)
     assert str(loaded.summary()) == str(fresh.summary())

@@ -116,7 +116,7 @@ def _solution(
         )
     growths = found.growth.tolist()
     growth = max(growths[:-m], default=0.0), max(growths[-m:])
-    digits = min(MAX_DIGITS, -math.log10(min(1.0, gram.noise * max(1.0, *growth))))
+    digits = min(MAX_DIGITS, abs(math.log10(min(1.0, gram.noise * max(1.0, *growth)))))
     return Solution(
         coef,
         kept,
