@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint docs oracles
+.PHONY: demo test lint docs bench oracles
 
 demo: $(VENV)/.core
 	$(BIN)/lineal fit janka "hardness ~ dens"
@@ -17,7 +17,16 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/lint-imports
 
 docs: $(VENV)/.docs
-	$(BIN)/mkdocs build --strict
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
+
+# R's peers run too if Rscript is on the PATH, or micromamba is there to fetch it.
+R_HOME_DIR := $(abspath $(VENV))/r
+RSCRIPT ?= $(or $(shell command -v Rscript),$(R_HOME_DIR)/bin/Rscript)
+bench: $(VENV)/.bench
+	[ -x "$(RSCRIPT)" ] || ! command -v micromamba || micromamba create -y -q -p $(R_HOME_DIR) \
+		-c conda-forge r-base r-car r-sandwich r-lmtest r-emmeans r-broom r-arm r-fixest r-jsonlite
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE RSCRIPT="$(RSCRIPT)" \
+		$(BIN)/python benchmarks/run.py $(SUBJECTS) --json $(VENV)/benchmarks.json
 
 # Rewrites tests/expected. Needs R with car, sandwich, lmtest, emmeans, broom, arm and jsonlite.
 oracles:

@@ -157,7 +157,7 @@ def test_clusters_may_be_given_in_many_forms():
     firm = data.firm
     forms = [
         firm,
-        firm[::-1],
+        firm[used][::-1],
         firm[used],
         firm[used].tolist(),
         firm.tolist(),

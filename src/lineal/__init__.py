@@ -54,8 +54,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "sklearn":
-        return import_module("lineal.sklearn")
+    if name in ("datasets", "sklearn"):
+        return import_module(f"lineal.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'lineal' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"lineal.{_HOMES[name]}"), name)

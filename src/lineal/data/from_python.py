@@ -37,8 +37,8 @@ def from_python(values: Any, name: str) -> Column:
     if isinstance(values, pd.api.extensions.ExtensionArray):
         return _from_extension(values, name)
     if isinstance(values, np.ma.MaskedArray):
-        values = pd.DataFrame(values).to_numpy() if values.ndim == 2 else pd.Series(values)
-        return from_python(values, name)
+        plain = (pd.DataFrame if values.ndim == 2 else pd.Series)(np.asarray(values))
+        return from_python(plain.mask(np.ma.getmaskarray(values)).to_numpy(), name)
     if not isinstance(values, np.ndarray):
         values = np.asarray(values) if hasattr(values, "__array__") else list(values)
         # NumPy would turn a list of text and NaN into text throughout.

@@ -1,0 +1,41 @@
+"""Draws the headline fits' times from the JSON that run.py writes.
+
+python benchmarks/chart.py RESULTS.json docs/images/performance.png
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+STYLES = {
+    "lineal": ("#0072b2", "o"),
+    "polars-ds": ("#e69f00", "s"),
+    "fixest": ("#009e73", "D"),
+    "pyfixest": ("#56b4e9", "v"),
+    "R": ("#d55e00", "^"),
+    "statsmodels": ("#777777", "x"),
+}
+
+
+def main(results, picture):
+    cases = [case for case in json.loads(Path(results).read_text()) if case["subject"] == "fitting"]
+    figure = Figure(figsize=(9, 5.2), layout="constrained")
+    axes = figure.subplots()
+    for name, (colour, marker) in STYLES.items():
+        points = [(1000 * c["times"][name], i) for i, c in enumerate(cases) if name in c["times"]]
+        size = 70 if name == "lineal" else 28
+        axes.scatter(*zip(*points, strict=True), size, colour, marker, label=name, zorder=2)
+    axes.set(xscale="log", xlabel="milliseconds, from a data frame to the coefficient table")
+    axes.xaxis.set_major_formatter(lambda value, _: f"{value:,g}")
+    axes.set_yticks(range(len(cases)), [case["name"] for case in cases])
+    axes.invert_yaxis()
+    axes.grid(color="0.9")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="upper right", ncols=2, frameon=False)
+    figure.savefig(picture, dpi=110)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
