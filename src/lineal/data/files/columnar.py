@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import islice
@@ -87,13 +87,14 @@ class _Slicer:
 
 
 class _Groups(NamedTuple):
-    """Whole row groups, or slice `number` of one."""
+    """Whole row groups, or slice `number` of one. Some columns may be `loaded` already."""
 
     start: int
     n_rows: int
     groups: list[int]
     slicer: _Slicer | None = None
     number: int = 0
+    loaded: Any = None
 
 
 class ParquetFile(_ColumnarFile):
@@ -108,33 +109,45 @@ class ParquetFile(_ColumnarFile):
             leaves = reader.reader.column_paths
         self.n_rows = self._metadata.num_rows
         self._take_schema(schema)
+        self._sampled: _Groups | None = None
         self._leaves: dict[str, list[int]] = {}
         for leaf, path in enumerate(leaves):
             self._leaves.setdefault(path[0], []).append(leaf)
 
     def pieces(self) -> Iterator[_Groups]:
+        first, self._sampled = self._sampled, None
+        for piece in self._divided(first.slicer if first else None):
+            yield first if first and not piece.start else piece
+
+    def _divided(self, first_slicer: _Slicer | None) -> Iterator[_Groups]:
         start, count = 0, 0
         groups: list[int] = []
         for group in range(self._metadata.num_row_groups):
             rows = self._metadata.row_group(group).num_rows
-            if count >= _LEAST_ROWS or (groups and rows > _MOST_ROWS):
+            if count >= _LEAST_ROWS or (count and rows > _MOST_ROWS):
                 yield _Groups(start, count, groups)
                 start, count, groups = start + count, 0, []
             if rows <= _MOST_ROWS:
                 count, groups = count + rows, [*groups, group]
                 continue
-            slicer = _Slicer()
+            slicer = first_slicer if first_slicer and not start else _Slicer()
             for number, at in enumerate(range(0, rows, _SLICE_ROWS)):
                 yield _Groups(start + at, min(_SLICE_ROWS, rows - at), [group], slicer, number)
-            start += rows
+            start, groups = start + rows, []
         if groups or not start:
             yield _Groups(start, count, groups)
 
-    def _head(self) -> _Groups:
-        first = next(self.pieces())
-        if first.n_rows <= _LEAST_ROWS:
-            return first
-        return _Groups(0, SAMPLE_ROWS, first.groups)
+    def sample(self, names: Sequence[str]) -> Any:
+        """Pages are decoded whole, so the next pass is given the piece that the rows came from."""
+        first = self._head()
+        table = self.read_piece(first, names)
+        self._sampled = first._replace(loaded=table)
+        return table.slice(0, SAMPLE_ROWS)
+
+    def read_piece(self, piece: _Groups, names: Sequence[str]) -> Any:
+        if piece.loaded is not None and set(names) <= set(piece.loaded.column_names):
+            return piece.loaded.select(list(dict.fromkeys(names)))
+        return super().read_piece(piece, names)
 
     def _read(self, piece: _Groups, places: list[int]) -> Any:
         fields = [self._schema.field(place) for place in places]
@@ -145,8 +158,7 @@ class ParquetFile(_ColumnarFile):
         text = [self._leaves[field.name][0] for field in fields if is_text(field.type)]
 
         # A piece that has no others beside it can use the cores for its columns.
-        is_head = piece.n_rows == SAMPLE_ROWS
-        alone = is_head or piece.slicer is not None or piece.n_rows == self.n_rows
+        alone = not piece.start or piece.slicer is not None
         threads = alone and thread_count() > 1 and self.storage.size > _LEAST_BYTES
 
         # It must not refer to the piece, whose slicer keeps it: that cycle would hold the rows.

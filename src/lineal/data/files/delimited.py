@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
 from lineal.data.files import records
-from lineal.data.files.fields import Bytes, split
+from lineal.data.files.fields import Plan, by_arrow, by_polars, split
 from lineal.data.files.kinds import Cells
 from lineal.data.files.layout import find_header, find_layout, is_filled, is_value, usual_width
 from lineal.data.files.numerals import is_numeral
@@ -22,8 +23,10 @@ from lineal.errors import DataError, quoted
 
 #: In order of preference, when several fit.
 _SEPARATORS = "\t;|, "
+_ONE_BREAK = re.compile(rb"[^\r\n\x1a]\r?\n\Z")
 _HEAD_BYTES, _FEW_ROWS = 1 << 18, 64
-_PIECE_ROWS, _LEAST_BYTES, _MOST_BYTES = 32_768, 2 << 20, 8 << 20
+_PIECE_ROWS, _LEAST_BYTES, _MOST_BYTES = 65_536, 4 << 20, 8 << 20
+_MANY_CELLS = 1_500_000
 
 
 class DelimitedFile(UntypedFile):
@@ -61,6 +64,10 @@ class DelimitedFile(UntypedFile):
         data = b"".join(raw[first:unread])
         self._first = Chunk(data, self._start, is_whole)
         self._row_bytes = 1 + len(data) // max(1, len(body))
+        is_large = storage.size // self._row_bytes * self._width > _MANY_CELLS
+        cores = os.cpu_count() or 1  # polars uses them all, whatever `lineal.options` says
+        may_use_all = (SETTINGS.get().threads or cores) >= cores
+        self._parse = by_polars if is_large and may_use_all else by_arrow
 
     def _first_lines(self) -> tuple[list[bytes], int, bool]:
         """The first lines, where they start, and whether they are the whole file."""
@@ -99,10 +106,16 @@ class DelimitedFile(UntypedFile):
     def _ends(self, piece: Chunk) -> tuple[bool, bool]:
         return piece.offset == self._start, piece.is_last
 
-    def _cells(self, piece: Chunk, places: list[int]) -> tuple[int, list[Cells]]:
+    def _parsed_cells(self, piece: Chunk, places: list[int]) -> tuple[int, list[Cells]]:
+        return self._cells(piece, places, {j: self._kind(j).plain_form for j in places})
+
+    def _cells(
+        self, piece: Chunk, places: list[int], forms: Plan | None = None
+    ) -> tuple[int, list[Cells]]:
+        parse = by_arrow if piece is self._first else self._parse
         if piece.is_last:
             piece = self._trimmed(piece)
-        if (quick := split(piece.data, self.sep, self._width, places)) is not None:
+        if (quick := split(piece.data, self.sep, self._width, places, forms, parse)) is not None:
             return quick[0], list(quick[1])
         rows = [self._checked(row, piece) for row in self._rows(piece)]
         return len(rows), [[cells[j] for cells in rows] for j in places]
@@ -115,7 +128,9 @@ class DelimitedFile(UntypedFile):
 
     def _trimmed(self, piece: Chunk) -> Chunk:
         """The last piece without its footer, ending in one line break, and free of totals."""
-        data, footer = piece.data.rstrip(b"\r\n\x1a") + b"\n", self.options.footer
+        data, footer = piece.data, self.options.footer
+        if not _ONE_BREAK.search(data[-3:]):
+            data = data.rstrip(b"\r\n\x1a") + b"\n"
         if piece is self._first and footer is None:
             self._refuse_totals(self._first_rows, lambda i: self._place(self._first_rows[i].line))
             return Chunk(data, piece.offset, False)
@@ -190,7 +205,7 @@ class DelimitedFile(UntypedFile):
         return self._place(self._line(piece) + next(islice(self._rows(piece), row, None)).line)
 
 
-def _mentions_total(data: Bytes) -> bool:
+def _mentions_total(data: bytes) -> bool:
     return (b"o" in data or b"O" in data) and b"total" in data.lower()  # a byte is quicker to find
 
 

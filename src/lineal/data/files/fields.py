@@ -1,207 +1,187 @@
-"""The quick way through delimited text: find every separator with NumPy, and copy nothing.
+"""The quick way through delimited text: a library's parser, for text that is a tidy rectangle.
 
-In `7,a\\n25,b\\n` the fields end at bytes 1, 3, 6 and 8. If every second one is a line end, the
-text is a rectangle, and a column is its fields' starts and ends. Arrow then reads the numbers
-where they lie, correctly rounded. Whatever is not a tidy rectangle is left to `records`.
+polars has the fastest parser but takes a tenth of a second to import, so it reads only large
+files, and Arrow the rest. Both round correctly. Untidy text is left to `records`.
 """
 
 from __future__ import annotations
 
+import os
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from lineal.arrays import Array
+from lineal.data.files.rectangle import Outline, count, has_leading_zero
 
-_NEWLINE, _RETURN, _QUOTE, _MINUS, _POINT, _ZERO, _N, _A = b'\n\r"-.0NA'
-_CACHED_BYTES, _CACHED_FIELDS = 1 << 18, 1 << 15
+#: How a column of plain numbers is written: this for whole numbers, or else its decimal mark.
+WHOLE = ""
+#: For each place in a row that is wanted, how its numbers are written, or None to keep its text.
+Plan = Mapping[int, str | None]
+Parser = Callable[[bytes, str, int, Plan], Any]
 
-Bytes = bytes | bytearray
+_MISSING = pa.array(["", "NA"])
+_FORKED_WITH_POLARS: list[bool] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _FORKED_WITH_POLARS.append("polars" in sys.modules))
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """Cells that a library has made into an Arrow array already."""
+
+    array: Any
 
 
 @dataclass(frozen=True)
 class Fields:
-    """One column: field i is `data[starts[i]:ends[i]]`, inside its quotes if it has any."""
+    """One column as it is written, less its quotes: an Arrow array of bytes or strings."""
 
-    data: Array
-    starts: Array
-    ends: Array
+    array: Any
 
     def __len__(self) -> int:
-        return len(self.starts)
-
-    def _spaced(self, kind: Any, present: Array | None = None, skip: Array | None = None) -> Any:
-        """An array with the fields at even positions, and a null for each gap between them.
-
-        Arrow's strings must adjoin, so this is how to have them without a copy.
-        """
-        count = 2 * len(self)
-        offsets = np.empty(count + 1, dtype=np.int32)
-        offsets[0:count:2] = self.starts if skip is None else self.starts + skip
-        offsets[1::2], offsets[count] = self.ends, len(self.data)
-        if present is None:
-            valid = np.full(count // 8 + 1, 0b01010101, dtype=np.uint8)
-        else:
-            valid = np.packbits(present.astype("<u2").view(np.uint8), bitorder="little")
-        buffers = [pa.py_buffer(part) for part in (valid, offsets, self.data)]
-        return pa.Array.from_buffers(kind, count, buffers)
-
-    def _parsed(self, kind: Any, skip: Array | None = None) -> tuple[Array, Array | None]:
-        """Each field's eight bytes as `kind`, and which are neither empty nor NA, unless all."""
-        lengths, present = self.ends - self.starts, None
-        if lengths.min() <= 2:
-            present = lengths > 0
-            pairs = np.flatnonzero(lengths == 2)
-            at = self.starts[pairs]
-            present[pairs] = (self.data[at] != _N) | (self.data[at + 1] != _A)
-            present = None if present.all() else present
-        spaced = self._spaced(pa.string(), present, skip).cast(kind)
-        return np.frombuffer(spaced.buffers()[1], np.int64, 2 * len(self))[::2], present
-
-    def cast(self, kind: Any) -> Any:
-        """The fields as an Arrow array of integers, floats or timestamps; or ArrowInvalid."""
-        values, present = self._parsed(kind)
-        valid = None if present is None else pa.py_buffer(np.packbits(present, bitorder="little"))
-        return pa.Array.from_buffers(kind, len(self), [valid, pa.py_buffer(values.copy())])
+        return len(self.array)
 
     def text(self) -> Any:
         """The fields as an Arrow string array; or ArrowInvalid."""
-        return self._spaced(pa.binary()).drop_null().cast(pa.string())
+        return self.array.cast(pa.string())
 
+    def cast(self, kind: Any) -> Any:
+        """The fields as an Arrow array of integers, floats or timestamps; or ArrowInvalid."""
+        text = self.text()
+        return pc.if_else(pc.is_in(text, _MISSING), None, text).cast(kind)
+
+    @cached_property
     def distinct(self) -> tuple[Array, Any]:
         """Each field's position among the distinct fields, and those, as Arrow binary."""
-        encoded = self._spaced(pa.binary()).dictionary_encode()
-        codes = np.frombuffer(encoded.indices.buffers()[1], np.int32, 2 * len(self))[::2].copy()
-        return codes, encoded.dictionary
+        encoded = self.array.dictionary_encode()
+        return encoded.indices.to_numpy(), encoded.dictionary.cast(pa.binary())
 
     def encode(self) -> tuple[Array, list[str]]:
         """The same, with the fields as text."""
-        codes, fields = self.distinct()
-        texts = (field.decode(errors="surrogateescape") for field in fields.to_pylist())
-        return codes, [text.replace('""', '"') for text in texts]
+        codes, fields = self.distinct
+        return codes, [field.decode(errors="surrogateescape") for field in fields.to_pylist()]
 
     def has_leading_zero(self) -> bool:
-        return bool(((self.data.take(self.starts) == _ZERO) & (self.ends - self.starts > 1)).any())
+        text = self.text()
+        return bool(np.any(pc.binary_length(text.filter(pc.starts_with(text, "0"))).to_numpy() > 1))
 
 
-def as_floats(columns: list[Fields], mark: str) -> Array:
-    """Columns of one text as rows of floats, NaN if missing; or ArrowInvalid.
-
-    They are taken together, a cache-sized run of lines at a time, so the text is read in order.
-    """
-    data, n_rows = columns[0].data, len(columns[0])
-    if mark == ",":  # swap commas and points, which differ in one bit
-        data = data ^ ((data | 2) == _POINT).view(np.uint8) * np.uint8(2)
-    starts = np.stack([column.starts for column in columns], axis=1)
-    ends = np.stack([column.ends for column in columns], axis=1)
-    floats = np.empty((len(columns), n_rows))
-    step = 1 + _CACHED_FIELDS // len(columns)
-    for at in range(0, n_rows, step):
-        lines = slice(at, at + step)
-        fields = Fields(data, starts[lines].ravel(), ends[lines].ravel())
-        # Signs that come at random defeat the processor's guesses, so they are put on afterwards.
-        minus = data.take(fields.starts) == _MINUS
-        sizes, present = fields._parsed(pa.float64(), skip=minus)
-        signs = minus.astype(np.int64) << 63
-        if sizes.min() < 0:
-            raise pa.ArrowInvalid("A number has two signs.")
-        values = np.bitwise_or(signs, sizes, out=signs).view(float)
-        if present is not None:
-            values[~present] = np.nan
-        floats[:, lines] = values.reshape(-1, len(columns)).T
-    return floats
+def by_arrow(text: bytes, sep: str, width: int, plan: Plan) -> Any:
+    """The planned columns as a table, or None if some field does not keep to the plan."""
+    kinds = {WHOLE: pa.int64(), None: pa.binary()}
+    types = {str(j): kinds.get(form, pa.float64()) for j, form in plan.items()}
+    names = list(map(str, range(width)))
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text), column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=sep, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(
+                column_types=types,
+                include_columns=list(types),
+                null_values=["", "NA"],
+                decimal_point="," if "," in plan.values() else ".",
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
 
 
-def split(text: Bytes, sep: str, width: int, places: list[int]) -> tuple[int, list[Fields]] | None:
+def by_polars(text: bytes, sep: str, width: int, plan: Plan) -> Any:
+    """The same, in half the time."""
+    commas = "," in plan.values()
+    # Among decimal commas polars would accept a point too; and after a fork it would hang.
+    if (commas and b"." in text) or any(_FORKED_WITH_POLARS):
+        return by_arrow(text, sep, width, plan)
+    import polars as pl
+
+    kinds = {WHOLE: pl.Int64, None: pl.String}
+    schema = {str(j): kinds.get(plan.get(j), pl.Float64) for j in range(width)}
+    missing = {str(j): "" if plan.get(j) is None else "NA" for j in range(width)}
+    wanted = (
+        pl.col(str(j)).fill_null("") if form is None else pl.col(str(j)) for j, form in plan.items()
+    )
+    try:
+        rows = pl.scan_csv(
+            text,
+            has_header=False,
+            separator=sep,
+            schema=schema,
+            null_values=missing if b"N" in text else None,
+            decimal_comma=commas,
+        )
+        return rows.select(wanted).collect().to_arrow(compat_level=pl.CompatLevel.newest())
+    except (pl.exceptions.PolarsError, OSError):
+        return None
+
+
+def split(
+    text: bytes,
+    sep: str,
+    width: int,
+    places: list[int],
+    forms: Plan | None = None,
+    parse: Parser = by_arrow,
+) -> tuple[int, list[Fields | Parsed]] | None:
     """The number of rows and the columns at `places`, if the text is a tidy rectangle.
 
-    `text` ends with a line break.
+    `text` ends with a line break. Columns are parsed as `forms` says, if all their fields allow.
     """
-    data, separator = np.frombuffer(text, np.uint8), ord(sep)
-    has_quotes = b'"' in text
-    ends, n_breaks = _outside_quotes(data, separator) if has_quotes else _find(data, [separator])
-    if not len(ends) or len(ends) % width:
+    plan = _plan(text, sep, {j: forms[j] if forms else None for j in places or [width - 1]})
+    table = parse(text, sep, width, plan)
+    if table is None and any(form is not None for form in plan.values()):
+        plan = dict.fromkeys(plan)
+        table = by_arrow(text, sep, width, plan)
+    if table is None:
         return None
-    n_rows = len(ends) // width
-    if n_breaks != n_rows or (data.take(ends[width - 1 :: width]) != _NEWLINE).any():
-        return None
-    if sep == " " and (b"\t" in text or b'\\"' in text or np.diff(ends, prepend=-1).min() == 1):
-        return None
-    grid = ends.reshape(n_rows, width).T
-    line_ends = grid[-1].copy()
-    line_starts = np.concatenate([np.zeros(1, np.int32), line_ends[:-1] + 1])
-    if b"\r" in text:
-        returns = data.take(line_ends - 1) == _RETURN
-        if np.count_nonzero(data == _RETURN) != np.count_nonzero(returns):
+    columns = {
+        j: Fields(array.combine_chunks()) if form is None else Parsed(array)
+        for (j, form), array in zip(plan.items(), table.columns, strict=True)
+    }
+    is_full = any(isinstance(c, Parsed) and not c.array.null_count for c in columns.values())
+    if not (is_full and _is_plainly_tidy(text, sep, width, columns, len(table))):
+        outline = Outline(text, sep, width)
+        if outline.n_rows != len(table) or not outline.is_rectangle():
             return None
-        line_ends = line_ends - returns
-    if _has_empty_row(text, data, sep, line_starts, line_ends):
-        return None
-    columns = []
-    for j in places:
-        start = grid[j - 1] + 1 if j else line_starts
-        end = grid[j].copy() if j < width - 1 else line_ends
-        if has_quotes:
-            is_quoted = data.take(start) == _QUOTE
-            start, end = start + is_quoted, end - is_quoted
-        columns.append(Fields(data, start, end))
-    return n_rows, columns
+        if not is_full and outline.has_empty_row():
+            return None
+    return len(table), [columns[j] for j in places]
 
 
-def _outside_quotes(data: Array, separator: int) -> tuple[Array, int]:
-    """As `_find`, for separators outside quotes. Finds none if a quote is not at a field's edge."""
-    marks, _ = _find(data, [separator, _QUOTE])
-    kinds = data.take(marks)
-    is_quote = kinds == _QUOTE
-    quotes = marks.compress(is_quote)
-    if len(quotes) % 2:
-        return marks[:0], 0
-    edge = np.zeros(256, dtype=bool)
-    edge[[separator, _NEWLINE, _RETURN, _QUOTE]] = True
-    if not (edge.take(data.take(quotes[::2] - 1)) & edge.take(data.take(quotes[1::2] + 1))).all():
-        return marks[:0], 0
-    outside = ~(is_quote | np.logical_xor.accumulate(is_quote))
-    return marks.compress(outside), int(np.count_nonzero(outside & (kinds == _NEWLINE)))
+def _plan(text: bytes, sep: str, forms: Plan) -> Plan:
+    """`forms`, less those that a parser would get wrong. It takes only one decimal mark."""
+    unfit = [","] if "." in forms.values() else []
+    if WHOLE in forms.values() and has_leading_zero(text, sep):
+        unfit.append(WHOLE)
+    return {j: None if form in unfit else form for j, form in forms.items()}
 
 
-def _find(data: Array, wanted: list[int]) -> tuple[Array, int]:
-    """The positions of line breaks and the `wanted` bytes, and the number of the line breaks."""
-    parts, n_breaks, size = [], 0, 8
-    buffer = np.empty(min(len(data), _CACHED_BYTES) + 8, dtype=bool)
-    for start in range(0, max(1, len(data)), _CACHED_BYTES):
-        stretch = data[start : start + _CACHED_BYTES]
-        found = np.equal(stretch, _NEWLINE, out=buffer[: len(stretch)])
-        n_breaks += int(np.count_nonzero(found))
-        for byte in wanted:
-            found |= stretch == byte
-        # Search whole words of 8, 4 or 2 bytes, so long as no word holds two marks.
-        buffer[len(found) :] = False
-        count = np.count_nonzero(found)
-        while True:
-            words = buffer[: -(-len(found) // 8) * 8].view(f"<u{size}")
-            marked = found if size == 1 else words != 0
-            if size == 1 or np.count_nonzero(marked) == count:
-                break
-            size //= 2
-        at = np.flatnonzero(marked)
-        positions = np.multiply(at, size, dtype=np.int32, casting="unsafe")
-        if size > 1:
-            positions += np.bitwise_count(words.take(at) - 1) >> 3
-        positions += start
-        parts.append(positions)
-    return np.concatenate(parts), n_breaks
+def _is_plainly_tidy(
+    text: bytes, sep: str, width: int, columns: dict[int, Fields | Parsed], n_rows: int
+) -> bool:
+    """Whether what was parsed shows it, which is cheaper than an `Outline`.
 
-
-def _has_empty_row(text: Bytes, data: Array, sep: str, starts: Array, ends: Array) -> bool:
-    """Whether some row holds nothing. Only a few rows need a closer look."""
-    filler = f'{sep} \t"\r\n'.encode()
-    is_filler = np.zeros(256, dtype=bool)
-    is_filler[list(filler)] = True
-    doubtful = np.flatnonzero(is_filler.take(data.take(starts)))
-    for step in range(1, 4 if len(doubtful) else 1):
-        at = np.minimum(starts[doubtful] + step, ends[doubtful])
-        doubtful = doubtful[is_filler.take(data.take(at))]
-    spans = zip(starts[doubtful].tolist(), ends[doubtful].tolist(), strict=True)
-    return any(not text[start:end].strip(filler) for start, end in spans)
+    No row is short if the last column has no gap. No row is long if every column was parsed, since
+    parsers then object. Given either, the number of separators proves the other.
+    """
+    labels = {j: cells.distinct[1] for j, cells in columns.items() if isinstance(cells, Fields)}
+    doubtful = (pc.match_substring_regex(found, r'["\r\n]') for found in labels.values())
+    if sep == " " or any(pc.any(found).as_py() for found in doubtful):
+        return False
+    last = width - 1
+    if last in labels:
+        none_short = pc.min(pc.binary_length(labels[last])).as_py() > 0
+    else:
+        none_short = last in columns and not columns[last].array.null_count
+    none_long = len(columns) == width
+    if none_short == none_long:
+        return none_long
+    return count(text, sep) == n_rows * last

@@ -11,7 +11,8 @@ from typing import Any
 import pyarrow as pa
 
 from lineal.data.files import records
-from lineal.data.files.kinds import Cells, Parsed
+from lineal.data.files.fields import Parsed
+from lineal.data.files.kinds import Cells
 from lineal.data.files.options import ReadOptions
 from lineal.data.files.records import Chunk, Row
 from lineal.data.files.storage import Storage

@@ -19,18 +19,10 @@ import pyarrow.compute as pc
 
 from lineal.data.columns import label_text
 from lineal.data.files import dates
-from lineal.data.files.fields import Fields
+from lineal.data.files.fields import WHOLE, Fields, Parsed
 from lineal.data.files.numerals import is_ambiguous, is_numeral, read_numeral
 from lineal.data.files.options import option
 from lineal.errors import quoted
-
-
-@dataclass(frozen=True)
-class Parsed:
-    """Cells that a library has made into an Arrow array already."""
-
-    array: Any
-
 
 Cells = Fields | Parsed | list[Any]
 
@@ -90,6 +82,11 @@ class Kind(ABC):
     def is_settled(self) -> bool:
         """False if later rows may show more about how to read this column."""
         return True
+
+    @property
+    def plain_form(self) -> str | None:
+        """How the cells are written, if they are numbers that a parser can read unaided."""
+        return None
 
     @abstractmethod
     def _value(self, cell: Any) -> Any:
@@ -180,7 +177,7 @@ class Text(Kind):
     def _quickly(self, fields: Fields) -> Any:
         if len(fields) < _MANY_FIELDS:
             return None
-        codes, distinct = fields.distinct()
+        codes, distinct = fields.distinct
         if pc.any(pc.match_substring_regex(distinct, _UNTIDY)).as_py():
             return None
         labels = distinct.cast(pa.string())
@@ -265,8 +262,10 @@ class Number(Kind):
         return not self.na and kind == (pa.int64() if self.whole else pa.float64())
 
     @property
-    def is_plain_float(self) -> bool:
-        return not (self.whole or self.unit or self.na or self.mark in self.doubtful)
+    def plain_form(self) -> str | None:
+        if self.unit or self.na:
+            return None
+        return WHOLE if self.whole else None if self.mark in self.doubtful else self.mark
 
     def _quickly(self, fields: Fields) -> Any:
         if self.unit or any(map(is_numeral, self.na)):

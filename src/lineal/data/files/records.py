@@ -10,14 +10,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
-from lineal.data.files.fields import Bytes
 from lineal.data.files.kinds import ENCODING_ADVICE
 from lineal.data.files.storage import Storage
 from lineal.errors import DataError, quoted
 
 #: No record may be longer, which stops an unclosed quote from taking all memory.
 MAX_RECORD_BYTES = 64 << 20
-
+_USUAL_LINE_BYTES = 1 << 16
 
 #: A quote inside quotes, as R's write.table has it.
 _ESCAPED_QUOTE = re.compile(r'\\"(?=[^"\t\r\n]|"\s)')
@@ -31,7 +30,7 @@ class Row(NamedTuple):
 class Chunk(NamedTuple):
     """Whole records, as UTF-8. `offset` counts such bytes from the start of the file."""
 
-    data: Bytes
+    data: bytes
     offset: int
     is_last: bool
 
@@ -77,21 +76,23 @@ def chunks(
     """The text from `offset` on. Without `sep`, quotes do not hold lines together."""
     with utf8(storage, encoding) as file:
         _skip(file, offset)
-        held, rest = None, bytearray()
+        held, rest = None, b""
         while True:
-            data = _extended(rest, file, size)
+            data = rest + _lines(file, size)
             if len(data) < len(rest) + size:
                 # A short end joins the chunk before it, so that a footer lies in one chunk.
-                whole = data if held is None else held.data + data
-                yield Chunk(whole, offset if held is None else held.offset, True)
+                if held is not None and len(data.rstrip()) < max(size // 2, _USUAL_LINE_BYTES):
+                    data, offset = held.data + data, held.offset
+                elif held is not None:
+                    yield held
+                yield Chunk(data, offset, True)
                 return
-            end = record_end(data, sep, len(data) - 1)  # less one, to keep \r\n together
+            end = record_end(data, sep, len(data) - data.endswith(b"\r"))  # keep \r\n together
             rest = data[end:]
             if end:
                 if held is not None:
                     yield held
-                del data[end:]
-                held, offset = Chunk(data, offset, False), offset + end
+                held, offset = Chunk(data[:end], offset, False), offset + end
             elif len(data) > MAX_RECORD_BYTES:
                 line = line_at(storage, encoding, offset)
                 raise DataError(
@@ -100,15 +101,14 @@ def chunks(
                 )
 
 
-def _extended(start: bytearray, file: Any, size: int) -> bytearray:
-    """`start` and then at least `size` more bytes, unless the file ends."""
-    if isinstance(file, _Transcoder):
-        return start + file.read(size)
-    data = bytearray(len(start) + size)
-    data[: len(start)] = start
-    count = file.readinto(memoryview(data)[len(start) :])
-    del data[len(start) + count :]
-    return data
+def _lines(file: IO[bytes] | _Transcoder, size: int) -> bytes:
+    """At least `size` bytes, unless the file ends. To stop at a line break saves a copy later."""
+    if isinstance(file, io.BufferedReader):
+        start = file.tell()
+        file.seek(start + size)
+        size += len(file.readline(_USUAL_LINE_BYTES))
+        file.seek(start)
+    return file.read(size)
 
 
 def _skip(file: IO[bytes] | _Transcoder, count: int) -> None:
@@ -116,7 +116,7 @@ def _skip(file: IO[bytes] | _Transcoder, count: int) -> None:
         count -= len(skipped)
 
 
-def record_end(data: Bytes, sep: str | None, limit: int) -> int:
+def record_end(data: bytes, sep: str | None, limit: int) -> int:
     """Where the last record that is complete within `data[:limit]` ends; 0 if none is."""
     while True:
         end = data.rfind(b"\n", 0, limit)
@@ -129,7 +129,7 @@ def record_end(data: Bytes, sep: str | None, limit: int) -> int:
         limit = opening
 
 
-def _open_quote(data: Bytes, sep: str, at: int) -> int:
+def _open_quote(data: bytes, sep: str, at: int) -> int:
     """Where the quoted field that holds byte `at` opens, or -1.
 
     Only a run of an odd number of quotes matters. At the start of a field it opens or closes;
@@ -151,7 +151,7 @@ def _open_quote(data: Bytes, sep: str, at: int) -> int:
     return toggles[0] if len(toggles) % 2 else -1
 
 
-def count_lines(data: Bytes) -> int:
+def count_lines(data: bytes) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
@@ -165,7 +165,7 @@ def line_at(storage: Storage, encoding: str | None, offset: int) -> int:
     return line
 
 
-def lines_of(data: Bytes) -> list[str]:
+def lines_of(data: bytes) -> list[str]:
     """Bytes that are not UTF-8 survive here, to be reported only if their column is used."""
     return io.StringIO(data.decode(errors="surrogateescape"), newline="").readlines()
 

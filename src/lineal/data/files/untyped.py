@@ -11,16 +11,13 @@ import re
 import threading
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from lineal.data.files.base import CAUTION, ROW_NAMES, TEXT, DataFile, Notes
 from lineal.data.files.deciding import Habits, as_text, decide, present
-from lineal.data.files.fields import Fields, as_floats
 from lineal.data.files.kinds import Cells, Kind, MisfitError, Number, Text, encode
 from lineal.data.files.numerals import all_plain, mark_shown_by
 from lineal.data.files.options import ReadOptions, option
@@ -65,13 +62,16 @@ class UntypedFile(DataFile):
     def _ends(self, piece: Any) -> tuple[bool, bool]:
         """Whether this piece is the first, and whether it is the last."""
 
+    def _parsed_cells(self, piece: Any, places: list[int]) -> tuple[int, list[Cells]]:
+        """As `_cells`, but free to use the columns' kinds to do some of the converting."""
+        return self._cells(piece, places)
+
     def _read(self, piece: Any, places: list[int]) -> Any:
-        n_rows, columns = self._cells(piece, places)
+        n_rows, columns = self._parsed_cells(piece, places)
         (is_first, is_last), arrays, notes = self._ends(piece), [], []
-        floats = self._floats(dict(zip(places, columns, strict=True)))
         for place, cells in zip(places, columns, strict=True):
             try:
-                array = floats[place] if place in floats else self._convert(piece, place, cells)
+                array = self._convert(piece, place, cells)
             except CellError as error:
                 if not (is_first and is_last and self._reconsider(error)):
                     raise
@@ -82,20 +82,6 @@ class UntypedFile(DataFile):
         if is_last and self.options.footer is None:
             self._refuse_sums(table, piece, places)
         return table
-
-    def _floats(self, columns: dict[int, Cells]) -> dict[int, Any]:
-        """The columns of plain fractions, all at once; none, if any has a blemish."""
-        by_mark: dict[str, dict[int, Fields]] = {}
-        for place, cells in columns.items():
-            kind = self._kind(place)
-            if isinstance(cells, Fields) and isinstance(kind, Number) and kind.is_plain_float:
-                by_mark.setdefault(kind.mark, {})[place] = cells
-        floats: dict[int, Any] = {}
-        for mark, plain in by_mark.items():
-            with suppress(pa.ArrowInvalid):
-                rows = as_floats(list(plain.values()), mark)
-                floats.update(zip(plain, map(pa.array, rows), strict=True))
-        return floats
 
     def _convert(self, piece: Any, place: int, cells: Cells) -> Any:
         try:
