@@ -49,4 +49,4 @@ def cases(n, p):
     ]
 
 
-CASES = [*cases(50, 3), *cases(1_000_000, 10)]
+CASES = [*cases(50, 3), *cases(200_000, 10)]

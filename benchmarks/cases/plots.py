@@ -65,5 +65,5 @@ CASES = [
         {"R": in_r(numeric_formula(p), drawing)},
     )
     for name, (p, draw, drawing) in PICTURES.items()
-    for n in (100, 200_000)
+    for n in (100, 30_000)
 ] + [Case(f"report, {n:,} x 4", partial(simulate, n, 4), Python(report)) for n in (100, 1_000_000)]

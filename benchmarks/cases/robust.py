@@ -169,7 +169,7 @@ CASES = [
     *(
         against_r(name, n, p, getattr(lineal.Fit, name), call)
         for name, call in IN_R.items()
-        for n, p in (SMALL, (200_000, 10))
+        for n, p in (SMALL, (100_000, 10))
     ),
     predicting(*SMALL, "none"),
     predicting(*LARGE, "none"),
@@ -178,7 +178,7 @@ CASES = [
     by_group(10, 20, 1, shuffled=False),
     by_group(10_000, 100, 3, shuffled=False, targets=(5, 10)),
     by_group(10_000, 100, 3, shuffled=True, targets=(5, 10)),
-    by_group(10_000, 100, 10, shuffled=True),
+    by_group(2000, 100, 10, shuffled=True),
     cross_validating(*SMALL),
-    cross_validating(*LARGE),
+    cross_validating(200_000, 10),
 ]

@@ -10,7 +10,7 @@ from statsmodels.stats import diagnostic
 
 import lineal
 
-SMALL, LARGE = (50, 3), (1_000_000, 10)
+SMALL, LARGE = (50, 3), (200_000, 10)
 HYPOTHESIS = ["x1 = x2", "x3 = 0"]
 
 
@@ -155,10 +155,10 @@ CASES = [
     shapiro(*SMALL),
     shapiro(5000, 10),
     *effects(60, 4),
-    *effects(100_000, 50),
+    *effects(50_000, 30),
     box_cox(*SMALL),
     box_cox(*LARGE),
     *resampling(*SMALL, 999),
-    *resampling(100_000, 10, 100),
+    *resampling(50_000, 10, 50),
     *(draws(name, n) for name in ("rnorm", "runif", "sample") for n in (100, 1_000_000)),
 ]
