@@ -207,3 +207,21 @@ def test_an_interrupt_is_quiet_and_leaves_no_file():
         child.send_signal(signal.SIGINT)
         assert (child.communicate()[1], child.returncode) == (b"", 130)
     assert sorted(os.listdir()) == ["data.csv", "new.csv"]
+
+
+def test_confint_is_printed_and_recorded(run):
+    limits = lineal.lm("y ~ x", "data.csv").confint(level=0.9, vcov="HC3")
+    words = ["fit", "data.csv", "y ~ x", "--confint", "--level", "0.9", "--vcov", "HC3"]
+    assert run(*words).split()[-2:] == [f"{limit:.6f}" for limit in limits.loc["x"]]
+    slope = json.loads(run(*words, "--json"))["coefficients"][1]
+    assert [slope["conf_low"], slope["conf_high"]] == pytest.approx(limits.loc["x"].tolist())
+    assert main(["fit", "data.csv", "y ~ x", "--level", "0.9"]) != 0
+
+
+def test_groups_echo_the_files_name(run):
+    assert 'data = "data.csv")' in run("fit", "data.csv", "y ~ x", "--by", "h")
+
+
+def test_saving_says_that_robust_errors_are_not_kept(capsys):
+    assert main(["fit", "data.csv", "y ~ x", "--cluster", "firm", "--save", "fit.json"]) == 0
+    assert "the saved fit will give the classical ones" in capsys.readouterr().err

@@ -112,8 +112,7 @@ def test_means_keep_their_pairs_through_pickle_and_saving(tmp_path):
     fit.save(tmp_path / "fit.lineal")
     saved = lineal.load(tmp_path / "fit.lineal")
     assert str(saved.emmeans("g", at={"x": 10})) == str(means)
-    with pytest.raises(lineal.LinealError, match="does not hold the values of `x`"):
-        saved.emmeans("g")
+    assert str(saved.emmeans("g")) == str(fit.emmeans("g"))
 
 
 def test_levels_stay_text():
@@ -164,3 +163,22 @@ def test_boxcox_finds_a_sharp_peak():
 def test_mistakes(formula, call, message):
     with pytest.raises(lineal.LinealError, match=re.escape(message)):
         run(quiet_lm(formula, trial()), call)
+
+
+def test_means_over_an_interaction_carry_a_note():
+    crossed, note = lineal.lm("y ~ g * h", trial()), "involvement in interactions"
+    assert note in str(crossed.emmeans("g"))
+    assert note not in str(crossed.emmeans("g", by="h"))
+    assert note not in str(lineal.lm("y ~ g + h * x", trial()).emmeans("g"))
+
+
+def test_a_loaded_fit_knows_the_means_of_its_plain_columns(tmp_path):
+    data, path = trial().assign(two=trial().x // 7), tmp_path / "fit.json"
+    lineal.lm("y ~ x + g", data[:40]).save(path)
+    lineal.load(path).add(data[40:]).save(path)
+    np.testing.assert_allclose(
+        lineal.load(path).emmeans("g"), lineal.lm("y ~ x + g", data).emmeans("g")
+    )
+    lineal.lm("y ~ two + g", data.assign(two=data.two.clip(0, 1))).save(path)
+    with pytest.raises(lineal.LinealError, match="values of `two`. Give them in `at`"):
+        lineal.load(path).emmeans("g")  # which would average over its two values

@@ -185,3 +185,11 @@ def test_mistakes_are_explained(formula, by, message):
     with pytest.raises(lineal.LinealError) as caught:
         lineal.lm_by(formula, trial(), by)
     assert message in str(caught.value)
+
+
+def test_level_numbers_are_each_groups_own():
+    data = trial().query("not (h == 'p' and k == 2)")
+    formula = "y ~ as.numeric(factor(k))"
+    table = lineal.lm_by(formula, data, "h").coef()
+    for key, rows in data.groupby("h"):
+        np.testing.assert_allclose(table.loc[key], lineal.lm(formula, rows).coef())

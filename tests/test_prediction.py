@@ -118,3 +118,18 @@ def test_mistakes_are_explained(options, message):
     with pytest.raises(lineal.LinealError) as caught:
         lineal.lm("y ~ x + g", SMALL).predict(**options)
     assert message in str(caught.value)
+
+
+def test_partial_residuals_are_the_terms_plus_the_residuals():
+    fit = lineal.lm("y ~ g + poly(x, 2) + gappy", trial(), weights="w", na_action="exclude")
+    want = fit.predict(type="terms").add(fit.residuals(), axis=0)
+    pd.testing.assert_frame_equal(fit.residuals(type="partial"), want)
+
+
+def test_long_blocks_are_written_in_place():
+    data = pd.DataFrame(np.random.default_rng(1).normal(size=(70_000, 3)), columns=list("yxz"))
+    fit = lineal.lm("y ~ x + z", data)
+    matrix = np.column_stack([np.ones(len(data)), data.x, data.z])
+    errors = np.sqrt(np.vecdot(matrix @ fit.vcov().to_numpy(), matrix))
+    for table in (fit.predict(se_fit=True), fit.predict(data, se_fit=True)):
+        np.testing.assert_allclose(table, np.c_[matrix @ fit.coef(), errors], atol=1e-14)

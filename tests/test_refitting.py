@@ -106,3 +106,27 @@ def test_what_cannot_be_standardized():
         lineal.lm("y ~ x + c", DATA.assign(c=0.1)).standardize()
     with pytest.raises(LinealError, match="`X` is a matrix"):
         lineal.lm_fit(DATA[["x", "z"]], DATA.y).standardize()
+
+
+def test_later_calls_see_the_callers_variables():
+    data = trial()
+    y, x, u, firm = data.y, data.x, data.u, data.firm  # noqa: F841
+    fit, same = lineal.lm("y ~ x"), lineal.lm("y ~ x", data)
+    for call in (
+        lambda f, u=u: f.update(". ~ . + u").coef(),
+        lambda f, u=u: f.add1("~ . + u"),
+        lambda f, u=u: f.step("~ . + u", k=0).coef(),
+        lambda f, firm=firm: f.vcov(cluster="firm"),
+        lambda f, firm=firm: f.summary(cluster="firm").coefficients,
+    ):
+        np.testing.assert_allclose(call(fit), call(same))
+    with pytest.raises(LinealError, match="no column `data_firm`"):
+        fit.vcov(cluster="data_firm")
+
+
+def test_update_does_not_carry_arrays_to_other_data():
+    data = trial()
+    fit = lineal.lm("y ~ x", data, weights=data.w.to_numpy())
+    with pytest.raises(LinealError, match="`weights` was an array, which belongs to the old rows"):
+        fit.update(data=data[::-1])
+    np.testing.assert_allclose(fit.update(data=data[::-1], weights="w").coef(), fit.coef())

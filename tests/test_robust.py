@@ -241,3 +241,15 @@ def test_mistakes_are_explained(options, message):
     with pytest.raises(lineal.LinealError) as caught:
         shelf_fit("simple").confint(**options)
     assert message in str(caught.value)
+
+
+def test_confint_takes_names_or_a_level_first():
+    fit = lineal.lm("y ~ x + z", trial())
+    whole = fit.confint(level=0.9)
+    pd.testing.assert_frame_equal(fit.confint(0.9), whole)
+    pd.testing.assert_frame_equal(fit.confint("x", 0.9), whole.loc[["x"]])
+    pd.testing.assert_frame_equal(fit.confint(parm=["z", "x"], level=0.9), whole.loc[["z", "x"]])
+    with pytest.raises(lineal.LinealError, match="no coefficient named `xx`"):
+        fit.confint("xx")
+    with pytest.raises(lineal.LinealError, match="`parm` takes the names"):
+        fit.confint(1, level=0.9)

@@ -1,6 +1,7 @@
 """R's random stream, responses simulated from a fit, and the bootstrap."""
 
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from matching import assert_matches, expected
 from shelf import SHELF, quiet_lm, shelf_fit, trial
 
 import lineal
+from lineal.inference.resampling import bootstrap
 
 R = expected("simulation")
 
@@ -96,3 +98,20 @@ def test_lost_replicates_are_counted():
     assert 40 < lost < 110
     assert f"In {lost} replicates some coefficient is undetermined" in str(found)
     assert found.confint(type="bca").notna().all(axis=None)
+
+
+def test_the_bootstraps_limit_counts_what_it_holds(monkeypatch):
+    values = np.random.default_rng(1).normal(size=(21, 60_000))
+    fit = lineal.lm_fit(values[1:].T, values[0])
+    monkeypatch.setattr(bootstrap, "MOST_VALUES", 60_000 * (3 * 20 + 12))
+    tracemalloc.start()
+    try:
+        with lineal.options(threads=2):
+            fit.bootstrap(2, seed=1)
+        assert tracemalloc.get_traced_memory()[1] < 8 * (bootstrap.MOST_VALUES + 2**21)
+    finally:
+        tracemalloc.stop()
+    monkeypatch.setattr(bootstrap, "MOST_VALUES", bootstrap.MOST_VALUES - 1)
+    monkeypatch.delattr(bootstrap, "_Sample")  # so the refusal comes before any row is read
+    with pytest.raises(lineal.LinealError, match="would hold 4,320,000 numbers"):
+        fit.bootstrap(2)

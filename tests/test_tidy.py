@@ -119,7 +119,7 @@ def test_compare_takes_standard_errors_by_fit():
     assert list(mixed.iloc[4]) == errors
     assert list(mixed.loc["Standard errors"])[:2] == ["classical", "HC3"]
     listed = lineal.compare([fit, fit], vcov=[None, "HC3"]).to_frame()
-    pd.testing.assert_frame_equal(listed, mixed.iloc[:, :2])
+    pd.testing.assert_frame_equal(listed, mixed.iloc[:, :2].drop("Clusters"))
 
 
 def test_compare_drops_and_renames():
@@ -170,3 +170,37 @@ def test_augment_takes_a_file_and_a_matrix(tmp_path):
     np.testing.assert_allclose(fit.augment(tmp_path / "new.csv").resid, fit.residuals())
     matrix = fit.model_matrix().to_numpy()
     np.testing.assert_allclose(lineal.lm_fit(matrix, data.y).augment(matrix).fitted, fit.fitted())
+
+
+def test_compare_keeps_apart_two_coefficients_of_one_name():
+    data = trial().assign(glow=trial().z)
+    both, factor = lineal.lm("y ~ g + glow", data), lineal.lm("y ~ g", data)
+    table = lineal.compare(both, factor, stars=False).to_frame()
+    level, number = both.coef()["glow"]
+    assert table.loc["glow (g)"].tolist() == [f"{level:.3f}", f"{factor.coef()['glow']:.3f}"]
+    assert table.loc["glow"].tolist() == [f"{number:.3f}", ""]
+    assert "glow" in lineal.compare(both, drop="g").to_frame().index
+
+
+def test_compare_is_narrow_with_clusters():
+    fit = shelf_fit("simple")
+    table = lineal.compare(fit.summary(cluster="firm"), fit).to_frame()
+    assert table.loc["Standard errors"].tolist() == ["by firm", "classical"]
+    assert table.loc["Clusters"].tolist() == [str(trial().firm.nunique()), ""]
+
+
+def test_latex_has_powers_of_ten():
+    fit = lineal.lm("y ~ x", {"x": [1, 2, 3, 4], "y": [4e-5, 3e-5, 2.1e-5, 1e-5]})
+    assert r"$-9.9\times10^{-6}$" in lineal.compare(fit).to_latex()
+
+
+def test_printed_tables_write_markdown_and_latex():
+    table = lineal.lm("hardness ~ dens", lineal.dataset("janka")).anova()
+    assert table.to_markdown().splitlines()[2:] == [
+        r"| dens      | 1   | 21345674 | 21345674 | 636.98  | < 2.2e-16 | \*\*\* |",
+        r"| Residuals | 34  | 1139366  | 33511    |         |           |        |",
+    ]
+    assert r"Pr(\textgreater{}F)" in table.to_latex()
+    assert r"$<$ $2.2\times10^{-16}$" in table.to_latex()
+    means = lineal.lm("y ~ x", trial()).emmeans("x", at={"x": range(300)})
+    assert len(means.to_markdown().splitlines()) == 302

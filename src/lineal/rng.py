@@ -5,6 +5,7 @@ Each draw takes exactly the 32-bit words that R takes, so calls can be mixed in 
 
 from __future__ import annotations
 
+import math
 import secrets
 from typing import Any, cast
 
@@ -53,7 +54,7 @@ class Rng:
         """
         n = whole_number("n", n, 0)
         low, high = _recycled("min", min, n), _recycled("max", max, n)
-        if not (low <= high).all():
+        if np.count_nonzero(low > high):
             raise LinealError("`min` cannot exceed `max`.")
         return _spread(self._uniforms, n, low, high - low)
 
@@ -65,7 +66,7 @@ class Rng:
         """
         n = whole_number("n", n, 0)
         centre, scale = _recycled("mean", mean, n), _recycled("sd", sd, n)
-        if (scale < 0).any():
+        if np.count_nonzero(scale < 0):
             raise LinealError("`sd` cannot be negative.")
         return _spread(self._normals, n, centre, scale)
 
@@ -138,14 +139,16 @@ class Rng:
         return chosen
 
     def _one_by_one(self, n: int, size: int) -> Array:
-        urn, chosen = list(range(n)), list[int]()
+        urn, chosen, mask = list(range(n)), list[int](), (1 << (n - 1).bit_length()) - 1
         while len(chosen) < size:
             for word in (self._words(size - len(chosen)) >> 16).tolist():
-                place = word & ((1 << (n - 1).bit_length()) - 1)
+                place = word & mask
                 if place < n:
                     chosen.append(urn[place])
                     n -= 1
                     urn[place] = urn[n]
+                    if 2 * n == mask + 1:
+                        mask >>= 1
         return np.array(chosen)
 
     def _shrinking(self, n: int, size: int) -> Array:
@@ -202,7 +205,7 @@ def _empty_urn(places: Array, n: int) -> Array:
 
 def _spread(fill: Any, n: int, centre: Array, scale: Array) -> Array:
     """centre + scale * draws. As in R, a scale of zero uses up no draw."""
-    everywhere = scale.all()
+    everywhere = np.count_nonzero(scale) == scale.size
     draws = np.empty(n if everywhere else np.count_nonzero(np.broadcast_to(scale, n)))
     for start in range(0, len(draws), _CHUNK):
         fill(draws[start : start + _CHUNK])
@@ -215,6 +218,8 @@ def _spread(fill: Any, n: int, centre: Array, scale: Array) -> Array:
 
 
 def _recycled(argument: str, value: Any, n: int) -> Array:
+    if type(value) is float and math.isfinite(value):
+        return np.array(value)
     values = np.asarray(value)
     if values.dtype.kind not in "biuf" or not values.size or not np.isfinite(values).all():
         raise LinealError(f"`{argument}` must be finite numbers, not {value!r:.80}.")

@@ -33,7 +33,9 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         formula: Such as `"y ~ x + poly(z, 2)"`, or just `"~ x + z"`. The columns of a plain array
             are called x0, x1 and so on.
-        contrasts, tol, env: As in `lineal.lm`.
+        contrasts: As in `lineal.lm`.
+        tol: As in `lineal.lm`.
+        env: As in `lineal.lm`.
 
     >>> model = lineal.sklearn.Regressor("hardness ~ dens").fit(janka[["dens"]], janka.hardness)
     >>> model.predict({"dens": [50]}).round().tolist()

@@ -15,9 +15,10 @@ from lineal.cli.inputs import Inputs, chosen, is_formula, is_saved_fit, refuse_o
 from lineal.cli.records import anova_records, as_json, fit_record
 from lineal.data.atomic import written_whole
 from lineal.data.scheduler import on_cluster
-from lineal.errors import LinealError, listed, printable, quoted, warn
+from lineal.errors import LinealError, check_level, listed, printable, quoted, warn
 from lineal.inference.summary import findings
 from lineal.model.fit import Fit
+from lineal.present.annotated import limits_text
 
 _PICTURE_ENDINGS = (".png", ".svg", ".pdf")
 _PLOTS = {"fit": "plot_fit", "coef": "plot_coef", "av": "av_plots", "cr": "cr_plots"}
@@ -35,6 +36,8 @@ def _errors(given: Namespace) -> dict[str, Any]:
 def _fit(given: Namespace) -> None:
     if given.anova is not None and _errors(given):
         warn("The analysis of variance uses the classical errors, not those of the summary.")
+    if not given.confint:
+        refuse_options(given, ("level",), "goes only with `--confint`")
     if given.by is not None:
         _fit_by(given)
         return
@@ -42,16 +45,30 @@ def _fit(given: Namespace) -> None:
     text = as_json(_record(fit, given)) if given.json else _text(fit, given)
     if given.save is not None:
         fit.save(given.save)
+        if _errors(given):
+            warn("Robust errors need the rows, so the saved fit will give the classical ones.")
     print(text)
 
 
 def _text(fit: Fit, given: Namespace) -> str:
-    summary = str(fit.summary(**_errors(given)))
-    return summary if given.anova is None else f"{summary}\n{fit.anova(type=given.anova)}"
+    parts = [str(fit.summary(**_errors(given)))]
+    if given.confint:
+        parts.append(limits_text(fit.confint(level=_level(given), **_errors(given))))
+    if given.anova is not None:
+        parts.append(str(fit.anova(type=given.anova)))
+    return "\n".join(parts)
+
+
+def _level(given: Namespace) -> float:
+    level = 0.95 if given.level is None else float(given.level)
+    check_level(level)
+    return level
 
 
 def _record(fit: Fit, given: Namespace) -> dict[str, Any]:
-    record = fit_record(findings(fit._model, **_errors(given)))
+    record = fit_record(
+        findings(fit._model, **_errors(given)), _level(given) if given.confint else None
+    )
     if given.anova is not None:
         record["anova"] = anova_records(fit.anova(type=given.anova))
     return record

@@ -147,6 +147,8 @@ def _fit(command: argparse.ArgumentParser) -> None:
         choices=(1, 2, 3),
         help="add the analysis of variance, of type 1 (the default), 2 or 3",
     )
+    add("--confint", action="store_true", help="add the coefficients' confidence intervals")
+    add("--level", type=float, help="of those intervals (default: 0.95)")
     add("--by", metavar="COLUMN", action="append", help="one fit for each group; repeatable")
     _path(command, "--save", help="also save the fit, as JSON without the rows")
     _errors(command)

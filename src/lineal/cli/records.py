@@ -15,19 +15,22 @@ from lineal.inference.tidy import measures_of_fit, tidy
 _RENAMED = {"logLik": "loglik", "AIC": "aic", "BIC": "bic"}
 
 
-def fit_record(responses: list[Findings]) -> dict[str, Any]:
-    """With several responses, `responses` holds a record for each."""
+def fit_record(responses: list[Findings], level: float | None) -> dict[str, Any]:
+    """With several responses, `responses` holds a record for each. `level` adds intervals."""
     formula = responses[0].model.design.terms.text
     if len(responses) == 1:
-        return {"formula": formula, **_response_record(responses[0])}
-    return {"formula": formula, "responses": [_response_record(found) for found in responses]}
+        return {"formula": formula, **_response_record(responses[0], level)}
+    return {
+        "formula": formula,
+        "responses": [_response_record(found, level) for found in responses],
+    }
 
 
-def _response_record(found: Findings) -> dict[str, Any]:
+def _response_record(found: Findings, level: float | None) -> dict[str, Any]:
     measures = {_RENAMED.get(name, name): v for name, v in measures_of_fit(found).items()}
     return {
         "response": found.model.design.response_names[found.response],
-        "coefficients": tidy([found], None).to_dict("records"),
+        "coefficients": tidy([found], level).to_dict("records"),
         **measures,
         "df": found.goodness.numdf,
         "n_missing": found.model.tally.missing,

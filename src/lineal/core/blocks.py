@@ -128,5 +128,8 @@ def check_sample(rows: Rows) -> None:
 
 
 def block_rows(width: int) -> int:
-    """Rows for each block of a pass that holds `width` numbers a row."""
-    return 1 << min(16, max(10, round(math.log2(2**19 / max(1, width)))))
+    """Rows for each block of a pass that holds `width` numbers a row.
+
+    Just past a power of two, so that an array's rows do not compete for the same cache lines.
+    """
+    return 72 + (1 << min(16, max(10, round(math.log2(2**19 / max(1, width))))))

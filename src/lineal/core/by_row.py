@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -14,15 +15,20 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.blocks import FitBlock, Predictor, block_rows
-from lineal.core.labels import labels
+from lineal.core.labels import float_table, labels
 from lineal.core.model import Model
 from lineal.core.rows import Rows
+from lineal.data.memory import MemorySource
 from lineal.data.source import Source
 from lineal.design.frame import Frame
+from lineal.errors import printable, warn
 
 #: Gives an array with a row for each quantity, and a column for each row of the block.
 RowTask = Callable[[FitBlock], Array]
 _Piece = tuple[range | Array, Array]
+
+#: The last column of a plan for predictions from a rank-deficient fit: 1 where they are NaN.
+UNDETERMINED = "(undetermined)"
 
 
 @dataclass(slots=True)
@@ -58,8 +64,24 @@ class RowPlan:
         visit = partial(_visit, self.task, self.pad, self.drop, finish)
         return partial(_visit_frame, self.model.predictor, visit)
 
+    def values(self) -> tuple[Array, pd.Index[Any]]:
+        """A row of values for each name, and the labels of the data's rows."""
+        source = self.rows.source
+        if isinstance(source, MemorySource) and not source.is_small and self._shows_every_row():
+            values = np.empty((len(self.names), source.n_rows))
+            deque(self.map(partial(_store, values)), maxlen=0)
+            return values, source.labels(range(source.n_rows))
+        positions, pieces = zip(*self.map(_placed), strict=True)
+        return np.concatenate(pieces, axis=1), row_labels(positions, source)
+
     def table(self) -> pd.DataFrame:
-        return _table(self.map(_placed), self.names, self.rows.source)
+        values, index = self.values()
+        return float_table(values, index, self.names)
+
+    def _shows_every_row(self) -> bool:
+        if self.new is not None:
+            return self.pad
+        return not self.drop and self.model.tally.complete == self.rows.source.n_rows
 
 
 _PLANS: ContextVar[list[RowPlan] | None] = ContextVar("lineal_row_plans", default=None)
@@ -114,6 +136,13 @@ def by_new_row(
     return _deliver(RowPlan(model, rows, task, names, width, extra, pad=True, drop=False))
 
 
+def warn_undetermined(count: int, first: Any) -> None:
+    warn(
+        f"The fit has aliased coefficients, and cannot determine {count:,} of the new rows, "
+        f"first row {printable(first)}. Their predictions are NaN."
+    )
+
+
 def _deliver(plan: RowPlan) -> pd.DataFrame:
     plans = _PLANS.get()
     if plans is None:
@@ -154,6 +183,12 @@ def _visit(
     return finish(shown, values)
 
 
+def _store(whole: Array, shown: Frame, values: Array) -> None:
+    """Each thread writes its own rows while they are in its cache, so nothing is joined later."""
+    rows = shown.positions
+    whole[:, slice(rows.start, rows.stop) if isinstance(rows, range) else rows] = values
+
+
 def _placed(shown: Frame, values: Array) -> _Piece:
     return marked_positions(shown), values
 
@@ -163,12 +198,6 @@ def marked_positions(frame: Frame) -> range | Array:
     if frame.undecided is None:
         return frame.positions
     return np.where(frame.undecided, ~np.asarray(frame.positions), frame.positions)
-
-
-def _table(pieces: Iterable[_Piece], names: Sequence[str], source: Source) -> pd.DataFrame:
-    positions, values = zip(*pieces, strict=True)
-    joined = np.concatenate(values, axis=1)
-    return pd.DataFrame(joined.T, row_labels(positions, source), labels(names), copy=False)
 
 
 def row_labels(runs: Sequence[range | Array], source: Source) -> pd.Index[Any]:

@@ -34,7 +34,7 @@ def warn_about(model: Model) -> None:
 def _involved(model: Model, combination: Array, share: float) -> list[str]:
     """The columns that play a real part in a combination."""
     solution = model.solution
-    norms = np.hypot(solution.norms, solution.centre * solution.norms[0])[: len(combination)]
+    norms = solution.uncentred_norms[: len(combination)]
     parts = np.abs(combination) * norms
     return [model.design.names[k] for k in np.flatnonzero(parts > share * parts.max(initial=0))]
 

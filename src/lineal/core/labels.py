@@ -1,12 +1,16 @@
-"""pandas labels for results. Making an Index costs more than a small fit, so they are reused."""
+"""pandas labels and tables for results. Made the usual way, each costs more than a small fit."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
+
+from lineal.arrays import Array
 
 _CACHED_UP_TO = 1000
 
@@ -16,6 +20,28 @@ def labels(names: Sequence[str]) -> pd.Index[Any]:
         return pd.Index(list(names), dtype="str")
     index: pd.Index[Any] = _index(tuple(names)).view()  # so that naming one names no other
     return index
+
+
+def float_table(values: Array, index: pd.Index[Any], names: Sequence[str]) -> pd.DataFrame:
+    """A frame around `values`, which has a row for each name, without the constructor's checks."""
+    return _frame([(values, np.arange(len(names)))], index, names)
+
+
+def mixed_table(columns: Mapping[Any, Any]) -> pd.DataFrame:
+    """As `float_table`, for a copy of some arrays and indexes of one length."""
+    blocks = []
+    for j, column in enumerate(columns.values()):
+        if isinstance(column, pd.Index):
+            is_plain = isinstance(column.dtype, np.dtype)
+            column = column.to_numpy() if is_plain else column.array
+        is_flat = not isinstance(column, np.ndarray | pd.arrays.DatetimeArray)
+        blocks.append((column.copy() if is_flat else column[None].copy(), np.array([j])))
+    return _frame(blocks, pd.RangeIndex(len(column)), list(columns))
+
+
+def _frame(blocks: list[tuple[Any, Array]], index: pd.Index[Any], names: Any) -> pd.DataFrame:
+    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, index, labels(names))
+    return frame
 
 
 @lru_cache(maxsize=512)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 import unicodedata
 from collections.abc import Mapping
 from typing import Any
@@ -137,7 +138,7 @@ def _refuse_stray_words(rows: Rows, v: int, node: Name, labels: tuple[str, ...])
             codes = frame.factor(v).codes_among(words)
             return np.array([np.count_nonzero(codes >= 0), len(codes)])
 
-        wordy, total = rows.fold(count, np.add)
+        wordy, total = rows.fold(count, operator.add)
         if 20 * (wordy - 1) > total or total < 8:
             return
 

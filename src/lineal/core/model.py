@@ -25,7 +25,7 @@ from lineal.design.layout import MAX_COLUMNS
 from lineal.errors import LinealError
 from lineal.solve.gram import Gram
 from lineal.solve.ladder import Step
-from lineal.solve.solution import Solution, solve
+from lineal.solve.solution import Solution, pick, solve
 
 T = TypeVar("T")
 
@@ -156,9 +156,7 @@ class Model:
 
     def restricted(self, columns: Array) -> Solution:
         """The solution on some of the columns, in this order, without reading a row."""
-        by_column = isinstance(self.tolerances, np.ndarray)
-        tolerances = np.asarray(self.tolerances)[columns] if by_column else self.tolerances
-        return solve(self.gram.select(columns), tolerances)
+        return solve(self.gram.select(columns), pick(self.tolerances, columns))
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -12,14 +12,10 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.blocks import FitBlock
-from lineal.core.by_row import RowPlan, RowTask
+from lineal.core.by_row import UNDETERMINED, RowPlan, RowTask, warn_undetermined
 from lineal.data.columns import Column
 from lineal.data.source import Block
 from lineal.design.frame import Frame
-from lineal.errors import printable, warn
-
-#: The last column of a plan for predictions from a rank-deficient fit: 1 where they are NaN.
-_UNDETERMINED = "(undetermined)"
 
 
 @dataclass(slots=True)
@@ -32,7 +28,7 @@ class RowTable:
 
 
 def shown_names(plan: RowPlan) -> list[str]:
-    return [name for name in plan.names if name != _UNDETERMINED]
+    return [name for name in plan.names if name != UNDETERMINED]
 
 
 def side_by_side(plans: Sequence[RowPlan]) -> RowPlan:
@@ -76,10 +72,7 @@ def _without_undetermined(tables: Iterator[RowTable], width: int) -> Iterator[Ro
         count += len(flagged)
         yield replace(table, values=table.values[:width])
     if count:
-        warn(
-            f"The fit has aliased coefficients, and cannot determine {count:,} of the new rows, "
-            f"first row {printable(first)}. Their predictions are NaN."
-        )
+        warn_undetermined(count, first)
 
 
 def lazy_table(plan: RowPlan) -> Any:

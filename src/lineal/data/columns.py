@@ -71,6 +71,12 @@ class Time:
     def numbers(self) -> Array:
         return self.clock / SECONDS_PER_DAY if self.in_days else self.seconds
 
+    def datetimes(self) -> Array:
+        """What the local clock showed, to the microsecond; NaT where missing."""
+        with np.errstate(invalid="ignore"):
+            moments = np.round(self.clock * 1e6).astype(np.int64).view("datetime64[us]")
+        return np.where(np.isnan(self.clock), np.datetime64("NaT", "us"), moments)
+
 
 @dataclass(slots=True)
 class Matrix:

@@ -90,8 +90,8 @@ def _named(node: Name, block: Block, scope: Scope) -> Column:
     if "in_days" in learned:
         if isinstance(column, Time):
             return Time(column.seconds, column.clock, learned["in_days"], column.kind)
-    elif isinstance(column, Factor) and set(column.labels) <= set(learned["order"]):
-        order = tuple(learned["order"])
+    elif isinstance(column, Factor) and set(column.labels) <= set(learned.get("order", ())):
+        order = tuple(learned.get("order", ()))
         return Factor(column.codes_among(order), order, "declared", ordered=True)
     return column
 

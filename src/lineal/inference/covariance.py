@@ -92,6 +92,7 @@ class Covariance:
     df: float
     label: str | None = None
     meat: Meat | None = None
+    clusters: tuple[tuple[str, int], ...] = ()  # each way's name and number of clusters
 
     def standard_errors(self) -> Array:
         """Of the coefficients of X; NaN if aliased, or if the variance is negative."""

@@ -77,7 +77,7 @@ def frame_columns(model: Model, frame: Frame) -> Iterable[tuple[str, Any]]:
         if isinstance(node, Name) and isinstance(column, Time) and column.kind != "span":
             moments = frame.kept(column)
             assert isinstance(moments, Time)
-            yield name, pd.to_datetime(np.round(moments.clock * 1e6), unit="us")
+            yield name, moments.datetimes()
         elif isinstance(value, Matrix):
             single = len(value.names) == 1
             for j, (ending, row) in enumerate(zip(value.names, value.values, strict=True)):
@@ -106,7 +106,7 @@ def alias(model: Model) -> pd.DataFrame:
     """Each aliased column as a combination of the kept ones."""
     solution, names = model.solution, np.array(model.design.names, dtype=object)
     kept = solution.kept
-    norms = np.hypot(solution.norms, solution.centre * solution.norms[0])[: len(kept)]
+    norms = solution.uncentred_norms[: len(kept)]
     table = solution.dependence[kept].T
     shares = np.abs(table) * norms[kept]
     table = np.where(shares > 1e-10 * shares.max(axis=1, keepdims=True, initial=0), table, 0.0)

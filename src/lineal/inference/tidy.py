@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
+from pandas.api.internals import create_dataframe_from_blocks
 
 from lineal.arrays import Array
 from lineal.core.by_row import by_row

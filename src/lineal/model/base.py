@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-from collections import ChainMap
-from collections.abc import Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +10,6 @@ import pandas as pd
 from lineal.core.by_row import one_column
 from lineal.core.model import Model
 from lineal.errors import checks_keywords
-
-_OWN_FRAMES = ("lineal.model.", "lineal.errors")
 
 # What people who come from statsmodels or scikit-learn may try, and what it is called here.
 _ELSEWHERE = {
@@ -53,11 +48,3 @@ class FitBase:
             instead = f"{lower}()" if hasattr(type(self), lower) else _ELSEWHERE.get(name)
             advice = f" Use `fit.{instead}`." if instead else ""
             raise AttributeError(f"A fit has no attribute {name!r}.{advice}", name=name, obj=self)
-
-
-def caller_variables() -> Mapping[str, Any]:
-    """The variables visible where the user called `lm`, or a method of a fit."""
-    frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OWN_FRAMES):
-        frame = frame.f_back
-    return ChainMap(dict(frame.f_locals), frame.f_globals)

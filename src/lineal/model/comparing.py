@@ -12,6 +12,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from lineal.core.caller import caller_variables
 from lineal.core.model import Model
 from lineal.data.threads import serial_blas
 from lineal.errors import LinealError, check_choice, checks_keywords, whole_number
@@ -24,7 +25,7 @@ from lineal.inference.comparing import (
     stepwise,
 )
 from lineal.inference.comparing.anova import anova_frame, hierarchical, marginal, sequential
-from lineal.model.base import FitBase, caller_variables
+from lineal.model.base import FitBase
 from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
 from lineal.present.tables import AnovaTable
 

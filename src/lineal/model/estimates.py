@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any
 
@@ -12,10 +13,11 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.core.by_row import by_row
 from lineal.core.labels import labels
-from lineal.errors import check_choice, check_level
+from lineal.errors import LinealError, check_choice, check_level, quoted, suggestion
 from lineal.inference import estimates
 from lineal.inference.covariance import classical
 from lineal.inference.robust.choice import TYPES, choose_covariance
+from lineal.inference.term_shares import partial_residuals
 from lineal.model.base import FitBase
 from lineal.present.numbers import limit_headings
 
@@ -57,16 +59,27 @@ class Estimates(FitBase):
         return estimates.noting(covariance, table)
 
     def confint(
-        self, level: float = 0.95, vcov: Any = None, cluster: Any = None, lag: int | None = None
+        self,
+        parm: str | Iterable[str] | float | None = None,
+        level: float = 0.95,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
     ) -> pd.DataFrame:
-        """Confidence intervals, b ± t·se.
+        """Confidence intervals, b ± t·se, for all the coefficients or those that `parm` names.
 
+        A number in first place is the level, as in `confint(0.9)`.
         `vcov` is a matrix or a type of `vcov()`. With `cluster`, t has one degree of freedom fewer
         than there are clusters. The result's `attrs` say which errors were used.
 
         >>> fit.confint().loc["dens"].round(2).to_dict()
         {'2.5 %': 52.88, '97.5 %': 62.14}
         """
+        if not isinstance(parm, Iterable | None):
+            if level != 0.95:
+                raise LinealError(f"`parm` takes the names of coefficients, not {parm!r:.80}.")
+            level = parm
+            parm = None
         check_level(level)
         model = self._model
         first = choose_covariance(model, vcov, cluster, lag)
@@ -76,6 +89,8 @@ class Estimates(FitBase):
         ]
         tails = limit_headings(level)
         table = pd.DataFrame(np.hstack(limits).T, labels(self._all_names()), labels(tails))
+        if parm is not None:
+            table = table.loc[_coefficients_named(parm, self._all_names())]
         return estimates.noting(first, table)
 
     def fitted(self) -> Any:
@@ -90,10 +105,14 @@ class Estimates(FitBase):
     def residuals(self, type: str = "response") -> Any:
         """y less the fitted values; with `type="pearson"`, times the root of the weight.
 
+        `type="partial"` has a column for each term: the residuals plus that term's share.
+
         >>> round(fit.residuals().iloc[0].item(), 1)
         224.1
         """
-        check_choice("type", type, ("response", "working", "pearson", "deviance"))
+        check_choice("type", type, ("response", "working", "pearson", "deviance", "partial"))
+        if type == "partial":
+            return partial_residuals(self._model)
         task = _residuals if type in ("response", "working") else _weighted_residuals
         return self._by_response(by_row(self._model, task, self._model.design.response_names))
 
@@ -165,6 +184,15 @@ class Estimates(FitBase):
         if self._model.n_responses == 1:
             return float(values[0])
         return pd.Series(values, labels(self._model.design.response_names), copy=True)
+
+
+def _coefficients_named(parm: str | Iterable[str], known: list[str]) -> list[str]:
+    names = [parm] if isinstance(parm, str) else list(parm)
+    for name in names:
+        if name not in known:
+            advice = suggestion(str(name), known)
+            raise LinealError(f"The fit has no coefficient named {quoted(str(name))}. {advice}")
+    return names
 
 
 _fitted = attrgetter("fitted")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from lineal.core.request import Request
+from lineal.core.request import Request, data_label
 from lineal.errors import LinealError, checks_keywords, listed, printable, quoted
 from lineal.inference.groups.fitting import Groups, fit_groups
 from lineal.inference.groups.results import GroupResults
@@ -126,7 +126,16 @@ def lm_by(
     if twice := [name for name in names if names.count(name) > 1]:
         raise LinealError(f"`by` names {quoted(twice[0])} twice.")
     request = Request(
-        formula, weights, subset, offset, na_action, contrasts, tol, method, env or {}
+        formula,
+        weights,
+        subset,
+        offset,
+        na_action,
+        contrasts,
+        tol,
+        method,
+        env or {},
+        data_label(data) or "data",
     )
     groups, results = fit_groups(request, data, names)
     results.finish()

@@ -18,8 +18,9 @@ class Keeping(FitBase):
         True
         """
         from lineal.core.saving import save
+        from lineal.inference.means.typical_values import noting_many_valued
 
-        save(with_residual_summary(self._model), path)
+        save(noting_many_valued(with_residual_summary(self._model)), path)
 
     def add(self, more_rows: Any) -> Self:
         """The fit on the old rows and these together. The new rows' cross-products are added to

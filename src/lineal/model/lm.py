@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from lineal.core.caller import caller_variables
 from lineal.core.fitting import fit_model
 from lineal.core.from_arrays import array_problem
 from lineal.core.levels import find_design
@@ -15,7 +16,6 @@ from lineal.core.request import Request, data_label, open_rows
 from lineal.design.layout import lay_out, shapes_of
 from lineal.errors import checks_keywords
 from lineal.inference.inside import design_matrix
-from lineal.model.base import caller_variables
 from lineal.model.fit import Fit
 
 

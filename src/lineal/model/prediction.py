@@ -11,6 +11,7 @@ from lineal.errors import LinealError, check_choice, check_level
 from lineal.inference import prediction
 from lineal.inference.estimates import noting
 from lineal.inference.robust.choice import choose_covariance
+from lineal.inference.term_shares import predict_terms
 from lineal.model.base import FitBase
 
 
@@ -46,7 +47,7 @@ class Prediction(FitBase):
         if type == "terms":
             if interval or se_fit or weights is not None:
                 raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
-            return prediction.predict_terms(self._model, newdata)
+            return predict_terms(self._model, newdata)
         covariance = choose_covariance(self._model, vcov, cluster, lag)
         table = prediction.predict(covariance, newdata, interval, level, bool(se_fit), weights)
         return noting(covariance, table) if table.shape[1] > 1 else one_column(table)

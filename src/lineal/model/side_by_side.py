@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -56,13 +57,18 @@ def compare(
     headings = [f"({j + 1})" for j in range(len(columns))] if names is None else _texts(names)
     if len(headings) != len(columns):
         raise LinealError(f"`names` needs one for each fit: {len(columns)}, not {len(headings)}.")
-    members = _members(columns)
+    own = _row_names(columns)
+    every = list(dict.fromkeys(name for each in own for name in each))
+    members = {name: [name] for name in every} | _by_term(columns, own)
     responses = [found.model.design.response_names[0] for found in columns]
     label = _renamer(rename or {}, [*members, *responses])
-    shown = _expand("keep", keep, members) if keep is not None else _coefficient_names(columns)
+    shown = _expand("keep", keep, members) if keep is not None else every
     drop = _texts(drop)
     hidden = set(_expand("drop", drop, members))
-    cells = [coefficient_cells(found, shown, below, level, digits, stars) for found in columns]
+    cells = [
+        coefficient_cells(found, each, shown, below, level, digits, stars)
+        for found, each in zip(columns, own, strict=True)
+    ]
     terms = [
         [word("" if line else label(name)), *(column[name][line] for column in cells)]
         for name in shown
@@ -108,18 +114,31 @@ def _texts(given: Iterable[str]) -> list[str]:
     return [str(item) for item in ([given] if isinstance(given, str) else given)]
 
 
-def _coefficient_names(columns: list[Findings]) -> list[str]:
-    return list(dict.fromkeys(name for found in columns for name in found.model.design.names))
+def _row_names(columns: list[Findings]) -> list[list[str]]:
+    """Each fit's coefficients. Level b of `g` is "gb (g)" if some other term also has a "gb"."""
+    pairs = [_names_and_terms(found) for found in columns]
+    terms = Counter(name for name, _ in set().union(*pairs))
+    return [
+        [name if terms[name] == 1 or name == term else f"{name} ({term})" for name, term in each]
+        for each in pairs
+    ]
 
 
-def _members(columns: list[Findings]) -> dict[str, list[str]]:
-    """The coefficients that each term's or coefficient's name stands for."""
-    members = {name: [name] for name in _coefficient_names(columns)}
+def _names_and_terms(found: Findings) -> list[tuple[str, str]]:
+    design = found.model.design
+    spans = zip(design.terms.labels, design.spans, strict=True)
+    terms = {j: term for term, span in spans for j in span}
+    return [(name, terms.get(j, name)) for j, name in enumerate(design.names)]
+
+
+def _by_term(columns: list[Findings], own: list[list[str]]) -> dict[str, list[str]]:
+    """The coefficients that each term's name stands for."""
     by_term: dict[str, list[str]] = {}
-    for design in (found.model.design for found in columns):
+    for found, names in zip(columns, own, strict=True):
+        design = found.model.design
         for term, span in zip(design.terms.labels, design.spans, strict=True):
-            by_term.setdefault(term, []).extend(design.names[span.start : span.stop])
-    return members | by_term
+            by_term.setdefault(term, []).extend(names[span.start : span.stop])
+    return by_term
 
 
 def _check_known(argument: str, names: Iterable[str], known: Iterable[str]) -> None:

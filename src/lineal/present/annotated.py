@@ -11,7 +11,7 @@ import pandas as pd
 from lineal.present import escape
 from lineal.present.numbers import format_fixed, format_numbers
 from lineal.present.tables import PrintedTable
-from lineal.present.text import Grid, Part
+from lineal.present.text import Grid, Part, as_text
 
 _MOST_ROWS = 200
 _ENDS = 10  # rows shown at each end of a longer table
@@ -36,21 +36,32 @@ class AnnotatedTable(PrintedTable):
             return format_numbers([p if p <= 1 else math.nan for p in values], self.digits, "NA")
         return format_numbers(values, self.digits)
 
-    def _parts(self) -> list[Part]:
-        is_long = len(self) > _MOST_ROWS
-        shown = self.iloc[[*range(_ENDS), *range(-_ENDS, 0)]] if is_long else self
+    def _grid(self, shown: pd.DataFrame | None = None) -> Grid:
+        shown = self if shown is None else shown
         split = isinstance(self.index, pd.MultiIndex)
         rows = [" | ".join(map(str, key)) if split else str(key) for key in shown.index]
         headings = [str(name) for name in self.columns]
         columns = list(map(self._cells, headings, shown.to_numpy(dtype=float).T.tolist()))
-        for cells in [rows, *columns] * is_long:
+        for cells in [rows, *columns] * (len(shown) < len(self)):
             cells.insert(_ENDS, "...")
+        return Grid(rows, headings, columns)
+
+    def _parts(self) -> list[Part]:
+        is_long = len(self) > _MOST_ROWS
+        shown = self.iloc[[*range(_ENDS), *range(-_ENDS, 0)]] if is_long else self
         notes = [f"{len(self):,} rows in all"] * is_long + list(self.notes)
         return [
             *map(escape.terminal, self.heading),
-            Grid(rows, headings, columns),
+            self._grid(shown),
             *map(escape.terminal, ["", *notes] if notes else []),
         ]
 
     def _is_numeric(self) -> bool:
         return not self.empty and all(dtype.kind == "f" for dtype in self.dtypes)
+
+
+def limits_text(limits: pd.DataFrame) -> str:
+    """The table of `confint`, as R prints it."""
+    table = AnnotatedTable(limits)
+    table.digits = 7
+    return as_text(["Confidence intervals:", table._grid(), ""])

@@ -108,6 +108,8 @@ def means_table(means: Means, level: float, response: Node, errors: str | None) 
     context = [f"Nesting: {', '.join(means.nesting)}"] if means.nesting else []
     if means.averaged:
         context.append(f"Results are averaged over the levels of: {', '.join(means.averaged)}")
+    if means.interacts:
+        context.append("NOTE: Results may be misleading due to involvement in interactions")
     if not isinstance(response, Name):
         context.append(f"Results are given on the scale of {response.text}.")
     if errors:

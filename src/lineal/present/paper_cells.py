@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from lineal.errors import printable
+from lineal.inference.covariance import Covariance
 from lineal.inference.estimates import confidence_limits, goodness
 from lineal.inference.summary import Findings
 from lineal.present.numbers import STARS, format_fixed
@@ -19,10 +21,16 @@ _PAPER_STARS = STARS[:3]  # a paper has no use for R's dot
 
 
 def coefficient_cells(
-    found: Findings, shown: list[str], below: str, level: float, digits: int, stars: bool
+    found: Findings,
+    names: list[str],
+    shown: list[str],
+    below: str,
+    level: float,
+    digits: int,
+    stars: bool,
 ) -> dict[str, tuple[Cell, Cell]]:
-    """For each coefficient, its estimate and what stands below it."""
-    place = {name: j for j, name in enumerate(found.model.design.names)}
+    """For each coefficient, its estimate and what stands below it. `names` are the fit's."""
+    place = {name: j for j, name in enumerate(names)}
     table = found.table()
     limits = confidence_limits(found.covariance, level) if below == "ci" else table[:0]
     cells = dict.fromkeys(shown, (Cell(), Cell()))
@@ -52,8 +60,20 @@ def measure_rows(columns: list[Findings], digits: int) -> list[Row]:
         "Residual SE": [Cell(_number(found.sigma, digits)) for found in columns],
     }
     if any(found.covariance.label for found in columns):
-        rows["Standard errors"] = [word(found.covariance.label or "classical") for found in columns]
+        rows["Standard errors"] = [word(_errors(found.covariance)) for found in columns]
+    if any(found.covariance.clusters for found in columns):
+        counts = (found.covariance.clusters for found in columns)
+        rows["Clusters"] = [Cell(" and ".join(f"{n:,}" for _, n in each)) for each in counts]
     return [[word(name), *cells] for name, cells in rows.items()]
+
+
+def _errors(covariance: Covariance) -> str:
+    """The covariance's label, short enough for a cell."""
+    label = covariance.label or "classical"
+    if not covariance.clusters:
+        return label
+    ways = " and ".join(printable(name) for name, _ in covariance.clusters)
+    return f"by {ways}{', HC0' * label.endswith('HC0')}"
 
 
 def footnote(below: str, level: float, stars: bool) -> str:

@@ -151,7 +151,7 @@ def _array(name: str, column: Column, escape: Callable[[str], str], widened: boo
         return pa.array(column.seconds, from_pandas=True)
     if isinstance(column, Time):
         missing = np.isnan(column.clock)
-        moments = np.round(np.nan_to_num(column.clock) * 1e6).astype("datetime64[us]")
+        moments = column.datetimes()
         dates = not (widened or (column.clock % SECONDS_PER_DAY > 0).any())
         return pa.array(moments.astype("datetime64[D]") if dates else moments, mask=missing)
     if isinstance(column, Matrix):

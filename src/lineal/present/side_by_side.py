@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from lineal.present import escape
+from lineal.present.markup import latex_number, pipe_table, tabular
 from lineal.present.text import pad_left, pad_right, width
 
 _RULE = "border-top: 1px solid"
@@ -68,10 +68,7 @@ class Comparison:
         rows = [
             [_markdown(cell) for cell in row] for row in (*self.head, *self.terms, *self.measures)
         ]
-        sizes = [max(3, *map(width, column)) for column in zip(*rows, strict=True)]
-        rows.insert(1, [":" + "-" * (size - 2) + "-:"[j > 0] for j, size in enumerate(sizes)])
-        lines = [f"| {' | '.join(map(pad_right, row, sizes))} |" for row in rows]
-        return "\n".join([*lines, "", escape.markdown(self.note), ""])
+        return "\n".join([*pipe_table(rows, centred=True), "", escape.markdown(self.note), ""])
 
     def to_html(self) -> str:
         """A `<table>` that needs no style sheet."""
@@ -100,16 +97,12 @@ class Comparison:
 
     def to_latex(self) -> str:
         r"""A `tabular` for a document that has `\usepackage{booktabs}`."""
-        count = len(self.head[0])
-        lines = [rf"\begin{{tabular}}{{l{'c' * (count - 1)}}}"]
-        for rule, rows in (("top", self.head), ("mid", self.terms), ("mid", self.measures)):
-            lines += [rf"\{rule}rule", *(" & ".join(map(_latex, row)) + r" \\" for row in rows)]
-        lines.append(r"\bottomrule")
-        lines += [
-            rf"\multicolumn{{{count}}}{{l}}{{\footnotesize {escape.latex(sentence)}}} \\"
-            for sentence in self.note.replace(". ", ".\n").splitlines()
+        groups = [
+            [list(map(_latex, row)) for row in rows]
+            for rows in (self.head, self.terms, self.measures)
         ]
-        return "\n".join([*lines, r"\end{tabular}", ""])
+        foot = list(map(escape.latex, self.note.replace(". ", ".\n").splitlines()))
+        return tabular("l" + "c" * (len(self.head[0]) - 1), groups, foot)
 
 
 def _aligned(column: Sequence[Cell]) -> list[str]:
@@ -138,5 +131,5 @@ def _markdown(cell: Cell) -> str:
 def _latex(cell: Cell) -> str:
     if not cell.is_number:
         return escape.latex(cell.text).replace("R²", "$R^2$")
-    text = re.sub(r"(?<!e)[-<]", r"$\g<0>$", cell.text)
-    return text + (f"$^{{{cell.stars}}}$" if cell.stars else "")
+    stars = f"$^{{{cell.stars}}}$" if cell.stars else ""
+    return latex_number(cell.text) + stars

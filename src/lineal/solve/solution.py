@@ -42,11 +42,21 @@ class Solution:
     growth: tuple[float, float]
     digits: float
 
+    @property
+    def uncentred_norms(self) -> Array:
+        """The lengths of X's columns and the responses, if `centre` is near their means."""
+        return np.asarray(np.hypot(self.norms, self.centre * self.norms[0]))
+
     def uncentre(self, centred: Array) -> Array:
         """Coefficients for Z, one set in each column, as coefficients for X."""
         result = centred.copy()
         result[:1] -= self.centre[: len(centred)] @ centred
         return result
+
+
+def pick(tolerances: Array | float, columns: Array) -> Array | float:
+    """The rank rule's tolerances for some of the columns."""
+    return tolerances[columns] if isinstance(tolerances, np.ndarray) else tolerances
 
 
 def solve(gram: Gram, tolerances: Array | float) -> Solution:

@@ -23,7 +23,7 @@ from lineal.design.design import Design
 from lineal.inference.covariance import row_norms
 from lineal.inference.estimates import f_p_value
 from lineal.solve.gram import Gram
-from lineal.solve.solution import Solution, solve
+from lineal.solve.solution import Solution, pick, solve
 
 
 class Extra(NamedTuple):
@@ -73,10 +73,6 @@ class Columns(NamedTuple):
         if _any_absorbed(both, last):
             return _difference(self.select(base).solve(), both), both
         return Extra.of(last_effects(both, last)), both
-
-
-def pick(tolerances: Array | float, columns: Array) -> Array | float:
-    return tolerances[columns] if isinstance(tolerances, np.ndarray) else tolerances
 
 
 def extra(model: Model, base: Array, added: Array) -> Extra:

@@ -22,10 +22,11 @@ from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.formula.tree import Name, Node
 from lineal.inference.comparing import recoding
-from lineal.inference.comparing.extra_squares import Columns, pick
+from lineal.inference.comparing.extra_squares import Columns
 from lineal.inference.comparing.recoding import CodedTerm
 from lineal.inference.comparing.refitting import Variables, recipe_for, request_for, rows_for
 from lineal.solve.gram import Gram
+from lineal.solve.solution import pick
 
 NamedTerm = tuple[str, ...]  # the texts of a term's variables
 

@@ -50,6 +50,12 @@ def update(
         arguments["env"] = arguments["env"] or {}
     request = replace(request, **arguments)
     if data is not None:
+        for name in ROW_ARGUMENTS:
+            if name not in arguments and not isinstance(getattr(request, name), str | None):
+                raise LinealError(
+                    f"The fit's `{name}` was an array, which belongs to the old rows. "
+                    f"Give `{name}=` for the new data, or `{name}=None`."
+                )
         request = replace(request, data_label=data_label(data))
         return fit_model(request, open_rows(request, data))
     given = (getattr(request, name) for name in ROW_ARGUMENTS)

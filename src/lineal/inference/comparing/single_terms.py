@@ -21,12 +21,11 @@ from lineal.inference.comparing.extra_squares import (
     as_frame,
     deletions,
     f_tests,
-    pick,
     squared,
 )
 from lineal.inference.comparing.pool import NamedTerm, Pool, named_terms
 from lineal.inference.comparing.refitting import Variables
-from lineal.solve.solution import Solution
+from lineal.solve.solution import Solution, pick
 
 TESTS = (None, "none", "F", "Chisq")
 #: A residual at least this share of what it came from has lost few digits, and is surely not zero.
@@ -165,7 +164,7 @@ def _as_responses(columns: Columns, p: int) -> tuple[Solution, list[bool]]:
     gram = replace(gram, responses=len(gram.centre) - p)
     joint = Columns(gram, pick(tolerances, np.arange(p))).solve()
     centred = joint.norms[p:]
-    whole = np.hypot(centred, joint.centre[p:] * joint.norms[0]) if gram.intercept else centred
+    whole = joint.uncentred_norms[p:]
     least = max(_CLEAR_OF_ZERO, float(np.max(tolerances, initial=0)) / _CLEAR) * whole
     if gram.slices == 1:
         least = np.maximum(least, _CLEAR * centred)

@@ -37,11 +37,13 @@ from lineal.design.monomials import monomials
 from lineal.errors import DataError, LinealError, LinealWarning, quoted, suggestion, warn
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import has_dot
+from lineal.formula.tree import Call
 from lineal.inference.covariance import unscaled
 from lineal.inference.groups.partition import Members, partition
 from lineal.inference.groups.results import GroupResults
 from lineal.solve.batch import Batch, Solutions, solve_batch
 
+_LEVEL_NUMBERS = ("as.numeric", "as.integer")
 _BATCH_VALUES = 2**19
 _MOST_WORK = 2**21  # rows times columns², beyond which a group is faster on its own
 _SIZE_STEP = 1.2  # the groups of a batch differ in size by at most this factor
@@ -57,11 +59,18 @@ class Groups:
     keys: pd.Index[Any]
     places: Array = field(repr=False)  # by row of the source: its group, or -1
 
-    @property
+    @cached_property
     def learn_apart(self) -> bool:
         """Whether some transform's value in a row depends on the group's other rows."""
-        scope = self.rows.recipe.scope
-        return bool(scope.from_rows or scope.functions)
+        recipe, scope = self.rows.recipe, self.rows.recipe.scope
+        numbers_levels = any(
+            isinstance(node, Call)
+            and node.function in _LEVEL_NUMBERS
+            and scope.state.get(node.text)
+            for root in recipe.nodes
+            for node in root.walk()
+        )
+        return bool(scope.from_rows or scope.functions or numbers_levels)
 
     @cached_property
     def members(self) -> Members:

@@ -75,7 +75,7 @@ def _keys(source: HeldSource, name: str, rows: Array) -> tuple[pd.Index[Any], Ar
         labels = (False, True) if column.kind == "logical" else column.labels
         values = pd.Index(labels).take(column.codes)
     elif isinstance(column, Time):
-        ranks, values = column.seconds, pd.to_datetime(np.round(column.clock * 1e6), unit="us")
+        ranks, values = column.seconds, column.datetimes()
     else:
         ranks = values = np.asarray(column)
     table = getattr(source.table.source, "table", None)

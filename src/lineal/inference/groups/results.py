@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from lineal.arrays import Array
-from lineal.core.labels import labels
+from lineal.core.labels import labels, mixed_table
 from lineal.design.design import Design
 from lineal.errors import DataError, LinealError, check_level, listed, quoted, warn
 from lineal.inference.estimates import f_p_value, t_p_value
@@ -169,4 +169,4 @@ class GroupResults:
             f"by_{name}" if name in table else name: keys.get_level_values(i)
             for i, name in enumerate(keys.names)
         }
-        return pd.DataFrame(front | table)
+        return mixed_table(front | table)

@@ -22,11 +22,11 @@ from lineal.design.layout import MAX_COLUMNS
 from lineal.design.values import categories, numbers
 from lineal.errors import LinealError, listed, quoted
 from lineal.inference.covariance import Covariance, row_norms
+from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
 from lineal.inference.means import nesting
 from lineal.inference.means.nesting import Family
 from lineal.inference.means.reference_grid import Axis, Grid, reference_grid
-from lineal.inference.prediction import Estimability
 from lineal.inference.row_variances import nonnegative
 
 MOST_CELLS = 5_000_000
@@ -55,6 +55,7 @@ class Means:
     is_perfect: bool
     averaged: tuple[str, ...]
     nesting: tuple[str, ...]
+    interacts: bool  # whether these axes, together, interact with one that is not shown
 
     @property
     def determined(self) -> Array:
@@ -157,7 +158,12 @@ def _means(
         model.is_perfect,
         tuple(x.name for a, x in enumerate(grid.axes) if a not in visible and len(x.labels) > 1),
         tuple(f"{names[a]} %in% {'*'.join(names[b] for b in parents[a])}" for a in parents),
+        not parents and any(_interacts(grid, term, visible) for term in design.terms.terms),
     )
+
+
+def _interacts(grid: Grid, term: Sequence[int], visible: list[int]) -> bool:
+    return len(term) > 1 and {a for v in term for a in grid.needs[v]} > set(visible)
 
 
 def _with_meat(covariance: Covariance, root: Array, own: Any) -> tuple[Array, Array | None, Any]:
@@ -180,9 +186,8 @@ def _null_directions(model: Model) -> Array:
     if model.rank == model.design.width:
         return np.empty((model.rank, 0))
     estimability = Estimability(model)
-    null = estimability.null.copy()
-    null[0] += model.solution.centre[:-1] @ null
-    return np.asarray(null / np.where(estimability.allowed > 0, estimability.allowed, 1e-12))
+    allowed = estimability.allowed
+    return np.asarray(estimability.centred_null / np.where(allowed > 0, allowed, 1e-12))
 
 
 def _cells(family: Family, visible: list[int]) -> _Cells:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from lineal.design.levels import in_order, join_labels
 from lineal.design.values import numbers
 from lineal.errors import Span
 from lineal.formula.tree import Name
-from lineal.inference.prediction import column_means
+from lineal.inference.term_shares import column_means
 
 
 class _Summary(NamedTuple):
@@ -30,18 +30,35 @@ class _Summary(NamedTuple):
 def known_means(model: Model, names: Collection[str]) -> dict[str, Column]:
     """The means that the cross-products already hold: of plain columns with over two values."""
     design, rows = model.design, model.rows
-    if model.is_weighted or not design.intercept or rows is None or rows.source.is_small:
+    if model.is_weighted or not design.intercept or (rows is not None and rows.source.is_small):
         return {}
-    sample = rows.sample().complete()
     means = column_means(model) + model.solution.centre[: design.width]
-    found: dict[str, Column] = {}
+    return {node.name: means[span] for node, span in _many_valued(model) if node.name in names}
+
+
+def _many_valued(model: Model) -> Iterator[tuple[Name, range]]:
+    """The terms that are a plain column known to have over two values, and their places."""
+    design, state = model.design, model.recipe.scope.state
+    sample = None if model.rows is None else model.rows.sample().complete()
     for (v, *others), span in zip(design.terms.terms, design.spans, strict=True):
-        node, values = design.terms.variables[v], sample.values[v]
-        if others or not isinstance(node, Name) or not isinstance(values, np.ndarray):
+        node = design.terms.variables[v]
+        if others or not isinstance(node, Name):
             continue
-        if node.name in names and len(_up_to_three(numbers(values))) > 2:
-            found[node.name] = means[span]
-    return found
+        values = None if sample is None else sample.values[v]
+        seen = isinstance(values, np.ndarray) and len(_up_to_three(numbers(values))) > 2
+        if seen or state.get(node.text, {}).get("many_valued"):
+            yield node, span
+
+
+def noting_many_valued(model: Model) -> Model:
+    """The model with what `known_means` needs once the rows are gone. Sums cannot tell it."""
+    scope = model.recipe.scope
+    noted = {
+        node.text: {**scope.state.get(node.text, {}), "many_valued": True}
+        for node, _ in _many_valued(model)
+    }
+    scope = replace(scope, state=scope.state | noted)
+    return replace(model, recipe=replace(model.recipe, scope=scope))
 
 
 def survey(

@@ -27,12 +27,12 @@ from lineal.design.values import categories
 from lineal.formula.tree import Name
 from lineal.inference.by_block import positions
 from lineal.inference.covariance import classical
+from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
 from lineal.inference.plotting.choosing import MOST_PANELS, chosen
 from lineal.inference.plotting.clouds import Cloud, Table, View
 from lineal.inference.plotting.inputs import Input, columns_at, described, inputs_of
 from lineal.inference.plotting.survey import scattered, survey
-from lineal.inference.prediction import Estimability
 
 MOST_COLOURS = 8
 _CURVE_POINTS = 150

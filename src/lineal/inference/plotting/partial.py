@@ -19,7 +19,7 @@ from lineal.inference.plotting.clouds import Cloud, Table, View
 from lineal.inference.plotting.inputs import Input, inputs_of
 from lineal.inference.plotting.lowess import Curve
 from lineal.inference.plotting.survey import checked_marks, scattered, survey
-from lineal.inference.prediction import term_multiplier
+from lineal.inference.term_shares import term_multiplier
 
 
 class AddedVariable(NamedTuple):

@@ -26,7 +26,8 @@ from lineal.inference.testing.results import require_residuals
 from lineal.rng import Rng
 
 KINDS = ("cases", "residuals", "wild")
-MOST_VALUES = 2**28  # of the basis, and of the replicates, which are both held in memory
+MOST_VALUES = 2**28  # held in memory for the rows, and for the replicates
+_COPIES, _VECTORS = 3, 12  # at most: of the basis, and further numbers for each row
 _AT_ONCE = 2**20  # values in a batch of replicates
 _MOST_PRODUCTS = 2**25
 _SINGULAR = 1e-10
@@ -80,9 +81,13 @@ class _Sample:
 
     def __init__(self, model: Model) -> None:
         solution, basis = model.solution, Basis.of(model)
-        rows = np.hstack(list(model.map(basis, width=solution.root.shape[1])))
-        self.levels, self.n = basis.levels, model.n
-        self.errors, self.q = rows[0], rows[1 : -2 if self.levels else None]
+        self.levels, self.n, k = basis.levels, model.n, solution.root.shape[1]
+        rows, at = np.empty((k + 1 + 2 * bool(self.levels), self.n)), 0
+        for piece in model.map(basis, width=k):
+            place = rows[:, at : at + piece.shape[1]]
+            place[:k], place[k], place[k + 1 :] = piece[1 : k + 1], piece[0], piece[k + 1 :]
+            at += piece.shape[1]
+        self.q, self.errors, self.q_and_errors = rows[:k], rows[k], rows[: k + 1]
         self.back = model.sigma * solution.uncentre(solution.root)
         leverage = np.einsum("ij,ij->j", self.q, self.q)
         if self.levels:
@@ -156,7 +161,7 @@ def bootstrap(model: Model, count: int, rng: Rng, kind: str) -> Replicates:
     p, k = model.design.width, model.solution.root.shape[1]
     if not model.rank:
         raise LinealError("`bootstrap` has nothing to resample: the fit has no coefficients.")
-    if (values := max(model.n * (k + 1), count * p)) > MOST_VALUES:
+    if (values := max(model.n * (_COPIES * k + _VECTORS), count * p)) > MOST_VALUES:
         raise LinealError(
             f"`bootstrap` would hold {values:,} numbers in memory; the limit is {MOST_VALUES:,}. "
             'At this size, `vcov="HC3"` gives much the same errors.'
@@ -201,7 +206,8 @@ def _wild(sample: _Sample) -> tuple[_Draw, Array]:
 
 def _cases(sample: _Sample) -> tuple[_Draw, Array]:
     """Rows drawn with replacement. The acceleration is the jackknife's."""
-    n, columns = sample.n, np.vstack([sample.q, sample.errors])
+    n, columns = sample.n, sample.q_and_errors
+    skewness = sample.skewness(sample.inflated(1))  # first, so that its copies are gone
     products = _pair_products(columns)
 
     def draw(rng: Rng, count: int) -> Array:
@@ -222,7 +228,7 @@ def _cases(sample: _Sample) -> tuple[_Draw, Array]:
         levels[(weights == 0) & (sample.size > 0)] = np.nan
         return _undetermined(sample, sample.changes(along, levels), null, means[:, :-1])
 
-    return draw, sample.skewness(sample.inflated(1))
+    return draw, skewness
 
 
 def _pair_products(columns: Array) -> Callable[[Array], Array]:
@@ -230,7 +236,9 @@ def _pair_products(columns: Array) -> Callable[[Array], Array]:
     first, second = np.triu_indices(len(columns))
     if len(columns) > 16 or len(first) * columns.shape[1] > _MOST_PRODUCTS:
         return partial(_each_gram, np.ascontiguousarray(columns.T))
-    pairs, place = columns[first] * columns[second], np.empty((len(columns),) * 2, dtype=int)
+    pairs, place = np.empty((len(first), columns.shape[1])), np.empty((len(columns),) * 2, int)
+    for pair, i, j in zip(pairs, first, second, strict=True):
+        np.multiply(columns[i], columns[j], out=pair)
     place[first, second] = place[second, first] = np.arange(len(first))
     return lambda times: (times @ pairs.T)[:, place]
 

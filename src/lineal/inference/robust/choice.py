@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import compress
 from typing import Any
 
@@ -70,7 +71,8 @@ def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
         meat *= (model.n - 1) / max(1, model.df_residual)
     parts = [f"{printable(name)} ({n:,} clusters)" for name, n in zip(ways, counts, strict=True)]
     label = f"clustered by {' and '.join(parts)}{', HC0' * (kind == 'HC0')}"
-    covariance = _sandwich(model, meat, label, min(counts) - 1)
+    clusters = tuple(zip(ways, counts, strict=True))
+    covariance = replace(_sandwich(model, meat, label, min(counts) - 1), clusters=clusters)
     if len(ways) > 1 and model.df_residual:
         negative = np.flatnonzero(np.isnan(covariance.standard_errors()) & model.solution.kept)
         if len(negative):

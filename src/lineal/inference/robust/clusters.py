@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.core.caller import caller_variables
 from lineal.core.model import FitBlock, Model
 from lineal.data.memory import MemorySource, column_length, from_mapping
 from lineal.design.matrix import multiplier
@@ -34,7 +35,6 @@ _CHUNK_VALUES = 2**20
 
 def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
     """What the user gave as `cluster`: a name, an array, a list of either, or a DataFrame."""
-    source = model.source
     if isinstance(cluster, pd.DataFrame):
         cluster = [column for _, column in cluster.items()]
     several = isinstance(cluster, list | tuple) and not _are_labels(model, cluster)
@@ -47,17 +47,25 @@ def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
     ways = {}
     for place, one in enumerate(given, 1):
         if isinstance(one, str):
-            if one not in (*source.names, *getattr(source, "extra", ())):
-                advice = suggestion(one, source.names)
-                raise DataError(
-                    f"The data has no column {quoted(one)} to cluster by. {advice}", one
-                )
-            ways[one] = by_column(source, one)
+            ways[one] = _from_name(model, one)
         else:
             name = str(getattr(one, "name", None) or "cluster")
             name = f"{name} {place}" if name in ways or name in map(_text, given) else name
             ways[name] = _from_array(model, one, name)
     return ways
+
+
+def _from_name(model: Model, name: str) -> Grouping:
+    """A column of the data; or, if the fit was made without `data`, a variable of the caller's."""
+    source, request = model.source, model.request
+    if name in (*source.names, *getattr(source, "extra", ())):
+        return by_column(source, name)
+    if request.data_label is None:
+        values = request.env.get(name, caller_variables().get(name))
+        if column_length(values) is not None:
+            return _from_array(model, values, name)
+    advice = suggestion(name, source.names)
+    raise DataError(f"The data has no column {quoted(name)} to cluster by. {advice}", name)
 
 
 def _are_labels(model: Model, entries: Sequence[Any]) -> bool:

@@ -14,8 +14,8 @@ from lineal.arrays import Array
 from lineal.core.model import Model
 from lineal.errors import LinealError, listed
 from lineal.inference.covariance import Covariance, row_norms
+from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import f_p_value
-from lineal.inference.prediction import Estimability
 from lineal.inference.testing.equations import Equations
 from lineal.inference.testing.results import Test, require_residuals
 

@@ -27,7 +27,7 @@ def meaning(sheet: Worksheet, j: int) -> str:
 def _aliased(sheet: Worksheet, j: int) -> str:
     solution = sheet.model.solution
     shares = np.abs(solution.dependence[:, np.count_nonzero(~solution.kept[:j])])
-    shares *= np.hypot(solution.norms, solution.centre * solution.norms[0])[:-1]
+    shares *= solution.uncentred_norms[:-1]
     needed = np.flatnonzero(shares > 1e-8 * shares.max())
     if not len(needed):
         return "it is zero in every row"

@@ -1,0 +1,75 @@
+"""What a rank-deficient fit determines, and NaN for the new rows that it does not."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.core.by_row import UNDETERMINED, RowTask, by_new_row, by_row, warn_undetermined
+from lineal.core.model import FitBlock, Model
+from lineal.core.rows import Rows
+from lineal.design.matrix import multiplier
+
+_ESTIMABLE = 1e-6
+_DRIFT = 1e-9  # the error of a dependence, which grows with a row's distance from the data
+_ROUNDING = 1e-12
+
+
+class Estimability:
+    """Which rows a rank-deficient fit determines: those that obey its columns' dependences."""
+
+    def __init__(self, model: Model) -> None:
+        design, solution, p = model.design, model.solution, model.design.width
+        centre, aliased = solution.centre[:p], ~solution.kept
+        self.null = -solution.dependence
+        self.null[aliased] = np.eye(self.null.shape[1])
+        self.centred_null = null = self.null.copy()  # the same combinations, of the centred columns
+        null[:1] += centre @ self.null
+        weight = math.exp(model.tally.log_weights / model.n)
+        typical = solution.norms[:p] / (
+            solution.norms[0] if design.intercept else math.sqrt(model.n) * math.sqrt(weight)
+        )
+        # A row may stray ten times as far as the rank rule let the fit's own rows. For a column
+        # far from zero, such as a timestamp times a factor, that is a far smaller share of it.
+        tolerances = np.broadcast_to(model.tolerances, p)[aliased]
+        far = tolerances < model.request.tol
+        share = np.where(far, 10 * tolerances, max(_ESTIMABLE, 10 * model.request.tol))
+        spread = typical @ np.abs(null)
+        self.allowed = share * spread + _ROUNDING * (spread + np.abs(centre) @ np.abs(self.null))
+        self.centred = multiplier(design, null)
+        self.drift = multiplier(design, np.abs(null) * np.where(far, _ROUNDING, _DRIFT))
+
+    def of_rows(self, block: FitBlock) -> Array:
+        allowed = self.allowed[:, None] + np.abs(block.times(self.drift))
+        return np.asarray((np.abs(block.times(self.centred)) <= allowed).all(axis=0))
+
+    def of_combinations(self, combinations: Array) -> Array:
+        """For each row of weights on the coefficients of X."""
+        allowed = _ESTIMABLE * np.abs(combinations) @ np.abs(self.null) + 1e-3 * self.allowed
+        return np.asarray((np.abs(combinations @ self.null) <= allowed).all(axis=1))
+
+
+def where_determined(
+    model: Model, rows: Rows | None, task: RowTask, names: list[str], width: int, extra: list[str]
+) -> pd.DataFrame:
+    """`task` on the new `rows`, or on the fit's own."""
+    if rows is None:
+        return by_row(model, task, names, width=width, extra=extra)
+    if model.rank == model.design.width:
+        return by_new_row(model, rows, task, names, width, extra)
+    task = partial(_if_determined, Estimability(model), task)
+    width += model.design.width - model.rank
+    table = by_new_row(model, rows, task, [*names, UNDETERMINED], width, extra)
+    undetermined = table.index[table.pop(UNDETERMINED) == 1]
+    if len(undetermined):
+        warn_undetermined(len(undetermined), undetermined[0])
+    return table
+
+
+def _if_determined(estimability: Estimability, task: RowTask, block: FitBlock) -> Array:
+    determined = estimability.of_rows(block)
+    return np.vstack([np.where(determined, task(block), np.nan), ~determined])
