@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matching import assert_matches, expected
+from scipy.interpolate import BSpline
 from shelf import quiet_lm, trial
 
 import lineal
@@ -137,13 +138,21 @@ def test_a_python_function_sees_the_whole_column(data):
         fit.predict(data)
 
 
-def test_quantiles_are_exact_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr("lineal.design.functions.statistics._SORTABLE", 5)
+@pytest.mark.parametrize("gathered", [0, 5, 200, 10**6])
+@pytest.mark.parametrize("share", [0, 0.001, 0.37, 0.5, 1])
+def test_quantiles_are_exact_in_bounded_memory(monkeypatch, gathered, share):
+    monkeypatch.setattr("lineal.design.functions.quantiles.MAX_GATHERED", gathered)
     rng = np.random.default_rng(0)
-    for x in (rng.standard_cauchy(999), 1.7e9 + rng.random(1000), rng.integers(-2, 3, 1000) * 1.0):
+    for x in (
+        rng.standard_cauchy(999),
+        1.7e9 + rng.random(1000),
+        rng.integers(-2, 3, 1000) * 1.0,
+        rng.choice([-1e300, -0.0, 0.0, 5e-324, 1e-300], 300),
+        np.full(300, 2.5),
+    ):
         with lineal.options(block_rows=128):
-            shifted = model_matrix("~ I(0 * x + quantile(x, 0.37))", {"x": x})
-        assert shifted.iloc[0, 1] == pytest.approx(np.quantile(x, 0.37), rel=1e-15)
+            shifted = model_matrix(f"~ I(0 * x + quantile(x, {share}))", {"x": x})
+        assert shifted.iloc[0, 1] == pytest.approx(np.quantile(x, share), rel=1e-15, abs=0)
 
 
 def test_any_string_fits_or_raises_a_lineal_error(data):
@@ -235,3 +244,16 @@ def test_a_formula_of_5000_terms():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(3, 5000)), columns=names)
     assert list(model_matrix("~ " + " + ".join(names), table))[1:] == names
     assert quiet_lm(f"x0 ~ I({' + '.join(names)})", table).rank() == 2
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3, 5])
+@pytest.mark.parametrize("knots", [[], [0.3], [-1, -1, 0.2, 1.5], [0.5, 0.5, 0.5]])
+def test_b_splines_are_scipys(degree, knots):
+    x = np.append(np.random.default_rng(3).uniform(-2.5, 2.5, 20_001), [-2, 2, *knots])
+    listed = f"knots = c({', '.join(map(str, knots))}), " * bool(knots)
+    call = f"bs(x, {listed}degree = {degree}, intercept = TRUE, Boundary.knots = c(-2, 2))"
+    every = [-2] * (degree + 1) + knots + [2] * (degree + 1)
+    want = BSpline(every, np.eye(len(every) - degree - 1), degree)(x)
+    got = model_matrix(f"~ 0 + {call}", {"x": x}).to_numpy()
+    np.testing.assert_allclose(got, want, rtol=1e-13, atol=1e-14)
+    assert ((got == 0) == (want == 0)).all()

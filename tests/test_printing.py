@@ -124,7 +124,7 @@ def test_a_perfect_fit_prints_no_rounding_noise():
 @pytest.mark.parametrize("gathered", [10**6, 50, 2], ids=["sorted", "binned", "refined"])
 @pytest.mark.parametrize("kind", ["normal", "ties", "outlier"])
 def test_residual_quantiles_are_exact(monkeypatch, gathered, kind):
-    monkeypatch.setattr(quantiles, "MAX_GATHERED", gathered)
+    monkeypatch.setattr("lineal.design.functions.quantiles.MAX_GATHERED", gathered)
     rng = np.random.default_rng(2)
     y = rng.integers(3, size=502) * 1.0 if kind == "ties" else rng.normal(size=502)
     y[7] += 1e9 * (kind == "outlier")

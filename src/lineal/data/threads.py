@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,6 +17,8 @@ from lineal.data.settings import thread_count
 
 A = TypeVar("A")
 T = TypeVar("T")
+
+_IDLE: dict[tuple[int, int], ThreadPoolExecutor] = {}
 
 
 @cache
@@ -60,8 +64,7 @@ def quietly(task: Callable[[A], T], item: A) -> T:
 def ordered_map(task: Callable[[A], T], items: Iterable[A]) -> Iterator[T]:
     """`task` of each item, on all threads, never far ahead of the consumer."""
     threads = thread_count()
-    with serial_blas:
-        pool = ThreadPoolExecutor(threads, thread_name_prefix="lineal")
+    with serial_blas, _pool(threads) as pool:
         pending: deque[Future[T]] = deque()
         try:
             for item in items:
@@ -71,4 +74,17 @@ def ordered_map(task: Callable[[A], T], items: Iterable[A]) -> Iterator[T]:
             while pending:
                 yield pending.popleft().result()
         finally:
-            pool.shutdown(cancel_futures=True)
+            # From the last, since a task may be waiting for the one before it.
+            wait([future for future in reversed(pending) if not future.cancel()])
+
+
+@contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads for one pass alone. They are kept for the next: starting them is slow."""
+    key = os.getpid(), threads  # a forked process has lost its parent's threads
+    pool = _IDLE.pop(key, None) or ThreadPoolExecutor(threads, thread_name_prefix="lineal")
+    try:
+        yield pool
+    finally:
+        _IDLE.clear()
+        _IDLE[key] = pool

@@ -231,6 +231,9 @@ def row_norms(matrix: Array) -> Array:
     """Each row's length, even where its square is beyond float64."""
     with np.errstate(all="ignore"):
         norms = np.sqrt(np.vecdot(matrix, matrix))
+    few = norms.tolist() if len(norms) < _FEW_COLUMNS else [0.0]  # then Python is the quicker
+    if min(few, default=1) > 1 / _SAFE and sum(few) < _SAFE:
+        return np.asarray(norms)
     risky = ~((norms > 1 / _SAFE) & (norms < _SAFE))
     if risky.any():
         norms[risky] = np.hypot.reduce(matrix[risky], axis=1, initial=0)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.caching import cached_property
-from lineal.core.labels import labels
+from lineal.core.labels import float_table, labels
 from lineal.errors import quoted, suggestion
 from lineal.inference.covariance import unscaled
 from lineal.inference.summary import Findings
@@ -39,7 +39,7 @@ class Summary(Printed):
         table, names = self._found.table(), self._kept_names()
         if len(names) < table.shape[1]:
             table = table[:, self._found.model.solution.kept]
-        return pd.DataFrame(table.T, names, labels(COEFFICIENT_HEADINGS), copy=False)
+        return float_table(table, names, COEFFICIENT_HEADINGS)
 
     @property
     def aliased(self) -> pd.Series[Any]:

@@ -13,7 +13,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -44,24 +44,37 @@ def learn_recurrence(x: Stream, degree: int) -> dict[str, Any]:
 
 
 def _last_sums(state: dict[str, Any], column: Column) -> Array:
-    values = present(column)
-    last = orthonormal(state, values)[-1]
-    z = (values - state["center"]) / state["scale"]
-    return np.array([last @ last, (z * last) @ last])
+    z = _standardized(state, present(column))
+    last = _recur(state, z)[-1]
+    return np.array([last.dot(last), np.multiply(z, last, out=z).dot(last)])
 
 
 def orthonormal(state: dict[str, Any], x: Array) -> Array:
     """The polynomials of degree 1 and up at `x`, a row each."""
-    z = (x - state["center"]) / state["scale"]
-    basis = np.empty((len(state["a"]) + 1, len(x)))
-    basis[0] = 1 / math.sqrt(state["n"])
-    for k, (a, b) in enumerate(zip(state["a"], state["b"], strict=True)):
-        following = np.subtract(z, a, out=basis[k + 1])
-        following *= basis[k]
-        if k:
-            following -= state["b"][k - 1] * basis[k - 1]
-        following /= b
-    return basis[1:]
+    return _recur(state, _standardized(state, x))
+
+
+def _standardized(state: dict[str, Any], x: Array) -> Array:
+    z: Array = x - state["center"]
+    z /= state["scale"]
+    return z
+
+
+def _recur(state: dict[str, Any], z: Array) -> Array:
+    basis = np.empty((len(state["a"]), len(z)))
+    before: Array | float = 0.0
+    last: Array | float = 1 / math.sqrt(state["n"])
+    for following, a, b, b_before in zip(
+        basis, state["a"], state["b"], [0, *state["b"]], strict=False
+    ):
+        np.subtract(z, a, out=following)
+        following *= last
+        if b_before:
+            following -= b_before * before
+        if b != 1:
+            following *= 1 / b
+        before, last = last, following
+    return basis
 
 
 def _learn(x: Any, more: list[Any], degree: Any = 1, raw: Any = False) -> dict[str, Any]:
@@ -84,6 +97,7 @@ def _powers(x: Array, degree: int) -> Array:
     return powers
 
 
+@lru_cache(maxsize=64)
 def exponents(variables: int, degree: int) -> list[tuple[int, ...]]:
     """Each column's degree in each variable; the first variable's changes fastest."""
     picks = itertools.combinations_with_replacement(range(variables + 1), degree)

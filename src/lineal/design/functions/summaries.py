@@ -11,7 +11,7 @@ import numpy as np
 
 from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time
 from lineal.design.functions.base import Function, Stream, stream
-from lineal.design.functions.statistics import Moments, finite_moments, moments, quantiles
+from lineal.design.functions.statistics import Moments, finite_moments, moments, quantiles_of
 from lineal.design.values import UnsuitableError, constants, flag, scalar, vector
 
 _FROM_MOMENTS: dict[str, Callable[[Moments], float]] = {
@@ -45,10 +45,7 @@ def _learn_quantile(x: Any, probs: Any = None, na_rm: Any = False) -> list[float
     shares = np.linspace(0, 1, 5) if probs is None else constants(probs, "probs")
     if ((shares < 0) | (shares > 1)).any():
         raise UnsuitableError("`probs` must lie between 0 and 1.")
-    found = _usable_moments(stream(x), na_rm)
-    if not found.n:
-        return [math.nan] * len(shares)
-    return quantiles(stream(x), shares.tolist(), found.low, found.high)
+    return quantiles_of(stream(x), _usable_moments(stream(x), na_rm), shares.tolist())
 
 
 def _learn_median(x: Any, na_rm: Any = False) -> float:
