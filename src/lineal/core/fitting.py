@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.blas import serial_blas
 from lineal.core import panels, rank
 from lineal.core.assemble import assemble
 from lineal.core.cautions import warn_about
@@ -17,7 +18,6 @@ from lineal.core.request import Request
 from lineal.core.rows import Rows
 from lineal.core.screening import check_tally, gappy_variables
 from lineal.core.totals import Pass, Totals
-from lineal.data.threads import serial_blas
 from lineal.design.layout import lay_out, shapes_of
 from lineal.errors import DataError, FormulaError
 from lineal.solve.gram import Gram

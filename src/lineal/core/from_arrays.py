@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from lineal.arrays import Array
 from lineal.core.request import Request
 from lineal.data.columns import Matrix
 from lineal.data.from_python import from_python
 from lineal.data.memory import column_length, library_of
+from lineal.data.threads import ordered_map
 from lineal.errors import DataError, LinealError
 
 MATRIX = "X"
 ARRAYS_LABEL = "list(X, y)"
+_FIRST_ROWS, _RUN = 1024, 1 << 17
 
 
 def array_problem(x: Any, y: Any, weights: Any, tol: float) -> tuple[Request, dict[str, Any]]:
@@ -24,10 +27,18 @@ def array_problem(x: Any, y: Any, weights: Any, tol: float) -> tuple[Request, di
         raise DataError("`X` has no columns.", MATRIX)
     if column_length(y) != values.shape[1]:
         raise DataError(f"`X` has {values.shape[1]:,} rows, so `y` must have as many.", "y")
-    intercept = bool((values[0, :64] == 1).all() and (values[0] == 1).all())
+    intercept = _all_ones(values[0])
     table = {"y": y, MATRIX: Matrix(values[intercept:], matrix.names[intercept:])}
     formula = "y ~ 0 + X" if not intercept else "y ~ X" if len(values) > 1 else "y ~ 1"
     return Request(formula, weights, tol=tol, data_label=ARRAYS_LABEL), _labelled(x, table)
+
+
+def _all_ones(column: Array) -> bool:
+    """On all threads, since in a matrix stored by rows this touches as much memory as the fit."""
+    if not (column[:_FIRST_ROWS] == 1).all():
+        return False
+    rest = [column[at : at + _RUN] for at in range(_FIRST_ROWS, len(column), _RUN)]
+    return all([*(ordered_map if len(rest) > 1 else map)(lambda run: (run == 1).all(), rest)])
 
 
 def as_matrix(x: Any) -> Matrix:
@@ -53,7 +64,7 @@ def new_arrays(x: Any, intercept: bool, width: int) -> dict[str, Any]:
     values, names = (matrix := as_matrix(x)).values, matrix.names
     if len(values) != width:
         raise DataError(f"The new rows have {len(values)} columns, not {width}.", MATRIX)
-    if intercept and not (values[0] == 1).all():
+    if intercept and not _all_ones(values[0]):
         raise DataError(
             "The first column of `X` was all ones, so that of new rows must be.", MATRIX
         )

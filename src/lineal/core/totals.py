@@ -27,7 +27,7 @@ from lineal.solve.cells import CellPlan
 
 _MOST_BLOCK_ROWS, _MOST_BLOCK_VALUES = 2**19, 2**22
 _SHARES = 4  # blocks come in multiples of this, so that 2 or 4 threads finish together
-_EXACT_VALUES = 2**17
+_EXACT_VALUES = 2**19
 
 
 @dataclass(slots=True)

@@ -13,6 +13,8 @@ from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time, labelled,
 from lineal.data.from_python import from_python
 from lineal.errors import DataError, quoted
 
+_NAN = pa.scalar(np.nan)
+
 
 def is_text(kind: Any) -> bool:
     return bool(
@@ -57,24 +59,12 @@ def from_arrow(array: Any, name: str) -> Column:
 
 
 def _numbers(array: Any) -> Array:
-    """Straight from the buffers, since Arrow is slow at turning nulls into NaN."""
-    chunks = [
-        c for c in (array.chunks if isinstance(array, pa.ChunkedArray) else [array]) if len(c)
-    ]
-    dtype = np.dtype(array.type.to_pandas_dtype())
-    views = [
-        np.frombuffer(c.buffers()[1], dtype, len(c), c.offset * dtype.itemsize) for c in chunks
-    ]
-    if not array.null_count:
-        return views[0] if len(views) == 1 else np.concatenate([np.empty(0, dtype), *views])
-    values, start = np.concatenate(views, dtype=float), 0
-    for chunk in chunks:
-        if chunk.null_count:
-            nulls = chunk.is_null()
-            bits = np.unpackbits(np.frombuffer(nulls.buffers()[1], np.uint8), bitorder="little")
-            values[start + np.flatnonzero(bits[nulls.offset :][: len(chunk)].view(bool))] = np.nan
-        start += len(chunk)
-    return values
+    """Any copying is Arrow's: its allocator reuses pages, where NumPy's would ask for new ones."""
+    if array.null_count:
+        array = pc.coalesce(array.cast(pa.float64(), safe=False), _NAN)
+    if isinstance(array, pa.ChunkedArray):
+        array = _one_chunk(array)
+    return np.asarray(array.to_numpy())
 
 
 def _one_chunk(array: Any) -> Any:

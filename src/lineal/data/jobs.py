@@ -10,11 +10,11 @@ from zlib import crc32
 
 import numpy as np
 
+from lineal.blas import serial_blas
 from lineal.data.columns import Column, Factor, Matrix, Time, is_missing
 from lineal.data.pieces import SAMPLE_ROWS, Kinds, Piece, PieceBlock, conformed, cut, has_values
 from lineal.data.source import Block
 from lineal.data.streaming import CHANGED
-from lineal.data.threads import serial_blas
 from lineal.errors import DataError
 
 

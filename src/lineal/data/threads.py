@@ -3,56 +3,21 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
+from lineal.blas import serial_blas
 from lineal.data.settings import thread_count
 
 A = TypeVar("A")
 T = TypeVar("T")
 
 _IDLE: dict[tuple[int, int], ThreadPoolExecutor] = {}
-
-
-@cache
-def _blas_libraries() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-class _SerialBlas:
-    """Keeps BLAS on one thread while lineal runs threads of its own.
-
-    The setting is process-wide, so the first to enter saves it and the last to leave restores it.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._users = 0
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit = _blas_libraries().limit(limits=1)
-            self._users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-serial_blas = _SerialBlas()
 
 
 def quietly(task: Callable[[A], T], item: A) -> T:

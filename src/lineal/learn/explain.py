@@ -7,8 +7,8 @@ from contextlib import nullcontext
 
 import numpy as np
 
+from lineal.blas import serial_blas
 from lineal.core.model import Model
-from lineal.data.threads import serial_blas
 from lineal.errors import LinealError, counted, joined, quoted, suggestion
 from lineal.inference.estimates import goodness
 from lineal.learn.blocks import Items, code

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 import pandas as pd
 
+from lineal.blas import serial_blas
 from lineal.core.caller import caller_variables
 from lineal.core.model import Model
-from lineal.data.threads import serial_blas
 from lineal.errors import LinealError, check_choice, checks_keywords, whole_number
 from lineal.inference.comparing import (
     collinearity,

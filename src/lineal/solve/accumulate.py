@@ -13,16 +13,16 @@ import numpy as np
 from lineal.arrays import Array, fill_rows
 from lineal.solve import wide
 from lineal.solve.cells import CellPlan, Needs
+from lineal.solve.kernels import workspace
 
-_STRIP = 256  # rows of data in each of a narrow panel's small products
-_NARROW = 26  # panel rows up to which many small `gemm` calls beat one `syrk`
+_PANEL_ROWS = ((6, 65_536), (20, 32_768), (36, 16_384), (200, 8192))
 
 Tables = dict[tuple[int, ...], Array]
 
 
 def panel_rows(height: int) -> int:
     """How many rows of data to hold at once in a panel of this height."""
-    return 32_768 if height <= 16 else 16_384 if height <= 36 else 8192 if height <= 200 else 4096
+    return next((rows for most, rows in _PANEL_ROWS if height <= most), 4096)
 
 
 def cross_products(
@@ -38,15 +38,10 @@ def cross_products(
     The rows of data in `skip` are set to zero, which is cheaper than taking them out.
     """
     n, height = pieces[-1].shape[-1], len(centre)
-    stripped = height <= _NARROW and n >= 16 * _STRIP
     stretches = -(-n // panel_rows(height)) or 1
-    length = -(-n // stretches)
-    if stripped:
-        length += -length % _STRIP
-        # The padding keeps the panel's rows from competing for the same cache lines.
-        panel = np.empty((height, length + 72))[:, :length]
-    else:
-        panel = np.empty((height, length))
+    by_rows = any(2 * len(p) > height and p.strides[0] < p.strides[-1] for p in pieces)
+    panel, product = workspace(height, -(-n // stretches), by_rows)
+    length = panel.shape[1]
     panel[0] = 1
     total = np.zeros((height, height))
     sums = plan.start() if plan else []
@@ -64,16 +59,9 @@ def cross_products(
             filled[:, skip[first:last] - start] = 0
         if start + length > n:
             panel[:, n - start :] = 0
-        if stripped:
-            strips = panel.reshape(height, -1, _STRIP).transpose(1, 0, 2)
-            total[1:] += np.matmul(strips[:, 1:], strips.transpose(0, 2, 1)).sum(axis=0)
-            ones = root_weights is None and skip is None
-            total[0, 0] += filled.shape[1] if ones else filled[0] @ filled[0]
-        else:
-            total += np.dot(panel, panel.T)
+        total += product()
         if plan:
             plan.add(sums, filled, {v: c[rows] for v, c in codes.items()}, root_weights is None)
-    total[0, 1:] = total[1:, 0]
     return total[None], {k: table[None] for k, table in plan.finish(sums).items()} if plan else {}
 
 

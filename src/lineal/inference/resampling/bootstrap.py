@@ -15,9 +15,9 @@ import numpy as np
 from scipy import special
 
 from lineal.arrays import Array
+from lineal.blas import serial_blas
 from lineal.core.model import Model
 from lineal.data.progress import progress
-from lineal.data.threads import serial_blas
 from lineal.errors import LinealError, check_choice, check_level, whole_number
 from lineal.inference.basis import Basis
 from lineal.inference.covariance import row_norms
