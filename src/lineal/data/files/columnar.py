@@ -17,12 +17,14 @@ from lineal.data.files.options import ReadOptions
 from lineal.data.files.storage import Storage
 from lineal.data.from_arrow import is_text
 from lineal.data.settings import thread_count
+from lineal.data.threads import ordered_map
 
 #: Small row groups are joined until they have this many rows.
 _LEAST_ROWS = 65_536
 #: A row group of more rows than this is read in slices, so that memory stays bounded.
 _MOST_ROWS, _SLICE_ROWS = 1 << 19, 1 << 17
 _BUFFER_BYTES, _LEAST_BYTES = 1 << 16, 1 << 20
+_MOST_AHEAD = 4
 
 
 class _ColumnarFile(TypedFile):
@@ -109,15 +111,17 @@ class ParquetFile(_ColumnarFile):
             leaves = reader.reader.column_paths
         self.n_rows = self._metadata.num_rows
         self._take_schema(schema)
-        self._sampled: _Groups | None = None
+        self._sampled: list[_Groups] = []
         self._leaves: dict[str, list[int]] = {}
         for leaf, path in enumerate(leaves):
             self._leaves.setdefault(path[0], []).append(leaf)
 
     def pieces(self) -> Iterator[_Groups]:
-        first, self._sampled = self._sampled, None
-        for piece in self._divided(first.slicer if first else None):
-            yield first if first and not piece.start else piece
+        sampled, self._sampled = self._sampled.copy(), []
+        rest = islice(self._divided(sampled[0].slicer if sampled else None), len(sampled), None)
+        while sampled:
+            yield sampled.pop(0)
+        yield from rest
 
     def _divided(self, first_slicer: _Slicer | None) -> Iterator[_Groups]:
         start, count = 0, 0
@@ -138,11 +142,18 @@ class ParquetFile(_ColumnarFile):
             yield _Groups(start, count, groups)
 
     def sample(self, names: Sequence[str]) -> Any:
-        """Pages are decoded whole, so the next pass is given the piece that the rows came from."""
-        first = self._head()
-        table = self.read_piece(first, names)
-        self._sampled = first._replace(loaded=table)
-        return table.slice(0, SAMPLE_ROWS)
+        """Pages are decoded whole, so the next pass is given the piece that the rows came from.
+
+        The other threads would be idle meanwhile, so they read the pieces that follow.
+        """
+
+        def load(piece: _Groups) -> _Groups:
+            return piece._replace(loaded=self.read_piece(piece, names))
+
+        first = list(islice(self.pieces(), min(thread_count(), _MOST_AHEAD)))
+        alone = len(first) == 1 or any(piece.slicer for piece in first)
+        self._sampled = sampled = [load(first[0])] if alone else list(ordered_map(load, first))
+        return sampled[0].loaded.slice(0, SAMPLE_ROWS)
 
     def read_piece(self, piece: _Groups, names: Sequence[str]) -> Any:
         if piece.loaded is not None and set(names) <= set(piece.loaded.column_names):
@@ -158,7 +169,7 @@ class ParquetFile(_ColumnarFile):
         text = [self._leaves[field.name][0] for field in fields if is_text(field.type)]
 
         # A piece that has no others beside it can use the cores for its columns.
-        alone = not piece.start or piece.slicer is not None
+        alone = piece.n_rows == self.n_rows or piece.slicer is not None
         threads = alone and thread_count() > 1 and self.storage.size > _LEAST_BYTES
 
         # It must not refer to the piece, whose slicer keeps it: that cycle would hold the rows.

@@ -117,6 +117,7 @@ def by_polars(text: bytes, sep: str, width: int, plan: Plan) -> Any:
             schema=schema,
             null_values=missing if b"N" in text else None,
             decimal_comma=commas,
+            quote_char='"' if b'"' in text else None,
         )
         return rows.select(wanted).collect().to_arrow(compat_level=pl.CompatLevel.newest())
     except (pl.exceptions.PolarsError, OSError):

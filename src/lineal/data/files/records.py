@@ -93,6 +93,9 @@ def chunks(
                 if held is not None:
                     yield held
                 held, offset = Chunk(data[:end], offset, False), offset + end
+                if isinstance(file, io.BufferedReader) and storage.size - file.tell() >= size:
+                    yield held
+                    held = None
             elif len(data) > MAX_RECORD_BYTES:
                 line = line_at(storage, encoding, offset)
                 raise DataError(
