@@ -37,12 +37,11 @@ def fit_quietly(request: Request, rows: Rows) -> Model:
     if rows.recipe.terms.response is None:
         span = rows.recipe.terms.formula.span
         raise FormulaError("A fit needs a response on the left of the `~`.", span._replace(end=0))
-    with np.errstate(all="ignore"):
-        if rows.source.is_small:
+    if rows.source.is_small:
+        model = _fit(request, rows)
+    else:
+        with serial_blas:  # woken BLAS threads would spin on while the next pass runs
             model = _fit(request, rows)
-        else:
-            with serial_blas:  # woken BLAS threads would spin on while the next pass runs
-                model = _fit(request, rows)
     if request.method != "auto":
         model = refit_by(request.method, model)
     return model
@@ -51,10 +50,10 @@ def fit_quietly(request: Request, rows: Rows) -> Model:
 def refit_precisely(model: Model) -> Solution:
     """The solution from a fresh pass with digits to spare, to judge other methods by."""
     slices = min(MAX_SLICES, model.gram.slices + 2)
-    with np.errstate(all="ignore"):
-        return _fit(model.request, model.require_rows(), slices).solution
+    return _fit(model.request, model.require_rows(), slices).solution
 
 
+@np.errstate(all="ignore")
 def _fit(request: Request, rows: Rows, least_slices: int = 1) -> Model:
     sample = rows.sample()
     layout = lay_out(rows.recipe.terms, shapes_of(sample))

@@ -41,6 +41,9 @@ class Totals:
     tally: Tally
     longest: int  # rows in the longest block
 
+    def is_finite(self) -> bool:
+        return math.isfinite(sum(self.products[0].diagonal().tolist()))
+
     def used_labels(self, layout: Layout) -> Labels:
         used = {}
         for v, labels in self.labels.items():
@@ -98,12 +101,12 @@ class Pass:
         unseen = any(has_missing(frame.values[v]) for v in self.layout.outside_panel)
         missing, tally = account(frame, self.recipe, self.fail, None if unseen else self.gappy)
         totals = self._sum(frame, missing, tally)
-        if not math.isfinite(totals.products[0].trace()):
+        if not totals.is_finite():
             missing, tally = account(frame, self.recipe, self.fail)
             if tally.complete < totals.tally.complete:
                 self.gappy = self.gappy.union(tally.missing_in)
                 totals = self._sum(frame, missing, tally)
-            if not math.isfinite(totals.products[0].trace()):
+            if not totals.is_finite():
                 refuse_infinite(frame.complete(), self.recipe)
         return totals
 

@@ -85,11 +85,11 @@ def _learn_call(node: Call, source: Source, sample: Block, scope: Scope) -> None
         def fold(task: Callable[[Column], Any], merge: Callable[[Any, Any], Any]) -> Any:
             def on_block(block: Block) -> Any:
                 with blame(node, block, scope):
-                    return task(value if block is sample else evaluate(given, block, scope))
+                    return task(evaluate(given, block, scope))
 
             if not function.learns_levels:
                 scope.from_rows.add(node.text)
-            return on_block(sample) if source.is_small else source.fold(on_block, merge, names)
+            return task(value) if source.is_small else source.fold(on_block, merge, names)
 
         return Stream(value, fold) if names else value
 

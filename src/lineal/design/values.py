@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,10 +37,10 @@ def numbers(value: Column) -> Array:
 
 def vector(value: Column) -> Array:
     """As one column of float64."""
-    values = np.atleast_1d(numbers(value))
+    values = numbers(value)
     if values.ndim == 2 and len(values) != 1:
         raise UnsuitableError("This needs one column, but is given several.")
-    return values.reshape(-1)
+    return values if values.ndim == 1 else values.reshape(-1)
 
 
 def shaped_like(result: Array, *inputs: Column) -> Column:
@@ -89,12 +90,14 @@ def constants(value: Any, argument: str) -> Array:
     """An argument such as `knots` as finite numbers. It may not vary by row."""
     known = isinstance(value, np.ndarray | Factor | Time | float | int)
     values = vector(value) if known else np.array([np.nan])
-    if not np.isfinite(values).all():
+    if not all(map(math.isfinite, values.tolist())):
         raise UnsuitableError(f"`{argument}` must be fixed numbers, not a column or NA.")
     return values
 
 
 def scalar(value: Any, argument: str) -> float:
+    if isinstance(value, int):  # a default
+        return float(value)
     values = constants(value, argument)
     if len(values) != 1:
         raise UnsuitableError(f"`{argument}` must be one number, not {len(values)}.")

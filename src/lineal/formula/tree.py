@@ -31,9 +31,11 @@ class Node:
 
     def walk(self) -> Iterator[Node]:
         """Every node of the expression, children before their parent."""
-        for child in self.children:
-            yield from child.walk()
-        yield self
+        return iter((*self._descendants, self))
+
+    @cached_property
+    def _descendants(self) -> tuple[Node, ...]:
+        return tuple(node for child in self.children for node in child.walk())
 
     @cached_property
     def names(self) -> tuple[Name, ...]:

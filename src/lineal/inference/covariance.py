@@ -21,7 +21,7 @@ from lineal.errors import LinealError
 from lineal.inference.row_variances import NOISE, RowVariances, nonnegative
 
 _SAFE = 1e140
-_FEW_COLUMNS = 16
+_FEW_COLUMNS, _FEW_ENTRIES = 16, 150
 _HARMLESS_GROWTH = 1e5
 
 
@@ -102,7 +102,10 @@ class Covariance:
             errors = np.hypot(errors, np.sqrt(self.diagonal))
         if self.meat is not None:
             errors = errors * np.sqrt(self._inflation(root, np.where(errors > 0, errors, 1)))
-        return np.where(self.model.solution.kept, self.scale * errors, np.nan)
+        errors *= self.scale
+        if self.model.rank < len(errors):
+            errors[~self.model.solution.kept] = np.nan
+        return errors
 
     def matrix(self) -> Array:
         """For the coefficients of X; NaN if aliased."""
@@ -229,11 +232,10 @@ def suits_cells(model: Model) -> bool:
 
 def row_norms(matrix: Array) -> Array:
     """Each row's length, even where its square is beyond float64."""
+    if matrix.size <= _FEW_ENTRIES:
+        return np.asarray(np.hypot.reduce(matrix, axis=1, initial=0))
     with np.errstate(all="ignore"):
         norms = np.sqrt(np.vecdot(matrix, matrix))
-    few = norms.tolist() if len(norms) < _FEW_COLUMNS else [0.0]  # then Python is the quicker
-    if min(few, default=1) > 1 / _SAFE and sum(few) < _SAFE:
-        return np.asarray(norms)
     risky = ~((norms > 1 / _SAFE) & (norms < _SAFE))
     if risky.any():
         norms[risky] = np.hypot.reduce(matrix[risky], axis=1, initial=0)

@@ -15,15 +15,16 @@ from lineal.errors import check_level
 from lineal.inference.covariance import Covariance, unscaled
 
 
+@np.errstate(all="ignore")
 def coefficient_table(covariance: Covariance, response: int = 0) -> Array:
     """Rows of estimates, standard errors, t and p, over all columns; NaN where aliased."""
     solution = covariance.model.solution
     table = np.empty((4, len(solution.kept)))
-    table[0], table[1] = solution.coef[:, response], covariance.standard_errors()
+    table[0] = estimate = solution.coef[:, response]
+    table[1] = error = covariance.standard_errors()
     if solution.residual_norm[response]:
-        with np.errstate(all="ignore"):
-            table[2] = table[0] / table[1]
-        table[3] = t_p_value(table[2], covariance.df)
+        table[2] = t = estimate / error
+        table[3] = t_p_value(t, covariance.df)
     else:  # rounding noise over rounding noise tests nothing
         table[2:] = np.nan
     return table
@@ -31,7 +32,7 @@ def coefficient_table(covariance: Covariance, response: int = 0) -> Array:
 
 def t_p_value(t: Array, df: float) -> Array:
     """Two-sided."""
-    return np.asarray(2 * special.stdtr(df, -np.abs(t)))
+    return np.asarray(2.0 * special.stdtr(np.float64(df), np.copysign(t, -1.0)))
 
 
 def f_p_value(f: Array | float, df1: Array | float, df2: Array | float) -> Array:

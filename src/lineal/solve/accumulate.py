@@ -6,6 +6,7 @@ reused panel, less its centre, and BLAS multiplies the panel by its own transpos
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,14 +16,14 @@ from lineal.solve import wide
 from lineal.solve.cells import CellPlan, Needs
 from lineal.solve.kernels import workspace
 
-_PANEL_ROWS = ((6, 65_536), (20, 32_768), (36, 16_384), (200, 8192))
+_HEIGHTS, _PANEL_ROWS = (6, 20, 36, 200), (65_536, 32_768, 16_384, 8192, 4096)
 
 Tables = dict[tuple[int, ...], Array]
 
 
 def panel_rows(height: int) -> int:
     """How many rows of data to hold at once in a panel of this height."""
-    return next((rows for most, rows in _PANEL_ROWS if height <= most), 4096)
+    return _PANEL_ROWS[bisect_left(_HEIGHTS, height)]
 
 
 def cross_products(
@@ -39,7 +40,7 @@ def cross_products(
     """
     n, height = pieces[-1].shape[-1], len(centre)
     stretches = -(-n // panel_rows(height)) or 1
-    by_rows = any(2 * len(p) > height and p.strides[0] < p.strides[-1] for p in pieces)
+    by_rows = pieces[0].strides[0] < pieces[0].strides[-1] and 2 * len(pieces[0]) > height
     panel, product = workspace(height, -(-n // stretches), by_rows)
     length = panel.shape[1]
     panel[0] = 1

@@ -65,19 +65,19 @@ def _at_once(problem: Problem) -> Factorisation | None:
     if failed or p >= problem.room:
         return None
     inverse = lapack.dtrtri(r)[0]
-    growth = np.dot(problem.sizes, inverse * inverse)
-    closeness = np.dot(problem.norms, np.abs(inverse))
+    growth = problem.sizes.dot(inverse * inverse)
+    closeness = problem.norms.dot(np.abs(inverse))
+    kept = lengths[:p] > problem.thresholds
     if not (
         sum(growth.tolist()) * _RESOLVED < 1
         and sum(closeness.tolist()) * RANK_FLOOR < 1
-        and all((lengths[:p] > problem.thresholds).tolist())
+        and all(kept.tolist())
     ):
         return None
     basis, residuals = inverse * lengths, r[p:, p:]
     if len(residuals) > 1:  # each response is regressed on the columns, not on the other responses
         basis[:, p:] = inverse[:, p:] @ residuals
         growth[p:] = problem.sizes @ basis[:, p:] ** 2 / np.vecdot(residuals.T, residuals.T)
-    kept = lengths[:p] > 0
     return Factorisation(basis, None, lengths**2, kept, r[:p], residuals.T.dot(residuals), growth)
 
 

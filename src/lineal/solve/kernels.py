@@ -7,6 +7,7 @@ shape and the processor, and never on a timing, so a fit always gives the same b
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ def workspace(height: int, length: int, by_rows: bool) -> Workspace:
     """
     if length < _LONG or (by_rows and height > _STRIP_HEIGHT):
         panel = np.empty((height, length), order="F" if by_rows else "C")
-        return Workspace(panel, lambda: np.dot(panel, panel.T))
+        return Workspace(panel, partial(_at_once, panel, height))
     length += -length % _STRIP
     spare = -height % _TILE if height > _ROW_HEIGHT else 0
     whole = np.empty((height + spare, length + _PADDING))
@@ -42,10 +43,15 @@ def workspace(height: int, length: int, by_rows: bool) -> Workspace:
     panel = whole[:height, :length]
     if height <= _STRIP_HEIGHT and has_small_kernels():
         strips = panel.reshape(height, -1, _STRIP).transpose(1, 0, 2)
-        return Workspace(panel, lambda: _by_strips(strips))
+        return Workspace(panel, partial(_by_strips, strips))
     if height <= _ROW_HEIGHT:
-        return Workspace(panel, lambda: _row_by_row(whole))
-    return Workspace(panel, lambda: np.dot(whole, whole.T)[:height, :height])
+        return Workspace(panel, partial(_row_by_row, whole))
+    return Workspace(panel, partial(_at_once, whole, height))
+
+
+def _at_once(panel: Array, height: int) -> Array:
+    product: Array = np.dot(panel, panel.T)
+    return product[:height, :height]
 
 
 def _by_strips(strips: Array) -> Array:

@@ -50,7 +50,8 @@ class Solution:
     def uncentre(self, centred: Array) -> Array:
         """Coefficients for Z, one set in each column, as coefficients for X."""
         result = centred.copy()
-        result[:1] -= self.centre[: len(centred)] @ centred
+        if len(result):
+            result[0] = centred[0] - self.centre[: len(centred)].dot(centred)
         return result
 
 
@@ -59,20 +60,20 @@ def pick(tolerances: Array | float, columns: Array) -> Array | float:
     return tolerances[columns] if isinstance(tolerances, np.ndarray) else tolerances
 
 
+@np.errstate(all="ignore")
 def solve(gram: Gram, tolerances: Array | float) -> Solution:
     """A column is aliased if its residual is below its tolerance times its norm, or is noise."""
-    with np.errstate(all="ignore"):
-        problem = _problem(gram, tolerances)
-        if gram.large is None:
-            found = factorise(problem)
-            directions, sizes = _directions(found, gram), problem.sizes
-        else:
-            found, directions = solve_absorbed(gram, problem)
-            sizes = np.zeros(len(gram.centre) + 1)
-            sizes[gram.dense_columns()] = problem.sizes
-            sizes[gram.large.columns], sizes = wide.rounded(gram.large.weights), sizes[:-1]
-        solution = _solution(gram, found, directions, np.sqrt(sizes), problem.norms)
-        return solution if gram.scale is None else _unscaled(solution, gram.scale)
+    problem = _problem(gram, tolerances)
+    if gram.large is None:
+        found = factorise(problem)
+        directions, sizes = _directions(found, gram), problem.sizes
+    else:
+        found, directions = solve_absorbed(gram, problem)
+        sizes = np.zeros(len(gram.centre) + 1)
+        sizes[gram.dense_columns()] = problem.sizes
+        sizes[gram.large.columns], sizes = wide.rounded(gram.large.weights), sizes[:-1]
+    solution = _solution(gram, found, directions, np.sqrt(sizes), problem.norms)
+    return solution if gram.scale is None else _unscaled(solution, gram.scale)
 
 
 def _problem(gram: Gram, tolerances: Array | float) -> Problem:
@@ -84,7 +85,7 @@ def _problem(gram: Gram, tolerances: Array | float) -> Problem:
             tolerances = tolerances[dense[: -gram.responses]]
     squares = sizes = products.diagonal()
     if gram.intercept:
-        squares = np.abs(sizes + centre * (2 * products[0] + centre * products[0, 0]))
+        squares = np.abs(sizes + centre * (2.0 * products[0] + centre * products[0, 0]))
     norms = np.sqrt(squares)
     thresholds = tolerances * norms[: -gram.responses]
     return Problem(gram.products, sizes, norms, thresholds, gram.n, gram.slices, gram.noise)
@@ -106,11 +107,12 @@ def _solution(
 ) -> Solution:
     p, m, kept = gram.width, gram.responses, directions.kept
     centred_coef = 0.0 - directions.residuals[:p]
-    coef, dependence = centred_coef.copy(), 0.0 - directions.null[:p]
+    coef, dependence = centred_coef.copy(), directions.null[:p]
     if gram.intercept:
         remainder = found.remainder if gram.large is None else None
         coef[0] = _intercepts(gram.centre, directions.residuals, remainder)
     if dependence.size:
+        dependence = 0.0 - dependence
         dependence[0] += gram.centre @ directions.null
         coef[~kept], dependence[~kept] = np.nan, 0
     residual_norm = np.sqrt(np.abs(found.residual_products.diagonal()))
@@ -149,7 +151,7 @@ def _solution(
 def _intercepts(centre: Array, residuals: Array, remainder: Array | None) -> Array:
     """mean(y) - b'mean(x), which cancels, and so uses every digit of b that is known."""
     if remainder is None:
-        return np.asarray(centre @ residuals - residuals[0])
+        return np.asarray(centre.dot(residuals) - residuals[0])
     weights = np.append(-1.0, centre[1:])[:, None]
     small = weights * remainder[:, -residuals.shape[1] :]
     return wide.rounded(

@@ -17,6 +17,8 @@ _NUMPY_NAMES |= {"absolute": "abs", "isnan": "is.na", "arcsin": "asin", "arctan"
 
 def find(name: str) -> Function | None:
     """The function of this name, which may be NumPy's, as in `np.log`."""
+    if name in FUNCTIONS:
+        return FUNCTIONS[name]
     module, _, rest = name.partition(".")
     if module in ("np", "numpy") and rest not in ("var", "std"):  # NumPy's divide by n
         name = _NUMPY_NAMES.get(rest, rest)

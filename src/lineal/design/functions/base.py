@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, TypeVar
 
 from lineal.data.columns import Column
@@ -82,5 +82,6 @@ class Function:
         return {_python_name(name): value for name, value in matched.items()}
 
 
+@cache
 def _python_name(parameter: str) -> str:
     return {"...": "more", "from": "start"}.get(parameter) or parameter.lower().replace(".", "_")
