@@ -68,6 +68,12 @@ class Inputs:
         return str(self.folder / "data.csv")
 
     @cached_property
+    def snappy(self):
+        """Parquet as pandas writes it; polars packs it harder, with zstd."""
+        self.pandas.to_parquet(self.folder / "snappy.parquet")
+        return str(self.folder / "snappy.parquet")
+
+    @cached_property
     def parquet(self):
         self.polars.write_parquet(self.folder / "data.parquet")
         return str(self.folder / "data.parquet")

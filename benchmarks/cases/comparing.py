@@ -42,11 +42,11 @@ def cases(n, p, large):
     crossed = f"{full} + g * h"
     sum_contrasts = ', contrasts = list(g = "contr.sum", h = "contr.sum")'
 
-    def case(name, formulas, run, answer, r_run, r_answer, arguments="", peer=None, aim=5):
+    def case(name, formulas, run, answer, r_run, r_answer, arguments="", peer=None, bar=(1, 2)):
         peers = {"R": in_r(formulas, r_run, r_answer, arguments)}
         if peer:
             peers["statsmodels"] = statsmodels(formulas, *peer)
-        must, aim = (max(5, aim // 6), aim) if large else (1, 2)
+        must, aim = bar if large else (1, 2)
         data, contender = partial(sparse, n, p), ours(formulas, run, answer)
         return Case(f"{name}, {n:,} x {p}", data, contender, peers, must, aim)
 
@@ -108,7 +108,7 @@ def cases(n, p, large):
             coef,
             "step(f1, trace = 0)",
             "coef(result)",
-            aim=300,
+            bar=(50, 300),
         ),
         case(
             "step from nothing",

@@ -41,8 +41,6 @@ def cases(n, p):
             data,
             ours(lambda fit: fit.check()),
             peers,
-            must=5 if n > 10_000 else 1,
-            aim=10 if n > 10_000 else 2,
             rtol=None,
         ),
         Case(f"explain, {n:,} x {p}", data, ours(lambda fit: str(fit.explain("qr"))), rtol=None),

@@ -11,7 +11,8 @@ from harness import Case, Python, numeric_formula, simulate, xs
 
 import lineal
 
-READERS = {"csv": pl.read_csv, "parquet": pl.read_parquet}
+READERS = {"csv": pl.read_csv, "parquet": pl.read_parquet, "snappy": pl.read_parquet}
+TITLES = {"csv": "CSV", "parquet": "Parquet (zstd)", "snappy": "Parquet (snappy)"}
 LAZY = {
     "polars LazyFrame": pl.scan_parquet,
     "DuckDB relation": duckdb.read_parquet,
@@ -23,7 +24,7 @@ def from_file(n, p, form, must=1, used=None):
     names = xs(used or p)
     read = partial(READERS[form], columns=["y", *names])
     peers = {"polars + polars-ds": polars_report(names, read, form)}
-    title = f"{n:,} x {p} {form}" + (f", {used} columns used" if used else "")
+    title = f"{n:,} x {p} {TITLES[form]}" + (f", {used} columns used" if used else "")
     contender = ours(numeric_formula(len(names)), names, form)
     return Case(title, partial(simulate, n, p), contender, peers, must, 2)
 
@@ -68,6 +69,8 @@ CASES = [
     from_file(10**6, 4, "parquet", 1.5),
     from_file(10**6, 10, "parquet", 1.5),
     from_file(10**7, 2, "parquet", 1.5),
+    from_file(10**6, 4, "snappy", 1.5),
+    from_file(10**6, 10, "snappy", 1.5),
     *(from_query(kind, 2 * 10**6, 10) for kind in LAZY),
     predictions(2 * 10**6, 10),
 ]

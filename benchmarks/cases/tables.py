@@ -3,6 +3,7 @@
 Looking inside a fit includes the fit, since R computes there what lineal leaves until it is asked.
 """
 
+import compileall
 import io
 import json
 import subprocess
@@ -187,7 +188,11 @@ def process(words, answer):
         done = subprocess.run(command, capture_output=True, check=True, cwd=Path(path).parent)
         return done.stdout.decode()
 
-    return Python(run, answer, lambda inputs: inputs.csv)
+    def setup(inputs):
+        compileall.compile_dir(Path(lineal.__file__).parent, quiet=1)  # as pip did for the peers
+        return inputs.csv
+
+    return Python(run, answer, setup)
 
 
 def command_line(n):
