@@ -9,6 +9,7 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.core.blocks import FitBlock
 from lineal.design.matrix import MatrixBlock
+from lineal.solve.kernels import products
 
 
 def observed(block: FitBlock, values: Array) -> Array:
@@ -57,26 +58,6 @@ def cross(block: MatrixBlock, values: Array) -> Array:
         columns = slice(term.columns.start, term.columns.stop)
         result[columns] = raw[:-1] if term.mix is None else term.mix.T @ raw[:-1]
     return result
-
-
-def products(left: Array, right: Array) -> Array:
-    """left @ right.T; BLAS is slow to start on very few rows."""
-    if len(left) * len(right) <= 12:
-        return np.asarray(np.vecdot(left[:, None], right))
-    return np.asarray(left @ right.T)
-
-
-def self_product(rows: Array) -> Array:
-    """rows @ rows.T. With few rows, BLAS is faster on short strips that it takes for two arrays."""
-    k, n = rows.shape
-    if not (1 < k <= 26 and n >= 4096 and rows.flags.c_contiguous):
-        return np.asarray(rows @ rows.T)
-    whole = n - n % 256
-    strips = rows[:, :whole].reshape(k, -1, 256).transpose(1, 0, 2)
-    product = rows[:, whole:] @ rows[:, whole:].T
-    product[1:] += np.matmul(strips[:, 1:], strips.transpose(0, 2, 1)).sum(axis=0)
-    product[0, 0], product[0, 1:] = rows[0] @ rows[0], product[1:, 0]
-    return np.asarray(product)
 
 
 def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ import numpy as np
 from lineal.arrays import Array, fill_rows
 from lineal.solve import wide
 from lineal.solve.cells import CellPlan, Needs
-from lineal.solve.kernels import workspace
+from lineal.solve.kernels import padded_panel, self_product
 
 _HEIGHTS, _PANEL_ROWS = (6, 20, 36, 200), (65_536, 32_768, 16_384, 8192, 4096)
 
@@ -41,7 +41,7 @@ def cross_products(
     n, height = pieces[-1].shape[-1], len(centre)
     stretches = -(-n // panel_rows(height)) or 1
     by_rows = pieces[0].strides[0] < pieces[0].strides[-1] and 2 * len(pieces[0]) > height
-    panel, product = workspace(height, -(-n // stretches), by_rows)
+    panel, padded = padded_panel(height, -(-n // stretches), by_rows)
     length = panel.shape[1]
     panel[0] = 1
     total = np.zeros((height, height))
@@ -60,7 +60,7 @@ def cross_products(
             filled[:, skip[first:last] - start] = 0
         if start + length > n:
             panel[:, n - start :] = 0
-        total += product()
+        total += self_product(padded)[:height, :height]
         if plan:
             plan.add(sums, filled, {v: c[rows] for v, c in codes.items()}, root_weights is None)
     return total[None], {k: table[None] for k, table in plan.finish(sums).items()} if plan else {}

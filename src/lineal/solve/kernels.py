@@ -1,69 +1,76 @@
-"""A panel times its own transpose, in whichever way is the fastest for its shape.
+"""Products of a few long rows, in whichever way is the fastest for their shape.
 
-BLAS is built for large square matrices, and a panel is a few long rows. The choice depends on the
-shape and the processor, and never on a timing, so a fit always gives the same bits.
+BLAS is built for large square matrices. The choice here depends on the shape and the processor,
+and never on a timing, so a fit always gives the same bits. `np.dot` lets other threads run
+meanwhile; `np.matmul` and `@` do so only if their result is large.
 """
 
 from __future__ import annotations
-
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Array
 from lineal.blas import has_small_kernels
 
-_LONG = 4096  # in a shorter panel, only the number of calls matters
+_LONG = 4096  # with shorter rows, only the number of calls matters
 _STRIP, _STRIP_HEIGHT, _ROW_HEIGHT = 256, 26, 7
 _TILE = 4  # rows that BLAS takes at once; a few rows of zeros cost less than a ragged edge
-_PADDING = 72  # keeps the panel's rows from competing for the same cache lines
+_PADDING = 72  # keeps the rows from competing for the same cache lines
 
 
-class Workspace(NamedTuple):
-    """A panel to fill, and a function that gives panel @ panel.T."""
+def self_product(rows: Array) -> Array:
+    """rows @ rows.T"""
+    if rows.shape[1] >= _LONG and rows.flags.c_contiguous:
+        if _suits_strips(len(rows)):
+            return _by_strips(rows)
+        if len(rows) <= _ROW_HEIGHT:
+            return _row_by_row(rows)
+    product: Array = np.dot(rows, rows.T)
+    return product
 
-    panel: Array
-    product: Callable[[], Array]
+
+def products(left: Array, right: Array) -> Array:
+    """left @ right.T"""
+    if left.shape[1] >= _LONG and 1 < len(right) < _TILE:
+        return np.stack([np.dot(left, row) for row in right], axis=1)
+    product: Array = np.dot(left, right.T)
+    return product
 
 
-def workspace(height: int, length: int, by_rows: bool) -> Workspace:
-    """For at least `length` rows of data. `by_rows`: whether those are stored one after another.
+def padded_panel(height: int, length: int, by_rows: bool) -> tuple[Array, Array]:
+    """A panel for at least `length` rows of data, and the same among zeros that speed its product.
 
-    `np.dot` lets other threads run, and `np.matmul` only if its result is large.
+    `by_rows` tells that the data is stored row after row, which is slow to transpose if wide.
     """
     if length < _LONG or (by_rows and height > _STRIP_HEIGHT):
         panel = np.empty((height, length), order="F" if by_rows else "C")
-        return Workspace(panel, partial(_at_once, panel, height))
+        return panel, panel
     length += -length % _STRIP
-    spare = -height % _TILE if height > _ROW_HEIGHT else 0
-    whole = np.empty((height + spare, length + _PADDING))
-    whole[height:] = whole[:, length:] = 0
-    panel = whole[:height, :length]
-    if height <= _STRIP_HEIGHT and has_small_kernels():
-        strips = panel.reshape(height, -1, _STRIP).transpose(1, 0, 2)
-        return Workspace(panel, partial(_by_strips, strips))
-    if height <= _ROW_HEIGHT:
-        return Workspace(panel, partial(_row_by_row, whole))
-    return Workspace(panel, partial(_at_once, whole, height))
+    spare = 0 if height <= _ROW_HEIGHT or _suits_strips(height) else -height % _TILE
+    padded = np.empty((height + spare, length + _PADDING))
+    padded[height:] = padded[:, length:] = 0
+    return padded[:height, :length], padded
 
 
-def _at_once(panel: Array, height: int) -> Array:
-    product: Array = np.dot(panel, panel.T)
-    return product[:height, :height]
+def _suits_strips(height: int) -> bool:
+    return 1 < height <= _STRIP_HEIGHT and has_small_kernels()
 
 
-def _by_strips(strips: Array) -> Array:
-    """NumPy would hand a symmetric product to `syrk`, so the first row is left out of it."""
-    total = np.empty((strips.shape[1], strips.shape[1]))
-    total[1:] = np.matmul(strips[:, 1:], strips.transpose(0, 2, 1)).sum(axis=0)
-    total[0, 0], total[0, 1:] = np.vecdot(strips[:, 0], strips[:, 0]).sum(), total[1:, 0]
+def _by_strips(rows: Array) -> Array:
+    """Many small `gemm` calls. The first row is done apart, or NumPy would choose `syrk`."""
+    whole = rows.shape[1] // _STRIP * _STRIP
+    strips = rows[:, :whole].reshape(len(rows), -1, _STRIP).transpose(1, 0, 2)
+    total: Array = rows[:, whole:] @ rows[:, whole:].T
+    total[1:] += np.matmul(strips[:, 1:], strips.transpose(0, 2, 1)).sum(axis=0)
+    total[0, 0] += np.vecdot(strips[:, 0], strips[:, 0]).sum()
+    total[0, 1:] = total[1:, 0]
     return total
 
 
-def _row_by_row(panel: Array) -> Array:
-    total = np.empty((len(panel), len(panel)))
-    for i, row in enumerate(panel):
-        total[i, i:] = total[i:, i] = np.dot(panel[i:], row)
+def _row_by_row(rows: Array) -> Array:
+    """Always with two rows or more: `gemv` sums in short runs, which round less than one `dot`."""
+    total = np.empty((len(rows), len(rows)))
+    for i, row in enumerate(rows):
+        first = max(0, min(i, len(rows) - 2))
+        total[i, first:] = total[first:, i] = np.dot(rows[first:], row)
     return total

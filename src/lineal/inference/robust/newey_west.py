@@ -12,9 +12,10 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier
-from lineal.inference.by_block import observed, self_product
+from lineal.inference.by_block import observed
 from lineal.inference.covariance import Meat
 from lineal.inference.robust.scores import pulls
+from lineal.solve.kernels import self_product
 
 
 @dataclass(frozen=True, eq=False)

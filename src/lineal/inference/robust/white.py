@@ -14,7 +14,6 @@ from lineal.core.model import FitBlock, Model
 from lineal.core.totals import Pass, Totals
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.errors import warn
-from lineal.inference.by_block import self_product
 from lineal.inference.covariance import LevelMeat, Meat, suits_cells
 from lineal.inference.grouping import GroupSums
 from lineal.inference.influence import Influence, influence_of
@@ -22,6 +21,7 @@ from lineal.inference.robust.scores import level_columns, pulls
 from lineal.inference.row_variances import level_cells, level_values
 from lineal.solve.accumulate import cross_products
 from lineal.solve.cells import CellPlan
+from lineal.solve.kernels import self_product
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,10 +18,11 @@ from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError, check_choice, whole_number
 from lineal.inference.basis import Basis
-from lineal.inference.by_block import add_each, cross, products
+from lineal.inference.by_block import add_each, cross
 from lineal.inference.testing import auxiliary
 from lineal.inference.testing.quadratic_forms import sign_probabilities
 from lineal.inference.testing.results import Test, f_test, require_residuals
+from lineal.solve.kernels import products
 
 EXACT_BELOW = 100  # rows
 MOST_EXACT_ROWS = 3000

@@ -15,7 +15,8 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier
-from lineal.inference.by_block import add_each, cross, products
+from lineal.inference.by_block import add_each, cross
+from lineal.solve.kernels import products
 from lineal.solve.solution import Solution
 
 #: Gives a row for each new column, already multiplied by the roots of the weights.
