@@ -83,6 +83,18 @@ def test_weighted_tukey_equals_the_pairs_of_means_in_a_one_way_layout():
     assert "unbalanced" in str(shelf_fit("factors").tukey_hsd("h"))
 
 
+@pytest.mark.parametrize(
+    "formula", ["y ~ a * b", "y ~ a * b * c", "y ~ 0 + b * a", "y ~ c + b * a"]
+)
+@pytest.mark.parametrize("term", ["a", "b", "a:b"])
+def test_interactions_do_not_make_a_design_unbalanced(formula, term):
+    data = pd.MultiIndex.from_product(map(list, ["pq", "rst", "uv", "123"]), names=list("abcd"))
+    data = data.to_frame(index=False).assign(y=lineal.Rng(1).rnorm(36))
+    assert "unbalanced" not in str(lineal.lm(formula, data).tukey_hsd(term))
+    if term != "a:b" or "c" in formula:
+        assert "unbalanced" in str(lineal.lm(formula, data[2:]).tukey_hsd(term))
+
+
 @pytest.mark.parametrize("vcov", [None, "HC1"])
 def test_a_large_factor_changes_nothing(vcov):
     rng = np.random.default_rng(2)

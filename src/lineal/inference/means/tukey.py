@@ -89,10 +89,10 @@ def _term_named(model: Model, name: str) -> int:
 
 
 def _cell_means(model: Model, t: int) -> tuple[Array, Array, Array]:
-    """Each cell's weight, its mean, and its terms' share of the whole fit; NaN if it is empty."""
+    """Each cell's weight, its mean, and that mean adjusted for the other terms; NaN if empty."""
     design = model.design
     factors = design.terms.terms[t]
-    shares, whole = np.zeros((design.width, 2)), model.solution.centred_coef[:, 0]
+    shares, whole = np.zeros((design.width, 2)), _without_interactions(model, set(factors))
     turns: Counter[int] = Counter()  # how often the fit on so many columns is added
     for term, span in zip(design.terms.terms, design.spans, strict=True):
         if set(term) <= set(factors):
@@ -106,6 +106,21 @@ def _cell_means(model: Model, t: int) -> tuple[Array, Array, Array]:
     weights, *totals = sums.reshape(3, *design.coded_terms[t].position.shape[1:]).T.reshape(-1, 3).T
     weights = np.where(weights > 0, weights, np.nan)
     return weights, totals[0] / weights, totals[1] / weights
+
+
+def _without_interactions(model: Model, factors: set[int]) -> Array:
+    """The centred coefficients of the fit without the terms that cross `factors` with others.
+
+    Beside such a term, a factor's own coefficients describe only the baseline of the others.
+    """
+    design = model.design
+    kept = np.ones(design.width, dtype=bool)
+    for term, span in zip(design.terms.terms, design.spans, strict=True):
+        kept[span.start : span.stop] = factors.issuperset(term) or factors.isdisjoint(term)
+    solution = model.solution if kept.all() else model.restricted(np.flatnonzero(kept))
+    coefficients = np.zeros(design.width)
+    coefficients[kept] = solution.centred_coef[:, 0]
+    return coefficients
 
 
 def _first_columns(model: Model, count: int) -> Array:
