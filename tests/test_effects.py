@@ -32,6 +32,8 @@ def check(fit, call, want):
     for (name, column), values in zip(got.items(), as_floats(want["values"]), strict=True):
         scale = np.abs(np.nan_to_num(values)).max()
         atol = {"p_value": 1e-7, "p adj": 1e-7, "lwr": 1e-5 * scale, "upr": 1e-5 * scale}
+        if ".pairs(level" in call:
+            atol |= {"lower": 1e-5 * scale, "upper": 1e-5 * scale}
         np.testing.assert_allclose(
             column, values, 1e-8, atol.get(name, 1e-10 * scale), err_msg=f"{call} {name}"
         )
@@ -166,7 +168,15 @@ def test_boxcox_finds_a_sharp_peak():
         ("y ~ g + log(x)", "emmeans('g', at={'x': -1})", "`log(x)` has no value"),
         ("y ~ g + x", "emmeans('x').pairs()", "only one mean"),
         ("y ~ g + x", "emmeans('g').pairs('best')", "`adjust` must be one of 'tukey'"),
+        ("y ~ g", "emmeans('pairwise ~ g')", 'write `emmeans("g").pairs()`'),
+        ("y ~ g", "emmeans('g').pairs(level=95)", "`level` must lie between"),
+        ("y ~ g", "emmeans('g').contrast('poly')", "takes a dict of weights"),
+        ("y ~ g", "emmeans('g').contrast({'a': [1, -1]})", "`a` needs a number for each of `ctl`"),
+        ("y ~ g", "emmeans('g').contrast({'a': [1, -0.33, -0.66]})", "must add up to 0"),
+        ("y ~ g", "emmeans('g').contrast({'a': {'lo': 1}})", "no mean `lo`. Did you mean `low`?"),
         ("y ~ g + x", "tukey_hsd('x')", "`x` is not a term made of factors"),
+        ("y ~ g + k", "tukey_hsd('k')", "fit `factor(k)`"),
+        ("y ~ g + h", "tukey_hsd()", "The choices are `g` and `h`."),
         ("y ~ interaction(g, h) + g", "tukey_hsd('g')", "`g` adds nothing to the terms before it"),
         ("u ~ x", "boxcox()", "needs a positive response, but `u` is -0.82 in row 0."),
         ("y ~ x", "boxcox([0, 1])", "`lambdas` must be 3 to 1,000"),
@@ -194,3 +204,17 @@ def test_a_loaded_fit_knows_the_means_of_its_plain_columns(tmp_path):
     lineal.lm("y ~ two + g", data.assign(two=data.two.clip(0, 1))).save(path)
     with pytest.raises(lineal.LinealError, match="values of `two`. Give them in `at`"):
         lineal.load(path).emmeans("g")  # which would average over its two values
+
+
+def test_contrasts_by_level_equal_the_pairs():
+    means = lineal.lm("y ~ factor(k) + x", trial()).emmeans("k")
+    got = means.contrast({"k1 - k2": {1: 1, 2.0: -1}})
+    pd.testing.assert_frame_equal(pd.DataFrame(got), means.pairs("none").iloc[:1])
+
+
+def test_shorthands_for_the_factors():
+    crossed, one_way = lineal.lm("y ~ g * h", trial()), lineal.lm("y ~ g", trial())
+    assert str(crossed.emmeans("g:h")) == str(crossed.emmeans(["g", "h"]))
+    assert str(one_way.tukey_hsd()) == str(one_way.tukey_hsd("g"))
+    odd = lineal.lm("y ~ `g:h`", trial().rename(columns={"g": "g:h"}))
+    assert len(odd.emmeans("g:h")) == 3

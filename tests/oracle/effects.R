@@ -4,7 +4,7 @@ suppressMessages(library(emmeans))
 
 # emmeans puts the labels first, and five columns of numbers last.
 means_table <- function(grid) {
-  table <- as.data.frame(summary(grid))
+  table <- as.data.frame(if (is.data.frame(grid)) grid else summary(grid))
   labels <- do.call(paste, c(table[head(names(table), -5)], sep = " | "))
   list(labels = I(labels), values = labelled(table[tail(names(table), 5)])$values)
 }
@@ -41,6 +41,14 @@ trial$day <- as.Date("2024-01-01") + round(10 * trial$x)
 case <- function(formula, call, want) list(formula = formula, call = call, want = attempt(want(lm(formula, trial))))
 means <- function(...) function(fit) means_table(emmeans(fit, ...))
 compared <- function(adjust, ...) function(fit) pairs_table(emmeans(fit, ...), adjust)
+# lineal puts the limits last.
+with_limits <- function(method, adjust, ...) function(fit) {
+  found <- contrast(emmeans(fit, ...), method, adjust = adjust)
+  table <- means_table(found)
+  table$values <- c(table$values, tail(means_table(confint(found, level = 0.9))$values, 2))
+  table
+}
+planned <- list(a = c(1, -0.5, -0.5), b = c(0, 2, -2))
 tukey <- function(term) function(fit) labelled(TukeyHSD(aov(fit), term)[[1]])
 cases <- list(
   case("y ~ g * h + x", 'emmeans("g", by="h")', means("g", by = "h")),
@@ -65,6 +73,11 @@ cases <- list(
   case("y ~ g + unit + h", 'emmeans("unit")', means("unit")),
   case("y ~ g / cell + unit", 'emmeans("g")', means("g")),
   case("y ~ g / cell", 'emmeans("g")', means("g")),
+  case("y ~ g * h + x", 'emmeans("g | h").pairs(level=0.9)', with_limits("pairwise", "tukey", ~ g | h)),
+  case("y ~ g + h", 'emmeans("g").pairs("holm", 0.9)', with_limits("pairwise", "holm", "g")),
+  case("y ~ g * h + x", 'emmeans("g", "h").contrast({"a": [1, -0.5, -0.5], "b": [0, 2, -2]}, "sidak", 0.9)', with_limits(planned, "sidak", ~ g | h)),
+  case("y ~ g * cell", 'emmeans("g", "cell").contrast({"a": [1, -0.5, -0.5], "b": [0, 2, -2]}, level=0.9)', with_limits(planned, "none", ~ g | cell)),
+  case("y ~ g + x", 'emmeans("g", vcov="HC3").contrast({"a": [1, -0.5, -0.5], "b": [0, 2, -2]}, level=0.9)', with_limits(planned, "none", "g", vcov. = function(fit, ...) sandwich::vcovHC(fit))),
   case("y ~ g * h", 'tukey_hsd("h : g")', tukey("g:h")),
   case("y ~ g * cell", 'tukey_hsd("g:cell")', tukey("g:cell")),
   case("y ~ h + factor(k)", 'tukey_hsd("k")', tukey("factor(k)"))

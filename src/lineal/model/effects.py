@@ -31,8 +31,8 @@ class Effects(FitBase):
 
         Predictions are averaged equally over the other factors' levels, with numeric predictors at
         their means, or at the values in `at`. A mean that the data does not determine is NaN.
-        The result's `.pairs()` compares the means, within each level of `by`. `spec` may also be
-        written as in R: `"~ a * b | c"`.
+        The result's `.pairs()` and `.contrast()` compare the means, within each level of `by`.
+        `spec` may also be written as in R: `"~ a * b | c"`.
 
         >>> fit.emmeans("dens", at={"dens": [30, 60]})["emmean"].round(1).to_dict()
         {'30': 564.7, '60': 2289.9}
@@ -45,19 +45,21 @@ class Effects(FitBase):
         if not isinstance(at, Mapping | None):
             raise LinealError('`at` must be a dict, such as `{"dose": [1, 2]}`.')
         groups = [] if by is None else _names("by", by)
-        if isinstance(spec, str) and spec.lstrip().startswith("~"):
-            left, _, right = spec.lstrip()[1:].partition("|")
+        if isinstance(spec, str) and re.match(r"\s*pairwise\s*~", spec):
+            raise LinealError('For R\'s `pairwise ~ g`, write `emmeans("g").pairs()`.')
+        if isinstance(spec, str) and self._is_formula(spec):
+            left, _, right = spec.lstrip().removeprefix("~").partition("|")
             spec, groups = _split(left), _split(right) + groups
         covariance = choose_covariance(self._model, vcov, cluster, lag)
         means = marginal_means(covariance, _names("spec", spec), groups, at or {})
         return means_table(means, level, self._model.design.terms.variables[0], covariance.label)
 
-    def tukey_hsd(self, which: str, conf_level: float = 0.95) -> pd.DataFrame:
+    def tukey_hsd(self, which: str | None = None, conf_level: float = 0.95) -> pd.DataFrame:
         """Tukey's honest significant differences between the levels of a term, such as `"a:b"`.
 
         The limits are diff ± q sigma sqrt((1/n₁ + 1/n₂) / 2), for the studentized range q. As in
         R, a term is adjusted only for those before it. If the design is unbalanced and has other
-        terms, use `emmeans(...).pairs()`.
+        terms, use `emmeans(...).pairs()`. `which` may be left out if one term is made of factors.
 
         >>> woods = lineal.lm("hardness ~ cut(dens, 3)", janka)
         >>> woods.tukey_hsd("cut(dens, 3)")["diff"].round().tolist()
@@ -83,6 +85,14 @@ class Effects(FitBase):
         from lineal.present.effects import BoxCox
 
         return BoxCox(**vars(box_cox(self._model, lambdas, level)))
+
+    def _is_formula(self, spec: str) -> bool:
+        """The `~` may be left out of `~ a * b`, unless a column has that very name."""
+        if spec.lstrip().startswith("~"):
+            return True
+        outside = re.sub(r"`[^`]*`|\(.*\)", "", spec)
+        columns = self._model.recipe.scope.columns
+        return bool(re.search(r"[*+:|]", outside)) and spec not in {*columns, *columns.values()}
 
 
 def _names(argument: str, given: Any) -> list[str]:

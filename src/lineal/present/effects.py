@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from operator import getitem
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter, getitem
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from lineal.arrays import Array
 from lineal.core.labels import labels
 from lineal.design.levels import read_number
 from lineal.errors import checks_keywords
@@ -25,52 +26,83 @@ from lineal.present.numbers import format_fixed, format_number
 from lineal.present.text import Part, Printed
 
 _OPERATOR = re.compile(r"[-+*/]")
+_TESTED = ["estimate", "se", "df", "t_ratio", "p_value", "lower", "upper"]
 _UNDETERMINED = "NaN: the data does not determine this, as when a cell is empty."
 
 
 class MarginalMeans(AnnotatedTable):
-    """A DataFrame of marginal means, whose `pairs()` compares them."""
+    """A DataFrame of marginal means, whose `pairs()` and `contrast()` compare them."""
 
     _metadata: ClassVar[list[str]] = [*AnnotatedTable._metadata, "_means", "_context"]
     _means: Means
     _context: Sequence[str]
 
     @checks_keywords
-    def pairs(self, adjust: str = "tukey") -> AnnotatedTable:
+    def pairs(self, adjust: str = "tukey", level: float | None = None) -> AnnotatedTable:
         """Every difference between two means, within each `by` group.
 
         `adjust` is "tukey", "bonferroni", "holm", "sidak", "fdr" or "none". Tukey's p-value is the
-        chance that the studentized range of that many means exceeds |t| √2.
+        chance that the studentized range of that many means exceeds |t| √2. A `level` adds the
+        limits `lower` and `upper`, adjusted likewise; for "holm" and "fdr" they are Bonferroni's.
 
         >>> means = fit.emmeans("dens", at={"dens": [30, 60]})
         >>> means.pairs()["estimate"].round(1).to_dict()
         {'dens30 - dens60': -1725.2}
         """
-        means = self._means
-        found = comparisons.pairs(means, adjust)
-        inner = len(means.axes) - means.by
-        spelled = [_spelled(axis) for axis in means.axes[:inner]]
-        names = [" ".join(map(getitem, spelled, cell)) for cell in means.levels.T.tolist()]
-        names = [f"({name})" if _OPERATOR.search(name) else name for name in names]
+        found = comparisons.pairs(self._means, adjust, level)
+        names = [f"({name})" if _OPERATOR.search(name) else name for name in self._names(_spelled)]
         rows = zip(found.first.tolist(), found.second.tolist(), strict=True)
         contrasts = [f"{names[a]} - {names[b]}" for a, b in rows]
+        return self._compared(contrasts, found.first, found, adjust, level)
+
+    @checks_keywords
+    def contrast(
+        self, method: Mapping[str, Any], adjust: str = "none", level: float | None = None
+    ) -> AnnotatedTable:
+        """Weighted sums of the means, within each `by` group.
+
+        `method` gives each contrast a name, and weights that add up to 0: a list in the order of
+        the means, or a dict by level. `adjust` and `level` are as in `pairs`, but for "tukey".
+
+        >>> means = fit.emmeans("dens", at={"dens": [30, 40, 60]})
+        >>> means.contrast({"heavy": [-0.5, -0.5, 1]})["estimate"].round(1).to_dict()
+        {'heavy': 1437.7}
+        """
+        names = self._names(attrgetter("labels"))
+        found = comparisons.contrasts(self._means, names, method, adjust, level)
+        contrasts = [str(name) for name in method] * (len(found.group) // len(method))
+        return self._compared(contrasts, found.group, found, adjust, level)
+
+    def _names(self, spell: Callable[[Axis], Sequence[str]]) -> list[str]:
+        """Each mean's name within its `by` group."""
+        means = self._means
+        spelled = [spell(axis) for axis in means.axes[: len(means.axes) - means.by]]
+        return [" ".join(map(getitem, spelled, cell)) for cell in means.levels.T.tolist()]
+
+    def _compared(
+        self,
+        contrasts: list[str],
+        group: Array,
+        found: comparisons.Pairs | comparisons.Contrasts,
+        adjust: str,
+        level: float | None,
+    ) -> AnnotatedTable:
+        means = self._means
         if means.by:
             codes, distinct = pd.factorize(np.array(contrasts, dtype=object))
+            by = [(axis.name, axis.labels) for axis in means.axes[-means.by :]]
             index = _index(
-                [
-                    ("contrast", distinct.tolist()),
-                    *((x.name, x.labels) for x in means.axes[inner:]),
-                ],
-                [codes, *means.levels[inner:, found.first]],
+                [("contrast", distinct.tolist()), *by], [codes, *means.levels[-means.by :, group]]
             )
         else:
             index = labels(contrasts).rename("contrast")
-        headings = labels(["estimate", "se", "df", "t_ratio", "p_value"])
-        table = AnnotatedTable(found.table.T, index, headings, copy=False)
+        table = AnnotatedTable(
+            found.table.T, index, labels(_TESTED[: len(found.table)]), copy=False
+        )
         table.digits = 4
         table.notes = [
             *self._context,
-            *_adjustment(adjust, found.sizes),
+            *_adjustment(adjust, found.sizes, level),
             *[_UNDETERMINED] * bool(np.isnan(found.table[0]).any()),
         ]
         return table
@@ -83,13 +115,17 @@ def _spelled(axis: Axis) -> Sequence[str]:
     return [axis.name + label for label in axis.labels]
 
 
-def _adjustment(adjust: str, sizes: frozenset[int]) -> list[str]:
+def _adjustment(adjust: str, sizes: frozenset[int], level: float | None) -> list[str]:
+    confidence = [] if level is None else [f"Confidence level used: {level}"]
     if adjust == "none" or max(sizes, default=0) <= 1 + (adjust == "tukey"):
-        return []
+        return confidence
     size = max(sizes)
     family = f"comparing a family of {size} estimates" if adjust == "tukey" else f"{size} tests"
     family = "varying family sizes" if len(sizes) > 1 else family
-    return [f"P value adjustment: {adjust} method for {family}"]
+    if confidence:
+        method = "bonferroni" if adjust in ("holm", "fdr") else adjust
+        confidence.append(f"Conf-level adjustment: {method} method for {family}")
+    return [*confidence, f"P value adjustment: {adjust} method for {family}"]
 
 
 def _index(levels: Sequence[tuple[str, Sequence[str]]], codes: Any) -> pd.Index[Any]:

@@ -20,12 +20,14 @@ from lineal.arrays import Array
 from lineal.core.model import FitBlock, Model
 from lineal.design.design import factor_named
 from lineal.design.matrix import Multiplier, multiplier
-from lineal.errors import LinealError, check_level, quoted, suggestion
+from lineal.errors import LinealError, check_level, listed, quoted, suggestion
 from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Chain
 from lineal.inference.means import studentized_range
 from lineal.inference.means.comparisons import all_pairs, check_pairs
 from lineal.inference.testing.results import require_residuals
+
+_NO_FACTORS = "The model has none; write `factor(x)` to make one."
 
 
 class Differences(NamedTuple):
@@ -35,14 +37,14 @@ class Differences(NamedTuple):
     balanced: bool  # whether the term is orthogonal to the others, as the method assumes
 
 
-def tukey_hsd(model: Model, name: str, level: float) -> Differences:
+def tukey_hsd(model: Model, name: str | None, level: float) -> Differences:
     check_level(level)
     require_residuals(model, "`tukey_hsd`", 1)
     design, t = model.design, _term_named(model, name)
     if not model.solution.kept[design.spans[t].start : design.spans[t].stop].any():
         raise LinealError(
-            f"{quoted(name)} adds nothing to the terms before it, so it has no differences. "
-            "Put it earlier in the formula."
+            f"{quoted(design.terms.labels[t])} adds nothing to the terms before it, "
+            "so it has no differences. Put it earlier in the formula."
         )
     factors = design.terms.terms[t]
     names = [design.codings[v].names for v in factors]
@@ -66,13 +68,18 @@ def tukey_hsd(model: Model, name: str, level: float) -> Differences:
     )
 
 
-def _term_named(model: Model, name: str) -> int:
+def _term_named(model: Model, name: str | None) -> int:
     design = model.design
     choices = {
         design.terms.labels[t]: t
         for t, term in enumerate(design.layout.by_term)
         if not term.numerics
     }
+    if name is None:
+        if len(choices) == 1:
+            return next(iter(choices.values()))
+        advice = f"The choices are {listed(choices)}." if choices else _NO_FACTORS
+        raise LinealError(f"`tukey_hsd` needs the name of a term made of factors. {advice}")
     if not isinstance(name, str):
         raise LinealError(f"`tukey_hsd` takes the name of one term, not {name!r:.80}.")
     with suppress(LinealError):
@@ -84,7 +91,9 @@ def _term_named(model: Model, name: str) -> int:
             term = tuple(sorted(factors[factor_named(x.text, factors)] for x in node.children))
             if term in design.terms.terms:
                 return design.terms.terms.index(term)
-    advice = suggestion(name, choices) or "It has none; write `factor(x)` to make one."
+    advice = suggestion(name, choices) or _NO_FACTORS
+    if choices and name in design.terms.labels and name.isidentifier():
+        advice = f"To compare its values as levels, fit `factor({name})`."
     raise LinealError(f"{quoted(name)} is not a term made of factors in this model. {advice}")
 
 
