@@ -68,7 +68,7 @@ def test_json_has_every_digit(run, words, options):
 
 
 def test_warnings_go_to_standard_error_and_nan_is_null(capsys):
-    assert main(["fit", "data.csv", "y ~ x + I(2 * x)", "--json", "--anova", "1"]) == 0
+    assert main(["fit", "data.csv", "y ~ x + I(2 * x)", "--json", "--anova", "I"]) == 0
     out, err = capsys.readouterr()
     assert json.loads(out)["coefficients"][2]["estimate"] is None
     assert json.loads(out)["anova"][-1]["term"] == "Residuals"

@@ -278,3 +278,14 @@ def test_selection_does_not_warn_about_its_own_fit():
         warnings.simplefilter("error")
         table = lineal.lm("y ~ x", DATA).add1("~ . + I(2 * x) + z")
     assert table["Df"].tolist()[1:] == [0, 1]
+
+
+def test_calls_as_r_users_write_them():
+    null, full = lineal.lm("y ~ 1", trial()), lineal.lm("y ~ x + g + z", trial())
+    chosen = null.step({"lower": null, "upper": full}, "forward")
+    assert chosen.formula() == null.step("~ x + g + z", "forward").formula() != "y ~ 1"
+    assert str(null.add1(full)) == str(null.add1("~ x + g + z"))
+    with pytest.raises(lineal.LinealError, match="`aic` is of one fit"):
+        null.aic(full)
+    assert str(full.anova("II")) == str(full.anova(2))
+    assert str(lineal.anova([null, full], test="F")) == str(lineal.anova(null, full))

@@ -51,9 +51,13 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def _with_anova_type(words: Sequence[str]) -> list[str]:
     """A bare `--anova` must not take the file's name for its type."""
     return [
-        "--anova=1" if word == "--anova" and not following.isdigit() else word
+        "--anova=1" if word == "--anova" and not re.fullmatch(r"\d+|I{1,3}", following) else word
         for word, following in zip(words, [*words[1:], ""], strict=False)
     ]
+
+
+def _anova_type(word: str) -> int | str:
+    return len(word) if word in ("I", "II", "III") else int(word) if word.isdecimal() else word
 
 
 def _refuse(extra: list[str], command: argparse.ArgumentParser) -> NoReturn:
@@ -143,7 +147,7 @@ def _fit(command: argparse.ArgumentParser) -> None:
         "--anova",
         metavar="TYPE",
         nargs="?",
-        type=int,
+        type=_anova_type,
         choices=(1, 2, 3),
         help="add the analysis of variance, of type 1 (the default), 2 or 3",
     )

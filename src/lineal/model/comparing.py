@@ -29,13 +29,14 @@ from lineal.model.base import FitBase
 from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
 from lineal.present.tables import AnovaTable
 
-Scope = str | Sequence[str]
+Scope = str | Sequence[str] | FitBase
 
 _SUMS = {1: sequential, 2: hierarchical, 3: marginal}
+_NUMERALS = {"I": 1, "II": 2, "III": 3}
 
 
 class Comparing(FitBase):
-    def anova(self, type: int = 1) -> AnovaTable:
+    def anova(self, type: int | str = 1) -> AnovaTable:
         """The analysis of variance: for each term, F = (its sum of squares / its df) / sigma².
 
         Args:
@@ -49,7 +50,9 @@ class Comparing(FitBase):
         model = self._model
         if isinstance(type, FitBase):
             raise LinealError("To compare fits, write `lineal.anova(fit1, fit2)`.")
+        type = _NUMERALS.get(type, type) if isinstance(type, str) else type
         check_choice("type", type, _SUMS)
+        type = int(type)
         model.require_one_response("An analysis of variance")
         if type == 2 and not model.design.spans:
             type = 3  # as car does: only the intercept is there to be tested
@@ -73,7 +76,7 @@ class Comparing(FitBase):
         """
         model = self._for_selection("`drop1`", test, k)
         with serial_blas:
-            frame = single_terms.drop1(model, scope, test, k)
+            frame = single_terms.drop1(model, _as_text(scope), test, k)
         return changes_table(frame, "deletions", model.design.terms.text)
 
     def add1(self, scope: Scope, test: str | None = None, k: float = 2) -> AnovaTable:
@@ -88,7 +91,7 @@ class Comparing(FitBase):
         """
         model = self._for_selection("`add1`", test, k)
         with serial_blas:
-            frame = single_terms.add1(model, scope, test, k, self._caller())
+            frame = single_terms.add1(model, _as_text(scope), test, k, self._caller())
         return changes_table(frame, "additions", model.design.terms.text)
 
     def step(
@@ -105,7 +108,7 @@ class Comparing(FitBase):
         the evidence. See Venables and Ripley (2002), section 6.8.
 
         Args:
-            scope: The largest model, as a formula in which `.` is this one; or
+            scope: The largest model, as a fit or a formula in which `.` is this one; or
                 `{"lower": ..., "upper": ...}`, where the terms of `lower` always stay.
             direction: `"both"`, `"backward"` or `"forward"`. By default both, or backward if
                 there is no `scope`.
@@ -121,7 +124,9 @@ class Comparing(FitBase):
         steps = whole_number("steps", steps, 0)
         printer = StepPrinter() if trace else None
         with serial_blas:
-            chosen = stepwise.step(model, scope, direction, k, steps, printer, self._caller())
+            chosen = stepwise.step(
+                model, _as_text(scope), direction, k, steps, printer, self._caller()
+            )
         return type(self)(chosen)
 
     def update(self, formula: str | None = None, data: Any = None, **arguments: Any) -> Self:
@@ -170,8 +175,15 @@ class Comparing(FitBase):
         return self._model
 
 
+def _as_text(scope: object) -> object:
+    """A fit in a scope stands for its formula, as in R."""
+    if isinstance(scope, Mapping):
+        return {key: _as_text(limit) for key, limit in scope.items()}
+    return scope._model.design.terms.text if isinstance(scope, FitBase) else scope
+
+
 @checks_keywords
-def anova(*fits: Comparing) -> AnovaTable:
+def anova(*fits: Comparing, test: str = "F") -> AnovaTable:
     """Test each fit against the one before it: F = (change in RSS / change in df) / sigma².
 
     sigma is that of the largest fit. The fits must have the same response, rows and weights, and
@@ -180,6 +192,10 @@ def anova(*fits: Comparing) -> AnovaTable:
     >>> lineal.anova(fit, lineal.lm("hardness ~ poly(dens, 2)", janka))["F"].round(2).iloc[1].item()
     10.55
     """
+    if test != "F":
+        raise LinealError(f'Fits are compared by `test="F"` only, not {test!r:.80}.')
+    if len(fits) == 1 and isinstance(fits[0], list | tuple):  # as `compare` allows
+        fits = tuple(fits[0])
     for given in fits or [None]:
         if not isinstance(given, Comparing):
             raise LinealError(

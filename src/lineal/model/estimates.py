@@ -164,6 +164,8 @@ class Estimates(FitBase):
         >>> round(fit.aic(), 2)
         481.21
         """
+        if isinstance(k, FitBase):
+            raise LinealError("`aic` is of one fit. To compare, write `[a.aic(), b.aic()]`.")
         return estimates.information_criterion(self._model, k)
 
     def bic(self) -> float:
