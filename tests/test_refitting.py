@@ -130,3 +130,11 @@ def test_update_does_not_carry_arrays_to_other_data():
     with pytest.raises(LinealError, match="`weights` was an array, which belongs to the old rows"):
         fit.update(data=data[::-1])
     np.testing.assert_allclose(fit.update(data=data[::-1], weights="w").coef(), fit.coef())
+
+
+def test_removing_what_is_not_there_warns():
+    fit = lineal.lm("y ~ x + cell", DATA)
+    with pytest.warns(LinealWarning, match="no `cel` to remove. Did you mean `cell`"):
+        assert_same(fit.update(". ~ . - cel"), fit)
+    with pytest.raises(LinealError, match="is a formula, such as"):
+        fit.update("+ z")

@@ -18,7 +18,7 @@ from lineal.design.functions import find
 from lineal.design.learning import learn
 from lineal.design.python_functions import guard_python_functions
 from lineal.errors import ArgumentError, LinealError, quoted, suggestion, warn
-from lineal.formula.parser import parse_expression
+from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import Terms
 from lineal.formula.tree import Call, Name, Node
 from lineal.formula.update import update_terms
@@ -35,14 +35,14 @@ def update(
         raise ArgumentError(f"`lm` has no argument {quoted(name)}. {suggestion(name, ARGUMENTS)}")
     terms, request = model.design.terms, model.request
     if change is not None:
-        if not isinstance(change, str):
+        if not (isinstance(change, str) and "~" in change):
             raise LinealError(
                 'The first argument of `update` is a formula, such as ". ~ . + z". '
                 "For other data, write `data=`."
             )
         terms = update_terms(terms, change)
         request = request_for(model, terms)
-        for caution in terms.cautions:
+        for caution in (*terms.cautions, *_idle_removals(model.design.terms, change, terms)):
             warn(caution)
     if data is None and not arguments:
         return fit_model(request, rows_for(model, terms, caller))
@@ -73,6 +73,16 @@ def request_for(model: Model, terms: Terms) -> Request:
         staying = {terms.variables[v].text for v in terms.predictors}
         contrasts = {k: v for k, v in contrasts.items() if factor_named(k, factors) in staying}
     return replace(model.request, formula=terms.text, contrasts=contrasts or None)
+
+
+def _idle_removals(old: Terms, change: str, new: Terms) -> list[str]:
+    """R passes over a misspelt `. - x` in silence."""
+    before, after = ([x.name for node in t.variables for x in node.names] for t in (old, new))
+    idle = {x.name for x in parse_formula(change).right.names} - {".", *before, *after}
+    return [
+        f"The model has no {quoted(name)} to remove. {suggestion(name, before)}"
+        for name in sorted(idle)
+    ]
 
 
 def rows_for(model: Model, terms: Terms, caller: Variables) -> Rows:
