@@ -178,3 +178,9 @@ def test_a_failed_report_leaves_the_old_one(tmp_path):
     with pytest.raises(lineal.DataError, match="The data has changed"):
         fit.report(path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["before"]
+
+
+def test_a_page_is_not_written_under_another_formats_name(tmp_path):
+    with pytest.raises(lineal.LinealError, match="End the name in"):
+        lineal.lm("hardness ~ dens", lineal.dataset("janka")).report(tmp_path / "r.pdf")
+    assert not list(tmp_path.iterdir())

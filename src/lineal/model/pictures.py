@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lineal.errors import LinealError, quoted
 from lineal.model.base import FitBase
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from matplotlib.lines import Line2D
 
 Names = str | Sequence[str] | None
+
+_OTHER_FORMATS = (".pdf", ".doc", ".docx", ".xlsx", ".md", ".tex", ".txt", ".png", ".ipynb")
 
 
 class Pictures(FitBase):
@@ -132,6 +135,11 @@ class Pictures(FitBase):
         from lineal.present.report.page import render
 
         self._model.require_one_response("A report")
+        if isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in _OTHER_FORMATS:
+            raise LinealError(
+                f"A report is a web page, so {quoted(path)} would not open. "
+                "End the name in `.html`; for a PDF, print the page from a browser."
+            )
         with written_whole(path) as draft:
             draft.write_text(render(report_contents(self._model)), encoding="utf-8")
         return Path(path).expanduser()
