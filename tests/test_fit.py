@@ -248,3 +248,11 @@ def test_no_copy_of_the_table_and_no_indicator_columns():
         assert tracemalloc.get_traced_memory()[1] < 20e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("name", "instead"), [("TukeyHSD", "tukey_hsd"), ("logLik", "loglik"), ("ssr", "deviance")]
+)
+def test_names_from_elsewhere_lead_to_lineals(name, instead):
+    with pytest.raises(AttributeError, match=f"Use `fit.{instead}"):
+        getattr(lineal.lm("y ~ x", trial()), name)

@@ -133,3 +133,9 @@ def test_long_blocks_are_written_in_place():
     errors = np.sqrt(np.vecdot(matrix @ fit.vcov().to_numpy(), matrix))
     for table in (fit.predict(se_fit=True), fit.predict(data, se_fit=True)):
         np.testing.assert_allclose(table, np.c_[matrix @ fit.coef(), errors], atol=1e-14)
+
+
+@pytest.mark.parametrize("new", [3, [3, 4], [[3, 4]], np.ones((2, 2))])
+def test_bare_numbers_are_asked_for_their_names(new):
+    with pytest.raises(lineal.LinealError, match=r'as in `{"x": \[...\], "z": \[...\]}`'):
+        lineal.lm("y ~ log(x) * z + x", trial()).predict(new)

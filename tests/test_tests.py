@@ -178,3 +178,16 @@ def test_the_sign_of_a_quadratic_form_follows_f(m, n, ratio):
 def test_mistakes(formula, call, message):
     with pytest.raises(lineal.LinealError, match=re.escape(message)):
         run(quiet_lm(formula, trial()), call)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gctl = glow", "is the baseline"),
+        ("x = 0, glow = 0", "in a list"),
+        ("x, glow", "in a list"),
+    ],
+)
+def test_a_hypothesis_that_is_nearly_right_gets_advice(text, message):
+    with pytest.raises(lineal.FormulaError, match=message):
+        lineal.lm("y ~ x + g", trial()).linear_hypothesis(text)

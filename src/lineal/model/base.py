@@ -11,7 +11,7 @@ from lineal.core.by_row import one_column
 from lineal.core.model import Model
 from lineal.errors import checks_keywords
 
-# What people who come from statsmodels or scikit-learn may try, and what it is called here.
+# What people who come from R, statsmodels or scikit-learn may try, and what it is called here.
 _ELSEWHERE = {
     "params": "coef()",
     "coef_": "coef()",
@@ -24,6 +24,18 @@ _ELSEWHERE = {
     "conf_int": "confint()",
     "cov_params": "vcov()",
     "fittedvalues": "fitted()",
+    "rsquared_adj": "summary().adj_r_squared",
+    "adj_r_squared": "summary().adj_r_squared",
+    "fvalue": "summary().fstatistic",
+    "df_resid": "df_residual()",
+    "ssr": "deviance()",
+    "llf": "loglik()",
+    "model": "model_frame()",
+    "get_prediction": 'predict(new, interval="prediction")',
+    "get_influence": "influence_measures()",
+    "f_test": "linear_hypothesis()",
+    "t_test": "linear_hypothesis()",
+    "cooks": "cooks_distance()",
     "fit": "summary()",  # `lm` has already fitted it
 }
 
@@ -44,7 +56,10 @@ class FitBase:
     if not TYPE_CHECKING:  # which would take this to mean that every attribute exists
 
         def __getattr__(self, name):
-            lower = name.lower()  # R's `AIC` and `logLik`
-            instead = f"{lower}()" if hasattr(type(self), lower) else _ELSEWHERE.get(name)
+            if name.startswith("_"):  # pickle and notebooks probe for many of these
+                raise AttributeError(name, name=name, obj=self)
+            # R's `logLik` and `TukeyHSD`
+            own = {x.replace("_", ""): f"{x}()" for x in dir(type(self)) if x[0] != "_"}
+            instead = _ELSEWHERE.get(name) or own.get(name.lower())
             advice = f" Use `fit.{instead}`." if instead else ""
             raise AttributeError(f"A fit has no attribute {name!r}.{advice}", name=name, obj=self)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from lineal.core.by_row import one_column
 from lineal.core.from_arrays import ARRAYS_LABEL, new_arrays
 from lineal.core.model import Model
-from lineal.errors import LinealError, check_choice, check_level
+from lineal.errors import LinealError, check_choice, check_level, printable
 from lineal.inference import prediction
 from lineal.inference.estimates import noting
 from lineal.inference.robust.choice import choose_covariance
@@ -60,6 +63,18 @@ def checked_interval(interval: str | None) -> str | None:
 
 def as_fitted(model: Model, newdata: Any) -> Any:
     """New rows under the fit's own names, which for `lm_fit` takes a matrix like X."""
-    if newdata is None or model.request.data_label != ARRAYS_LABEL:
-        return newdata
-    return new_arrays(newdata, model.design.intercept, model.design.width)
+    if newdata is not None and model.request.data_label == ARRAYS_LABEL:
+        return new_arrays(newdata, model.design.intercept, model.design.width)
+    if _is_bare_numbers(newdata):
+        terms, columns = model.design.terms, model.recipe.scope.columns
+        names = (name.name for v in terms.predictors for name in terms.variables[v].names)
+        shown = [f'"{printable(name)}": [...]' for name in dict.fromkeys(names) if name in columns]
+        example = ", ".join(shown[:4] + ["..."] * (len(shown) > 4)) or '"x": [...]'
+        raise LinealError(f"New rows need their columns' names, as in `{{{example}}}`.")
+    return newdata
+
+
+def _is_bare_numbers(data: Any) -> bool:
+    while isinstance(data, list | tuple | range) and data:
+        data = data[0]
+    return isinstance(data, Real) or (isinstance(data, np.ndarray) and data.dtype.kind in "fiub")

@@ -71,6 +71,19 @@ def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) 
     )
 
 
+def _baselines(model: Model) -> set[str]:
+    """What a factor's first level would be called, if it alone has no coefficient."""
+    design, found = model.design, set()
+    for term, label, span in zip(
+        design.terms.terms, design.terms.labels, design.spans, strict=True
+    ):
+        if len(term) == 1 and term[0] in design.codings:
+            first, *others = design.codings[term[0]].names
+            if list(design.names[span.start : span.stop]) == [label + name for name in others]:
+                found.add(label + first)
+    return found
+
+
 def _read(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array]:
     names = model.design.names
     texts = [hypothesis] if isinstance(hypothesis, str) else hypothesis
@@ -79,7 +92,7 @@ def _read(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array]:
     if isinstance(texts, list | tuple) and texts and all(isinstance(t, str) for t in texts):
         if rhs is not None:
             raise LinealError('`rhs` goes with a matrix. In text, write it after the "=".')
-        equations = Equations(names)
+        equations = Equations(names, _baselines(model))
         rows = np.array([row for text in texts for row in equations.read(text)])
         return rows[:, :-1], rows[:, -1]
     if isinstance(hypothesis, pd.Series):
