@@ -89,6 +89,17 @@ def has_terms(model):
     return bool(model.design.spans)
 
 
+def never_only_offset(model):
+    """If a drop leaves no column, R's drop1 forgets the offset."""
+    return model.design.intercept or len(model.design.spans) > 1 or not model.recipe.offsets
+
+
+def by_lmtest(call):
+    """lmtest rebuilds the matrix with default contrasts, which without margins is another model."""
+    same = "all.equal(deviance(update(fit, contrasts = NULL)), deviance(fit))"
+    return f"{{stopifnot({same}); lmtest::{call}}}"
+
+
 def one_way(model):
     """`a` enters as itself only, beside plain numbers and factors."""
     variables = [node.text for node in model.design.terms.variables[1:]]
@@ -155,7 +166,7 @@ METHODS = {
     "drop1": Check(
         lambda fit, _: fit.drop1(test="F")[["Df", "RSS", "AIC"]],
         'drop1(fit, test = "F")[c("Df", "RSS", "AIC")]',
-        when(no_zero_weights),
+        when(no_zero_weights, never_only_offset),
     ),
     "add1": Check(
         lambda fit, _: fit.add1("~ . + w + firm")[["Df", "RSS", "AIC"]],
@@ -190,10 +201,10 @@ METHODS = {
         when(full_rank),
         1e-6,
     ),
-    "bptest": result_of("bptest", "lmtest::bptest(fit)", plain),
-    "bgtest": result_of("bgtest", "lmtest::bgtest(fit)", plain),
+    "bptest": result_of("bptest", by_lmtest("bptest(fit)"), plain),
+    "bgtest": result_of("bgtest", by_lmtest("bgtest(fit)"), plain),
     "dwtest": Check(
-        lambda fit, _: fit.dwtest().statistic, "unname(lmtest::dwtest(fit)$statistic)", when(plain)
+        lambda fit, _: fit.dwtest().statistic, by_lmtest("dwtest(fit)$statistic[[1]]"), when(plain)
     ),
     "shapiro": result_of(
         "shapiro_test", "shapiro.test(resid(fit))", lambda m: not m.is_weighted, rtol=1e-4

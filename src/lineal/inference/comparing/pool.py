@@ -25,6 +25,8 @@ from lineal.inference.comparing import recoding
 from lineal.inference.comparing.extra_squares import Columns
 from lineal.inference.comparing.recoding import CodedTerm
 from lineal.inference.comparing.refitting import Variables, recipe_for, request_for, rows_for
+from lineal.solve import wide
+from lineal.solve.factorise import RANK_FLOOR
 from lineal.solve.gram import Gram
 from lineal.solve.solution import pick
 
@@ -190,6 +192,7 @@ def _mixed(model: Model, sources: Array, mixes: list[tuple[int, Array, Array]]) 
         run, change = slice(start, start + mix.shape[1]), np.zeros((mix.shape[1], len(dense)))
         change[:, np.searchsorted(dense, among)] = mix.T
         change[:, 0] += gram.centre[among] @ mix  # they are not centred
+        change[_cancels(gram, change)] = 0
         rows.append(change)
         like.append(sources[run])
         chosen[run], count = p + count + np.arange(len(change)), count + len(change)
@@ -199,6 +202,13 @@ def _mixed(model: Model, sources: Array, mixes: list[tuple[int, Array, Array]]) 
         centre=np.insert(gram.centre, p, np.zeros(count)),
         scale=None if gram.scale is None else gram.scale[np.concatenate([*like, [p]])],
     ).select(chosen)
+
+
+def _cancels(gram: Gram, change: Array) -> Array:
+    """Which combinations leave only rounding, as an empty cell does if made from contrasts."""
+    sizes = np.abs(change) @ np.sqrt(wide.rounded(gram.products).diagonal())
+    squares = wide.rounded(replace(gram, large=None).combined(change).products).diagonal()
+    return np.asarray(squares <= max(RANK_FLOOR**2, 16 * gram.noise) * sizes**2)
 
 
 def _add_presumed_margins(terms: dict[frozenset[str], NamedTerm], numbers: set[str]) -> None:
