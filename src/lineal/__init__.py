@@ -51,13 +51,18 @@ _HOMES = {
     "options": "data.settings",
 }
 __all__ = list(_HOMES)
+_ADVICE = dict.fromkeys(["ols", "OLS"], "Use `lineal.lm`.") | {
+    name: f"R's `{name}(fit)` is `fit.{name}()`."
+    for name in ("summary", "coef", "predict", "plot", "confint", "residuals", "fitted", "step")
+}
 
 
 def __getattr__(name: str) -> Any:
     if name in ("datasets", "sklearn"):
         return import_module(f"lineal.{name}")
     if name not in _HOMES:
-        raise AttributeError(f"module 'lineal' has no attribute {name!r}")
+        advice = _ADVICE.get(name, "")
+        raise AttributeError(f"module 'lineal' has no attribute {name!r}{advice and '. '}{advice}")
     value = globals()[name] = getattr(import_module(f"lineal.{_HOMES[name]}"), name)
     return value
 

@@ -42,8 +42,17 @@ def bind(nodes: Iterable[Node], source: Source, env: Mapping[str, Any]) -> tuple
             elif node.name in CONSTANTS and node is not root:
                 scope.constants[node.name] = constant(CONSTANTS[node.name], node.name)
             else:
+                _refuse_contrasts(node, root)
                 scope.columns[node.name] = find_column(node, source)
     return scope, with_columns(source, loose)
+
+
+def _refuse_contrasts(name: Name, root: Node) -> None:
+    """R's `C(g, contr.sum)`, and statsmodels' `C(g, Sum)`."""
+    if isinstance(root, Call) and root.function == "C" and name in root.children[1:]:
+        raise FormulaError(
+            'Contrasts are chosen outside the formula, as in `contrasts={"g": "sum"}`.', name.span
+        )
 
 
 def with_columns(source: Source, columns: Mapping[str, Any]) -> Source:
@@ -69,7 +78,7 @@ def find_column(node: Name, source: Source, what: str = "The data") -> str:
     advice = suggestion(node.name, source.names)
     if close:
         advice = f"Did you mean {' or '.join(map(quoted, close))}?"
-    elif not advice.startswith("Did"):
+    elif not advice.startswith("Did") and what == "The data":
         compared = node.span.source[: node.span.start].rstrip().endswith(("==", "!="))
         own = "To use a value of your own, pass it in `env`."
         advice += (
@@ -85,7 +94,7 @@ def _bind_function(node: Call, scope: Scope, env: Mapping[str, Any]) -> None:
     if callable(env.get(name)):
         scope.functions[name] = env[name]
     elif name != "cbind" and functions.find(name) is None:
-        advice = suggestion(name, functions.FUNCTIONS)
+        advice = "Did you mean `log`?" if name == "ln" else suggestion(name, functions.FUNCTIONS)
         raise FormulaError(
             f"There is no function {quoted(name)}. {advice if advice.startswith('Did') else ''}"
             f"{' ' * advice.startswith('Did')}To use one of your own, pass it in `env`.",

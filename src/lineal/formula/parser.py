@@ -24,6 +24,7 @@ _BINARY = {
     "^": 10,
 }
 _PREFIX = {"!": 3, "-": 9, "+": 9}
+_PYTHON_WORDS = {"and": "&", "or": "|", "not": "!", "in": "%in%"}
 _KEYWORDS = {"TRUE": True, "FALSE": False, "NA": None, "Inf": math.inf, "NaN": math.nan}
 
 
@@ -96,7 +97,10 @@ class _Parser:
 
     def unexpected(self) -> FormulaError:
         token = self.next
-        if token.kind != "symbol":
+        words = (token.value, self.tokens[self.position - 1].value)
+        if word := next(filter(_PYTHON_WORDS.__contains__, words), None):
+            message = f"For Python's `{word}`, write `{_PYTHON_WORDS[word]}`."
+        elif token.kind != "symbol":
             message = "An operator is missing here. A name with spaces goes in backticks."
         elif token.value == "=":
             message = "To compare two values, write `==`."
@@ -144,6 +148,9 @@ class _Parser:
             inner = self.expression(0, depth)
             self.close(token)
             return Group(self.since(token.span), inner)
+        if self.source[: token.span.end].endswith("::"):
+            message = "Leave out the package's name and the `::`, as in `ns(x, 3)`."
+            raise FormulaError(message, token.span)
         raise FormulaError("A name, a number or a `(` is missing here.", token.span)
 
     def call(self, function: Token, depth: int) -> Call:
