@@ -20,7 +20,9 @@ _DAYS = (
 )
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _CLOCK = (
-    r"(?:(?:T|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<seconds>\d\d)(?:[.,](?P<part>\d+))?)?"
+    r"(?:(?:T|,? +)(?P<hour>\d\d?)"
+    r"(?::(?P<minute>\d\d)(?::(?P<seconds>\d\d)(?:[.,](?P<part>\d+))?)?"
+    r"|(?<=\d{4}-\d\d-\d\d[T ]\d\d))"  # ISO 8601 allows an hour alone
     r"(?:\s?(?P<half>[ap])\.?m\.?)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
 )
 _DIGITS_APART = re.compile(r"\d\D+\d")

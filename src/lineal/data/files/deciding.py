@@ -59,15 +59,15 @@ def as_text(options: ReadOptions) -> Text:
 
 def present(cells: list[Any], options: ReadOptions) -> list[Any]:
     """The distinct cells that are not missing, tidied. Undecodable ones are met again later."""
-    blank, kept = Number(frozenset(options.na or ())), []
+    blank, kept = Number(frozenset(options.na or ())), {}
     for _, cell in dict.fromkeys(zip(map(type, cells), cells, strict=True)):
         try:
             cell = tidy(cell)
         except UnicodeError:
             cell = "\ufffd"
         if not blank.is_missing(cell):
-            kept.append(cell)
-    return kept
+            kept[type(cell), cell] = cell
+    return list(kept.values())
 
 
 def decide(cells: list[Any], habits: Habits) -> Kind:

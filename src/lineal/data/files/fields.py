@@ -6,6 +6,7 @@ files, and Arrow the rest. Both round correctly. Untidy text is left to `records
 
 from __future__ import annotations
 
+import codecs
 import os
 import sys
 from collections.abc import Callable, Mapping
@@ -19,7 +20,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from lineal.arrays import Array
-from lineal.data.files.rectangle import Outline, count, has_leading_zero
+from lineal.data.files.rectangle import Outline, count, has_leading_zero, has_lone_return
 
 #: How a column of plain numbers is written: this for whole numbers, or else its decimal mark.
 WHOLE = ""
@@ -98,8 +99,9 @@ def by_arrow(text: bytes, sep: str, width: int, plan: Plan) -> Any:
 def by_polars(text: bytes, sep: str, width: int, plan: Plan) -> Any:
     """The same, in half the time."""
     commas = "," in plan.values()
-    # Among decimal commas polars would accept a point too; and after a fork it would hang.
-    if (commas and b"." in text) or any(_FORKED_WITH_POLARS):
+    # polars accepts a point among decimal commas, ends no line at a lone \r, and hangs if forked.
+    is_unsafe = (commas and (b"." in text or sep == ",")) or has_lone_return(text)
+    if is_unsafe or any(_FORKED_WITH_POLARS):
         return by_arrow(text, sep, width, plan)
     import polars as pl
 
@@ -136,12 +138,15 @@ def split(
 
     `text` ends with a line break. Columns are parsed as `forms` says, if all their fields allow.
     """
+    # Parsers drop a byte-order mark, and in a single column a comment would pass for a row.
+    if text.startswith(codecs.BOM_UTF8) or (width == 1 and b"#" in text):
+        return None
     plan = _plan(text, sep, {j: forms[j] if forms else None for j in places or [width - 1]})
     table = parse(text, sep, width, plan)
     if table is None and any(form is not None for form in plan.values()):
         plan = dict.fromkeys(plan)
         table = by_arrow(text, sep, width, plan)
-    if table is None:
+    if table is None or not len(table):
         return None
     columns = {
         j: Fields(array.combine_chunks()) if form is None else Parsed(array)
@@ -174,15 +179,17 @@ def _is_plainly_tidy(
     parsers then object. Given either, the number of separators proves the other.
     """
     labels = {j: cells.distinct[1] for j, cells in columns.items() if isinstance(cells, Fields)}
-    doubtful = (pc.match_substring_regex(found, r'["\r\n]') for found in labels.values())
-    if sep == " " or any(pc.any(found).as_py() for found in doubtful):
-        return False
     last = width - 1
     if last in labels:
         none_short = pc.min(pc.binary_length(labels[last])).as_py() > 0
     else:
         none_short = last in columns and not columns[last].array.null_count
     none_long = len(columns) == width
+    # A separator in quotes would make up for the one that a short row lacks.
+    signs = r'["\r\n]' if none_short else rf'["\r\n\x{ord(sep):02x}]'
+    doubtful = (pc.match_substring_regex(found, signs) for found in labels.values())
+    if sep == " " or any(pc.any(found).as_py() for found in doubtful):
+        return False
     if none_short == none_long:
         return none_long
     return count(text, sep) == n_rows * last

@@ -6,6 +6,7 @@ cell means, which is the definition, and may offer a quicker way with a whole cl
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from abc import ABC, abstractmethod
 from contextlib import suppress
@@ -32,8 +33,13 @@ MISSING_TEXT = frozenset(
 )
 #: What means "missing" in any other column, in lower case.
 MISSING = frozenset({s.lower() for s in MISSING_TEXT} | {"none", "nat", "n.a.", "#null!", "\\n"})
+#: As C prints it, and as the quick parsers read it: `-nan`, `-nan(ind)`.
+_NAN = re.compile(r"[+-]?nan(?:\(\w*\))?", re.IGNORECASE | re.ASCII)
 #: Text with none of this is tidy as it stands. It pays to look only in a long column.
 _UNTIDY, _MANY_FIELDS = r"[^ !#-~]|^ | $", 2000
+#: Padding that `str.strip` leaves: from fixed-width exports, and from files joined end to end.
+_UNSEEN = "\0\ufeff"
+_YEAR_ONE = pa.scalar(datetime.min, pa.timestamp("us")).value
 TRUTHS = {"true": True, "t": True, "false": False, "f": False}
 
 
@@ -53,7 +59,7 @@ def tidy(cell: Any) -> Any:
     """A cell without padding, and with one spelling for each accent and line break."""
     if not isinstance(cell, str):
         return "" if cell is None else cell
-    text = cell.strip()
+    text = cell.strip().strip(_UNSEEN).strip()
     if not text.isascii():
         text.encode()  # raises if the file's bytes were not UTF-8
         text = unicodedata.normalize("NFC", text.replace("\u00a0", " "))
@@ -106,7 +112,7 @@ class Kind(ABC):
 
     def is_missing(self, cell: Any) -> bool:
         if isinstance(cell, str):
-            return cell.lower() in MISSING or cell in self.na
+            return cell.lower() in MISSING or cell in self.na or bool(_NAN.fullmatch(cell))
         return cell != cell or (bool(self.na) and label_text(cell) in self.na)
 
     def convert(self, cells: Cells) -> Any:
@@ -342,4 +348,8 @@ class Moment(Kind):
         return pa.array(values, self._type)
 
     def _quickly(self, fields: Fields) -> Any:
-        return None if self.na or self.pattern else fields.cast(self._type)
+        if self.na or self.pattern:
+            return None
+        array = fields.cast(self._type)
+        earliest = pc.min(array).value or 0
+        return array if earliest >= _YEAR_ONE else None  # Arrow accepts the placeholder year 0000

@@ -179,7 +179,7 @@ def rows_of(lines: list[str], sep: str) -> Iterator[Row]:
     if sep in " \t":
         lines = [_ESCAPED_QUOTE.sub('""', line) if "\\" in line else line for line in lines]
     if sep == " ":
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+        lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
     # The extra line is swallowed only by a quote that is still open at the end.
     reader = csv.reader([*lines, "\n"], delimiter=sep, skipinitialspace=True)
     line = 0

@@ -15,6 +15,11 @@ from lineal.arrays import Array
 
 _NEWLINE, _RETURN, _QUOTE, _ZERO = b'\n\r"0'
 _CACHED_BYTES = 1 << 19
+#: All that `str.strip` removes.
+_SPACES = (
+    " \t\n\v\f\r\x1c\x1d\x1e\x1f\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000"
+    "\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+)
 
 
 class Outline:
@@ -28,7 +33,7 @@ class Outline:
         self._is_clean = not (
             (_RETURN in bits and (bits[_RETURN] & ~_before(self._breaks)).any())
             or (sep == " " and (b"\t" in text or b'\\"' in text))
-            or (sep == " " and (self._ends & _after(self._ends)).any())
+            or (sep == " " and ((self._ends | bits.get(_RETURN, 0)) & _after(self._ends)).any())
         )
         if _QUOTE in bits:
             self._heed_quotes(bits[_QUOTE], self._ends | bits[_QUOTE] | bits.get(_RETURN, 0))
@@ -59,19 +64,20 @@ class Outline:
 
     def has_empty_row(self) -> bool:
         """Whether some row holds nothing. Only a few rows need a closer look."""
-        data, filler = self._data, f'{self._sep} \t"\r\n'.encode()
+        data, filler = self._data, f'{self._sep}"{_SPACES}'
         is_break = np.unpackbits(self._breaks.view(np.uint8), bitorder="little").view(bool)
         ends = np.flatnonzero(is_break)
         starts = np.concatenate([[0], ends[:-1] + 1])
         is_filler = np.zeros(256, dtype=bool)
-        is_filler[list(filler)] = True
+        is_filler[list(filler.encode())] = True
         for step in range(4):
             doubtful = is_filler.take(data.take(np.minimum(starts + step, ends)))
             starts, ends = starts[doubtful], ends[doubtful]
             if not len(starts):
                 return False
         spans = zip(starts.tolist(), ends.tolist(), strict=True)
-        return any(not self._text[start:end].strip(filler) for start, end in spans)
+        rows = (self._text[start:end].decode(errors="replace") for start, end in spans)
+        return any(not row.strip(filler) for row in rows)
 
 
 def count(text: bytes, sep: str) -> int:
@@ -88,6 +94,14 @@ def has_leading_zero(text: bytes, sep: str) -> bool:
         if found.any() and (found & (stretch[2:] != ord(sep))).any():
             return True
     return text[0] == _ZERO and text[1] >= _ZERO and text[1] != ord(sep)
+
+
+def has_lone_return(text: bytes) -> bool:
+    """Whether some carriage return is not followed by a line feed."""
+    return _RETURN in text and any(
+        ((stretch[:-1] == _RETURN) & (stretch[1:] != _NEWLINE)).any()
+        for _, stretch in _stretches(text, overlap=1)
+    )
 
 
 def _stretches(text: bytes, overlap: int = 0) -> Iterator[tuple[int, Array]]:
