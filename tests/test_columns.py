@@ -181,3 +181,31 @@ def test_a_difference_of_nanoseconds_is_exact():
 def test_a_pickle_takes_only_the_names_used(data):
     fit = pickle.loads(pickle.dumps(lm("y ~ I(x - c0)", data, env={"c0": 3, "unused": np})))
     assert fit.update(". ~ . + z").rank() == 3
+
+
+CODES = pa.array([None] * 140 + [1, 0, None, 2] * 40)
+LABELS = pa.array(["a", "b", "c"]).take(CODES)
+
+
+@pytest.mark.parametrize(
+    ("x", "plain"),
+    [
+        (LABELS.cast(pa.binary()), LABELS),
+        (LABELS.cast(pa.binary_view()), LABELS),
+        (LABELS.cast(pa.string_view()), LABELS),
+        (CODES.cast(pa.int32()).cast(pa.time32("s")), CODES),
+        (CODES.cast(pa.time64("ns")), CODES),
+        (
+            pa.chunked_array(
+                LABELS[at : at + 50].dictionary_encode("encode") for at in range(0, 300, 50)
+            ),
+            LABELS,
+        ),
+    ],
+    ids=["bytes", "byte views", "string views", "seconds", "nanoseconds", "null labels"],
+)
+def test_arrow_columns_whose_first_blocks_are_missing(x, plain):
+    y = np.sin(np.arange(300))
+    with lineal.options(block_rows=70):
+        fit = lm("y ~ x", pa.table({"y": y, "x": x}))
+    assert_allclose(fit.fitted(), lm("y ~ x", pa.table({"y": y, "x": plain})).fitted())

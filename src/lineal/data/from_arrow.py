@@ -22,6 +22,11 @@ def is_text(kind: Any) -> bool:
     )
 
 
+def _is_bytes(kind: Any) -> bool:
+    plain = kind in (pa.binary(), pa.large_binary(), pa.binary_view())
+    return bool(plain or pa.types.is_fixed_size_binary(kind))
+
+
 def from_arrow(array: Any, name: str) -> Column:
     """An Array or ChunkedArray as a column; one chunk of complete numbers is not copied."""
     kind = array.type
@@ -33,6 +38,13 @@ def from_arrow(array: Any, name: str) -> Column:
         return _factor(array.dictionary_encode(), declared=False)
     if pa.types.is_dictionary(kind):
         return _factor(array, declared=True)
+    if _is_bytes(kind):
+        encoded = array.dictionary_encode()
+        codes = encoded.indices.fill_null(-1).to_numpy()
+        return labelled(codes, encoded.dictionary.to_pylist(), "text", False)
+    if pa.types.is_time(kind):  # of day
+        seconds = _numbers(array.cast(pa.time64("ns")).cast(pa.int64())) / 1e9
+        return Time(seconds, seconds, kind="span")
     if pa.types.is_boolean(kind):
         missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
         return logical(array.fill_null(False).to_numpy(zero_copy_only=False), missing)
@@ -71,29 +83,29 @@ def _one_chunk(array: Any) -> Any:
     if array.num_chunks == 1:
         return array.chunk(0)
     if pa.types.is_dictionary(array.type):
-        # Joined dictionaries may outgrow a narrow index type, and cannot hold string views.
-        values = pa.large_string() if is_text(array.type.value_type) else array.type.value_type
-        chunks = [
-            pa.DictionaryArray.from_arrays(
-                chunk.indices.cast(pa.int32()),
-                chunk.dictionary.cast(values),
-                ordered=array.type.ordered,
-            )
-            for chunk in array.chunks
-        ]
-        array = pa.chunked_array(chunks, pa.dictionary(pa.int32(), values, array.type.ordered))
+        chunks = array.chunks or [pa.nulls(0, array.type)]
+        array = pa.chunked_array([_recoded(chunk) for chunk in chunks])
     return array.combine_chunks()
 
 
+def _recoded(array: Any) -> Any:
+    """A dictionary array that Arrow can join: wide indices, and no string views or null values."""
+    values = pa.large_string() if is_text(array.type.value_type) else array.type.value_type
+    indices, dictionary = array.indices.cast(pa.int32()), array.dictionary.cast(values)
+    if dictionary.null_count:
+        present = dictionary.is_valid().to_numpy(zero_copy_only=False)
+        indices = pa.array(present.cumsum() - 1, pa.int32(), mask=~present).take(indices)
+        dictionary = dictionary.drop_null()
+    return pa.DictionaryArray.from_arrays(indices, dictionary, ordered=array.type.ordered)
+
+
 def _factor(array: Any, declared: bool) -> Factor:
+    if array.dictionary.null_count:
+        array = _recoded(array)
     indices = array.indices
     if indices.null_count or not pa.types.is_signed_integer(indices.type):
         indices = indices.cast(pa.int32()).fill_null(-1)
     codes, values = indices.to_numpy(), array.dictionary.to_pylist()
-    if not declared and not array.dictionary.null_count:
+    if not declared:
         return Factor(codes, tuple(values), "text")
-    if array.dictionary.null_count:
-        present = np.array([value is not None for value in values])
-        codes = Factor(codes, (), "text").lookup(np.where(present, present.cumsum() - 1, -1), -1)
-        values = [value for value in values if value is not None]
     return labelled(codes, values, "declared" if declared else "text", array.type.ordered)
