@@ -270,6 +270,11 @@ def test_a_query_that_may_reorder_is_run_once():
     with lineal.options(block_rows=100):
         for query in (
             pl.from_pandas(data).lazy().group_by("y").first(),
+            pl.from_pandas(data)
+            .lazy()
+            .select(pl.struct("x", "y").value_counts())
+            .unnest("x")
+            .unnest("x"),
             relation(data).order("y % 0.01"),
             relation(data).project("x, y + random() as y"),
         ):

@@ -28,11 +28,12 @@ _BATCH_ROWS, _BATCH_VALUES = 2**17, 2**21
 _FINGERPRINT_EVERY = 4099
 # Steps in a query's plan after which the rows, or their order, may differ from run to run.
 _POLARS_UNREPEATABLE = re.compile(
-    r"\b(AGGREGATE|JOIN|UNIQUE|SORT BY)\b|\.(shuffle|sample\w*|unique)\(|maintain_order: false"
+    r"\b(AGGREGATE|JOIN|UNIQUE|SORT BY)\b|maintain_order: false|"
+    r"\.(shuffle|sample\w*|unique|value_counts|mode|top_k\w*|bottom_k\w*)\("
 )
 _DUCKDB_UNREPEATABLE = re.compile(
     r"join[ _]type|(group|order)[ _]by|top[ _]n\b|cross[ _]product|(?-i:W)indow|"
-    r"sample[ _]method|(reservoir|streaming)[ _]sample|(random|uuid)\(\)",
+    r"sample[ _]method|(reservoir|streaming)[ _]sample|(random|uuid(v\d)?)\(\)",
     re.IGNORECASE,
 )
 
