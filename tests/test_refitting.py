@@ -144,10 +144,10 @@ def test_removing_what_is_not_there_warns():
 def test_an_empty_cell_made_from_contrasts_takes_no_degree_of_freedom(seed):
     rng = np.random.default_rng(seed)
     o, a = rng.integers(4, size=60), rng.choice(list("pqr"), 60)
-    a[(o == 2) & (a == "q")] = "p"
+    a[(o > 0) & (a == "q")] = "p"
     data = pd.DataFrame(rng.normal(size=(60, 3)), columns=list("yxw"))
     data = data.assign(o=pd.Categorical(o, ordered=True), a=a)
-    fit = lineal.lm("y ~ x * o * a - a", data)
-    table, larger = fit.add1("~ . + w"), lineal.lm("y ~ x * o * a - a + w", data)
+    fit = lineal.lm("y ~ o + x + o:a + x:a", data)
+    table, larger = fit.add1("~ . + w"), lineal.lm("y ~ o + x + o:a + x:a + w", data)
     want = [each.drop1().AIC["<none>"] for each in (fit, larger)]
     np.testing.assert_allclose(table.AIC, want, rtol=1e-9)
