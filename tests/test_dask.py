@@ -175,3 +175,10 @@ def test_a_worker_that_stops_in_mid_fit_changes_nothing(client, tmp_path):
     assert_same(fit.coef(), expected.coef())
     assert_same(fit.vcov(type="HC3"), expected.vcov(type="HC3"))
     assert_same(fit.residuals().compute(), expected.residuals())
+
+
+def test_a_shuffled_frame_has_one_order_in_every_pass():
+    frame = dd.from_pandas(simulated().reset_index(), npartitions=8).shuffle("id")
+    with dask.config.set(scheduler="threads"):
+        table = lineal.lm("y ~ x", frame).augment()
+    np.testing.assert_allclose(table.fitted + table.resid, table.y)

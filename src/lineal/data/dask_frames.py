@@ -11,6 +11,7 @@ import dask
 import dask.dataframe as dd
 import pandas as pd
 from dask.dataframe.utils import has_known_categories
+from dask.utils import get_default_shuffle_method
 
 from lineal.data.cluster import ClusterSource
 from lineal.data.columns import Factor, FactorKind
@@ -46,7 +47,8 @@ class DaskFrame(ClusterSource):
                 if values.dtype == "category" and not has_known_categories(values)
             )
             wrap = dask.delayed(_pieces)
-            parts = enumerate(chosen.to_delayed())
+            with _repeatable_shuffles():
+                parts = enumerate(chosen.to_delayed())
             self._partitions[key] = [wrap(part, number, unknown) for number, part in parts]
         return self._partitions[key]
 
@@ -65,6 +67,12 @@ class DaskFrame(ClusterSource):
         divisions = self.frame.divisions if aligned else None
         with dask.config.set({"dataframe.convert-string": False}):
             return dd.from_delayed(tables, meta, divisions, verify_meta=False)
+
+
+def _repeatable_shuffles() -> Any:
+    """Without a cluster Dask shuffles on disk, which orders the rows anew for each pass."""
+    method = get_default_shuffle_method()
+    return dask.config.set({"dataframe.shuffle.method": "tasks" if method == "disk" else method})
 
 
 def _stacked(task: Callable[[Block], pd.DataFrame], blocks: Iterable[Block]) -> pd.DataFrame:
