@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import lineal
-from lineal.data.files import ReadOptions, delimited, fields, kinds, open_file
+from lineal.data.files import ReadOptions, delimited, fields, kinds, open_file, rectangle
 
 PARSERS = None, fields.by_arrow, fields.by_polars
 USUAL = {
@@ -83,6 +83,7 @@ def outcome(path, options, used, block_rows, parser):
     with pytest.MonkeyPatch.context() as patch, lineal.options(block_rows=block_rows, threads=1):
         patch.setattr(delimited, "split", lambda *args: parser and fields.split(*args[:-1], parser))
         patch.setattr(kinds, "_MANY_FIELDS", 0)
+        patch.setattr(rectangle, "_CACHED_BYTES", 256)
         try:
             table = open_file(path, options).read(used)
         except lineal.LinealError as error:
