@@ -143,7 +143,8 @@ def test_workers_read_files_with_our_reader(cluster, tmp_path, monkeypatch):
     data[:100].to_parquet(tmp_path / "a.parquet")
     data[100:].to_parquet(tmp_path / "b.parquet")
     data = pd.concat([data, *[data] * 600], ignore_index=True)
-    data[400:160_400].to_csv(tmp_path / "c.csv", index=False)
+    # Long numbers, so that the file has two pieces.
+    data[400:160_400].to_csv(tmp_path / "c.csv", index=False, float_format="%.40f")
     data[160_400:].to_parquet(tmp_path / "d.parquet", row_group_size=70_000, index=False)
     monkeypatch.setattr(remote, "_TASK_BYTES", 2000)
     monkeypatch.chdir(tmp_path)
