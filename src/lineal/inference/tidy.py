@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.internals import create_dataframe_from_blocks
 
 from lineal.arrays import Array
 from lineal.core.by_row import by_row
-from lineal.core.labels import labels
+from lineal.core.labels import labels, mixed_table
 from lineal.core.model import FitBlock, Model
 from lineal.data.source import Block
 from lineal.data.sources import as_source
@@ -42,20 +41,10 @@ def tidy(responses: list[Findings], level: float | None) -> pd.DataFrame:
     texts = {"term": design.names * len(responses)}
     if len(responses) > 1:
         texts = {"response": tuple(r for r in design.response_names for _ in design.names)} | texts
-    columns = [*(labels(names).array.copy() for names in texts.values()), *np.hstack(tables)]
-    headings = [*texts, *_ESTIMATES, *("conf_low", "conf_high") * (level is not None)]
-    return estimates.noting(responses[0].covariance, _from_columns(columns, headings))
-
-
-def _from_columns(columns: list[Any], headings: list[str]) -> pd.DataFrame:
-    """A DataFrame without the constructor's checks, which would cost more than a small fit."""
-    blocks = [
-        (column[None] if isinstance(column, np.ndarray) else column, np.array([j]))
-        for j, column in enumerate(columns)
-    ]
-    index = pd.RangeIndex(len(columns[0]))
-    table: pd.DataFrame = create_dataframe_from_blocks(blocks, index, labels(headings))
-    return table
+    headings = [*_ESTIMATES, *("conf_low", "conf_high") * (level is not None)]
+    columns = {key: labels(names) for key, names in texts.items()}
+    table = mixed_table(columns | dict(zip(headings, np.hstack(tables), strict=True)))
+    return estimates.noting(responses[0].covariance, table)
 
 
 def measures_of_fit(found: Findings) -> dict[str, float]:
@@ -83,8 +72,7 @@ def measures_of_fit(found: Findings) -> dict[str, float]:
 
 
 def glance(found: Findings) -> pd.DataFrame:
-    measures = measures_of_fit(found)
-    table = _from_columns([np.array([value]) for value in measures.values()], list(measures))
+    table = mixed_table({key: np.array([x]) for key, x in measures_of_fit(found).items()})
     return estimates.noting(found.covariance, table)
 
 
