@@ -101,9 +101,9 @@ def disagreeing(path, seed):
 
 
 def test_parsers_agree(tmp_path, monkeypatch):
-    parsed, to_arrow = [], pl.DataFrame.to_arrow
+    parsed, export = [], pl.DataFrame.__arrow_c_stream__
     monkeypatch.setattr(
-        pl.DataFrame, "to_arrow", lambda *args, **how: parsed.append(1) or to_arrow(*args, **how)
+        pl.DataFrame, "__arrow_c_stream__", lambda *given: parsed.append(1) or export(*given)
     )
     assert not [seed for seed in range(60) if disagreeing(tmp_path / "t.csv", seed)]
     assert len(parsed) > 60  # polars did not just hand over to Arrow

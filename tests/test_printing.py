@@ -160,7 +160,7 @@ def test_digits_are_checked(digits):
     ("call", "message"),
     [
         (lambda fit: lineal.compare(fit, digit=2), "`compare` has no .* Did you mean `digits`"),
-        (lambda fit: lineal.anova(fit, fit, test="F"), "`anova` has no argument `test`. It takes"),
+        (lambda fit: lineal.anova(fit, fit, tests="F"), "`anova` has no .* Did you mean `test`"),
         (lambda fit: fit.bootstrap(9, seed=1).confint(levl=0.9), "Did you mean `level`"),
         (lambda fit: fit.emmeans("dens").pairs(adjustment="holm"), "Did you mean `adjust`"),
         (lambda fit: fit.boxcox().plot(axs=None), "Did you mean `ax`"),

@@ -137,6 +137,8 @@ class _Head(WholeFile):
 class Files(LocalSource):
     """Only the first file stays open, so that there can be any number."""
 
+    any_thread = True
+
     def __init__(self, path: Any, options: ReadOptions) -> None:
         self.given = path, options
         self.members = [Member.of(found, options) for found in find_files(path)]

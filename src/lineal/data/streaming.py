@@ -32,7 +32,7 @@ from lineal.data.pieces import (
 from lineal.data.progress import progress
 from lineal.data.settings import SETTINGS
 from lineal.data.source import BLOCK_ROWS, Block, Source
-from lineal.data.threads import ordered_map
+from lineal.data.threads import map_on_demand, ordered_map
 from lineal.errors import DataError, LinealError
 
 T = TypeVar("T")
@@ -124,6 +124,9 @@ def _labels_at(wanted: Array, block: Block) -> list[pd.Index[Any]]:
 class LocalSource(PiecedSource):
     """Pieces, scheduled on this machine's threads."""
 
+    #: Whether `pieces` may be advanced by any thread, one at a time.
+    any_thread = False
+
     @abstractmethod
     def pieces(self, names: Sequence[str]) -> Generator[Piece]:
         """The pieces that hold the columns `names`, in order. There is at least one."""
@@ -149,7 +152,7 @@ class LocalSource(PiecedSource):
     ) -> Generator[T]:
         kinds, size = self.kinds(names), SETTINGS.get().block_rows or block_rows
 
-        def run(job: tuple[int, tuple[Piece, Future[int], Future[int]]]) -> tuple[T, Piece, int]:
+        def run(job: tuple[int, tuple[Piece, Future[int], Future[int]]]) -> tuple[T, int, Any]:
             number, (piece, start, stop) = job
             if number > _RELEASE_EVERY and not number % _RELEASE_EVERY:
                 pa.default_memory_pool().release_unused()
@@ -159,17 +162,18 @@ class LocalSource(PiecedSource):
             except BaseException as error:
                 stop.set_exception(error)
                 raise
-            return work(cut(whole, range(start.result(), stop.result()), size)), piece, len(whole)
+            result = work(cut(whole, range(start.result(), stop.result()), size))
+            return result, len(whole), self.expected_rows(piece, stop.result())
 
-        rows = 0
+        rows, schedule = 0, map_on_demand if self.any_thread else ordered_map
         with (
             progress("Reading", None) as advance,
             closing(self.pieces(names)) as pieces,
-            closing(cast(Generator[Any], ordered_map(run, enumerate(_chained(pieces))))) as results,
+            closing(schedule(run, enumerate(_chained(pieces)))) as results,
         ):
-            for result, piece, count in results:
+            for result, count, expected in results:
                 rows += count
-                advance(count, self.n_rows or self.rows_seen or self.expected_rows(piece, rows))
+                advance(count, self.n_rows or self.rows_seen or expected)
                 yield result
         self.count_rows(rows)
 

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from contextvars import copy_context
+from itertools import chain, islice, pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -26,7 +29,7 @@ def quietly(task: Callable[[A], T], item: A) -> T:
         return task(item)
 
 
-def ordered_map(task: Callable[[A], T], items: Iterable[A]) -> Iterator[T]:
+def ordered_map(task: Callable[[A], T], items: Iterable[A]) -> Generator[T]:
     """`task` of each item, on all threads, never far ahead of the consumer."""
     threads = thread_count()
     with serial_blas, _pool(threads) as pool:
@@ -41,6 +44,34 @@ def ordered_map(task: Callable[[A], T], items: Iterable[A]) -> Iterator[T]:
         finally:
             # From the last, since a task may be waiting for the one before it.
             wait([future for future in reversed(pending) if not future.cancel()])
+
+
+def map_on_demand(task: Callable[[A], T], items: Iterable[A]) -> Generator[T]:
+    """As `ordered_map`, but each item is made by the thread that works on it, when that is free.
+
+    So large items are never kept waiting, and are still in the processor's cache when used.
+    """
+    source, context, ended = iter(items), copy_context(), threading.Event()
+
+    def run(turns: tuple[threading.Event, threading.Event]) -> list[T]:
+        turns[0].wait()
+        try:
+            taken = context.run(list, islice(source, 1))
+        finally:
+            turns[1].set()
+        if not taken:
+            ended.set()
+        return [task(item) for item in taken]
+
+    def turns() -> Iterator[threading.Event]:
+        first = threading.Event()
+        first.set()
+        yield first
+        while not ended.is_set():
+            yield threading.Event()
+
+    with closing(ordered_map(run, pairwise(turns()))) as results:
+        yield from chain.from_iterable(results)
 
 
 @contextmanager

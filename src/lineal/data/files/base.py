@@ -14,7 +14,7 @@ from lineal.data.columns import Column, Factor
 from lineal.data.files.options import ReadOptions
 from lineal.data.files.storage import Storage
 from lineal.data.from_arrow import from_arrow
-from lineal.data.threads import ordered_map
+from lineal.data.threads import map_on_demand
 from lineal.errors import DataError, LinealError, quoted, suggestion, warn
 
 #: What the column that labels the rows is called.
@@ -115,7 +115,7 @@ class DataFile(ABC):
         first, second = next(pieces), next(pieces, None)
         if second is None:
             return self._read(first, places)
-        tables = ordered_map(
+        tables = map_on_demand(
             lambda piece: self._read(piece, places), chain([first, second], pieces)
         )
         return _joined(list(tables))

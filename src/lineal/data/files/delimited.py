@@ -25,7 +25,7 @@ from lineal.errors import DataError, quoted
 _SEPARATORS = "\t;|, "
 _ONE_BREAK = re.compile(rb"[^\r\n\x1a]\r?\n\Z")
 _HEAD_BYTES, _FEW_ROWS = 1 << 18, 64
-_PIECE_BYTES = 8 << 20
+_PIECE_ROWS, _LEAST_BYTES, _MOST_BYTES = 65_536, 4 << 20, 8 << 20
 _MANY_CELLS = 1_500_000
 
 
@@ -90,11 +90,13 @@ class DelimitedFile(UntypedFile):
 
     def pieces(self) -> Iterator[Chunk]:
         rows = SETTINGS.get().block_rows
-        size = _PIECE_BYTES
+        size = min(max(_PIECE_ROWS * self._row_bytes, _LEAST_BYTES), _MOST_BYTES)
         if rows is not None:
-            size = min(rows * self._row_bytes, size)
+            size = min(rows * self._row_bytes, _MOST_BYTES)
         elif self._first.is_last:
             return iter([self._first])
+        elif self.storage.size > size:  # in equal parts, since a short end would have to be joined
+            size = self.storage.size // (self.storage.size // size + 1)
         size = max(size, 16 * LAST_ROWS, 4 * (self.options.footer or 0) * self._row_bytes)
         return records.chunks(self.storage, self.options.encoding, self.sep, self._start, size)
 

@@ -121,7 +121,7 @@ def by_polars(text: bytes, sep: str, width: int, plan: Plan) -> Any:
             decimal_comma=commas,
             quote_char='"' if b'"' in text else None,
         )
-        return rows.select(wanted).collect().to_arrow(compat_level=pl.CompatLevel.newest())
+        return pa.table(rows.select(wanted).collect())
     except (pl.exceptions.PolarsError, OSError):
         return None
 

@@ -17,6 +17,7 @@ from lineal.errors import DataError, quoted
 #: No record may be longer, which stops an unclosed quote from taking all memory.
 MAX_RECORD_BYTES = 64 << 20
 _USUAL_LINE_BYTES = 1 << 16
+_FILLED = re.compile(rb"\S")
 
 #: A quote inside quotes, as R's write.table has it.
 _ESCAPED_QUOTE = re.compile(r'\\"(?=[^"\t\r\n]|"\s)')
@@ -81,7 +82,7 @@ def chunks(
             data = rest + _lines(file, size)
             if len(data) < len(rest) + size:
                 # A short end joins the chunk before it, so that a footer lies in one chunk.
-                if held is not None and len(data.rstrip()) < max(size // 2, _USUAL_LINE_BYTES):
+                if held is not None and not _FILLED.search(data, max(size // 2, _USUAL_LINE_BYTES)):
                     data, offset = held.data + data, held.offset
                 elif held is not None:
                     yield held
