@@ -1,11 +1,4 @@
-"""Draws the headline fits' times from the JSON that run.py writes.
-
-python benchmarks/chart.py RESULTS.json docs/images/performance.png
-"""
-
-import json
-import sys
-from pathlib import Path
+"""Draws the headline fits' times."""
 
 from matplotlib.figure import Figure
 
@@ -19,8 +12,8 @@ STYLES = {
 }
 
 
-def main(results, picture):
-    cases = [case for case in json.loads(Path(results).read_text()) if case["subject"] == "fitting"]
+def draw(results, picture):
+    cases = [case for case in results if case["subject"] == "fitting"]
     figure = Figure(figsize=(9, 5.2), layout="constrained")
     axes = figure.subplots()
     for name, (colour, marker) in STYLES.items():
@@ -33,9 +26,5 @@ def main(results, picture):
     axes.invert_yaxis()
     axes.grid(color="0.9")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="upper right", ncols=2, frameon=False)
+    figure.legend(loc="outside upper right", ncols=len(STYLES), frameon=False, columnspacing=1)
     figure.savefig(picture, dpi=110)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

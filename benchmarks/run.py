@@ -24,6 +24,10 @@ def duration(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms"
 
 
+def times_as_fast(ratio):
+    return f"{ratio:,.{0 if ratio >= 10 else 1 if ratio >= 5 else 2}f}x"
+
+
 def row(result):
     times = dict(result["times"])
     ours = times.pop("lineal")
@@ -31,7 +35,7 @@ def row(result):
         f"{name} {duration(seconds)}" + " (ANSWER DIFFERS)" * (name in result["differing"])
         for name, seconds in sorted(times.items(), key=lambda peer: peer[1])
     )
-    ratio = f"{result['ratio']:.1f}x" if result["ratio"] else ""
+    ratio = times_as_fast(result["ratio"]) if result["ratio"] else ""
     if result["ratio"] and result["ratio"] < result["must"]:
         ratio += " (missed)"
     cells = [result["name"], duration(ours), peers, ratio, result["must"], result["aim"]]

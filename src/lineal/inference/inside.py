@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
+from scipy.linalg import lapack
 
 from lineal.arrays import Array
 from lineal.core.by_row import by_row, marked_positions, row_labels
@@ -137,15 +139,14 @@ def _householder(model: Model) -> tuple[pd.DataFrame, Array]:
 
 def qr(model: Model) -> QR:
     table, pivot = _householder(model)
-    q, r = np.linalg.qr(table.to_numpy()[:, : len(pivot)])
+    q, r = linalg.qr(table.to_numpy()[:, : len(pivot)], mode="economic", check_finite=False)
     columns = table.columns[: len(pivot)]
-    return QR(pd.DataFrame(q, table.index), pd.DataFrame(r, columns=columns), pivot, model.rank)
+    q_table = pd.DataFrame(q, table.index, copy=False)
+    return QR(q_table, pd.DataFrame(r, columns=columns), pivot, model.rank)
 
 
 def effects(model: Model) -> pd.DataFrame:
     """Q'y for the full Householder Q: the first `rank` entries belong to the kept columns."""
-    from scipy.linalg import lapack
-
     table, pivot = _householder(model)
     values, rank = table.to_numpy(), model.rank
     rotated = values[:, len(pivot) :]
@@ -154,5 +155,5 @@ def effects(model: Model) -> pd.DataFrame:
         rotated = lapack.dormqr("L", "T", reflectors, scales, rotated, 64 * rotated.shape[1])[0]
         signs = np.where(reflectors.diagonal() < 0, -1.0, 1.0)[:, None]
         rotated[:rank] = signs * model.uncentred_triangle[:, len(pivot) :]
-    names = [*table.columns[:rank], *[""] * (len(values) - rank)]
-    return pd.DataFrame(rotated, labels(names), table.columns[len(pivot) :])
+    names = labels([*table.columns.tolist()[:rank], *[""] * (len(values) - rank)])
+    return pd.DataFrame(rotated, names, table.columns[len(pivot) :])

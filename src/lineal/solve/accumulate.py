@@ -16,7 +16,7 @@ from lineal.solve import wide
 from lineal.solve.cells import CellPlan, Needs
 from lineal.solve.kernels import padded_panel, self_product
 
-_HEIGHTS, _PANEL_ROWS = (6, 20, 36, 200), (65_536, 32_768, 16_384, 8192, 4096)
+_HEIGHTS, _PANEL_ROWS = (6, 20, 300, 1000), (65_536, 32_768, 16_384, 8192, 4096)
 
 Tables = dict[tuple[int, ...], Array]
 

@@ -14,6 +14,7 @@ from lineal.blas import has_small_kernels
 
 _LONG = 4096  # with shorter rows, only the number of calls matters
 _STRIP, _STRIP_HEIGHT, _ROW_HEIGHT = 256, 26, 7
+_TRANSPOSED_HEIGHT = 17
 _TILE = 4  # rows that BLAS takes at once; a few rows of zeros cost less than a ragged edge
 _PADDING = 72  # keeps the rows from competing for the same cache lines
 
@@ -42,7 +43,7 @@ def padded_panel(height: int, length: int, by_rows: bool) -> tuple[Array, Array]
 
     `by_rows` tells that the data is stored row after row, which is slow to transpose if wide.
     """
-    if length < _LONG or (by_rows and height > _STRIP_HEIGHT):
+    if length < _LONG or (by_rows and height > _TRANSPOSED_HEIGHT):
         panel = np.empty((height, length), order="F" if by_rows else "C")
         return panel, panel
     length += -length % _STRIP
