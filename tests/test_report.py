@@ -50,7 +50,7 @@ def visit(browser):
     def opened(path, **options):
         pages.append(page := browser.new_page(offline=True, **options))
         for event in ("console", "pageerror", "dialog"):
-            page.on(event, trouble.append)
+            page.on(event, lambda message: trouble.append(message))
         page.on("request", lambda r: r.url == path.as_uri() or trouble.append(r.url))
         page.goto(path.as_uri())
         return page
