@@ -18,7 +18,7 @@ from lineal.solve.solution import Solution
 
 #: Up to this many rows another pass costs next to nothing, so more is asked of the first.
 FEW_ROWS = 20_000
-_DIGITS_WITH_FEW_ROWS = (13.0, 12.0)  # of the columns, and of the residual sum of squares
+_DIGITS_WITH_FEW_ROWS = (13.0, 12.5)  # of the columns, and of the residual sum of squares
 _DIGITS_WITH_MANY_ROWS = (11.0, 11.0)
 _DIGITS_ONCE_CLIMBING = 14.0
 _SLICES_IF_UNRESOLVED = 4
