@@ -5,6 +5,7 @@ import pickle
 from decimal import Decimal
 from fractions import Fraction
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -209,3 +210,21 @@ def test_arrow_columns_whose_first_blocks_are_missing(x, plain):
     with lineal.options(block_rows=70):
         fit = lm("y ~ x", pa.table({"y": y, "x": x}))
     assert_allclose(fit.fitted(), lm("y ~ x", pa.table({"y": y, "x": plain})).fitted())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["date", "timestamp", "timestamptz"])
+@pytest.mark.parametrize("endless", ["infinity", "-infinity"])
+def test_an_endless_date_is_refused_and_not_fitted(kind, endless):
+    when = f"if(i = 3, '{endless}'::{kind}, (date '2020-01-01' + i::int)::{kind})"
+    rows = duckdb.connect().sql(f"select i, i * i as y, {when} as x from range(20) t(i)")
+    with pytest.raises(lineal.DataError, match="`x` is -?Inf in row 3"):
+        lineal.lm("y ~ x", rows)
+    slope = lineal.lm("y ~ i", rows, subset="i != 3").coef()["i"]
+    assert lineal.lm("y ~ x", rows, subset="i != 3").coef()["x"] == pytest.approx(slope)
+
+
+def test_a_databases_own_type_is_not_taken_for_a_factor():
+    rows = duckdb.connect().sql("select i as y, (i % 5)::bignum as x from range(20) t(i)")
+    with pytest.raises(lineal.DataError, match="`x` has the database's own type `bignum`"):
+        lineal.lm("y ~ x", rows)

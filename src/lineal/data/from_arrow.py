@@ -62,12 +62,27 @@ def from_arrow(array: Any, name: str) -> Column:
         return np.full(len(array), np.nan)
     if pa.types.is_nested(kind):
         raise DataError(f"{quoted(name)} holds lists or records, not single values.", name)
+    if isinstance(kind, pa.OpaqueType):
+        message = f"{quoted(name)} has the database's own type {quoted(kind.type_name)}."
+        raise DataError(f"{message} Cast it to a number or to text in the query.", name)
     column = from_python(array.to_numpy(zero_copy_only=False), name)
-    if isinstance(column, Time) and getattr(kind, "tz", None):
-        local = from_arrow(pc.local_timestamp(array), name)
-        assert isinstance(local, Time)
-        return Time(column.seconds, local.clock, kind="zoned")
+    if isinstance(column, Time) and (pa.types.is_date(kind) or pa.types.is_timestamp(kind)):
+        return _moments(array, column.seconds, name)
     return column
+
+
+def _moments(array: Any, seconds: Array, name: str) -> Time:
+    """Databases write an endless date as the largest integer, which must not pass for a date."""
+    bits, is_zoned = array.type.bit_width, bool(getattr(array.type, "tz", None))
+    ticks = array.view(f"int{bits}").fill_null(0).to_numpy()
+    clock = seconds
+    if is_zoned:
+        local = from_python(pc.local_timestamp(array).to_numpy(zero_copy_only=False), name)
+        assert isinstance(local, Time)
+        clock = local.clock
+    endless = np.flatnonzero(np.abs(ticks) == 2 ** (bits - 1) - 1)
+    seconds[endless] = clock[endless] = np.copysign(np.inf, ticks[endless])
+    return Time(seconds, clock, kind="zoned" if is_zoned else "naive")
 
 
 def _numbers(array: Any) -> Array:

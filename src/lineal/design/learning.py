@@ -63,7 +63,8 @@ def _learn_column(node: Name, source: Source, sample: Block, scope: Scope) -> No
 
     def all_midnights(block: Block) -> bool:
         moments = block.columns[name]
-        return not (isinstance(moments, Time) and (moments.clock % SECONDS_PER_DAY > 0).any())
+        with np.errstate(invalid="ignore"):  # an endless date has no time of day
+            return not (isinstance(moments, Time) and (moments.clock % SECONDS_PER_DAY > 0).any())
 
     if isinstance(column, Time):
         in_days = all_midnights(sample) and source.fold(all_midnights, operator.and_, [name])
