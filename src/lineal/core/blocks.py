@@ -16,6 +16,7 @@ from lineal.design.frame import Frame
 from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
 from lineal.design.values import numbers
 from lineal.errors import DataError
+from lineal.solve.kernels import PADDING
 from lineal.solve.solution import Solution
 
 _CHANGED = (
@@ -132,4 +133,4 @@ def block_rows(width: int) -> int:
 
     Just past a power of two, so that an array's rows do not compete for the same cache lines.
     """
-    return 72 + (1 << min(16, max(10, round(math.log2(2**19 / max(1, width))))))
+    return PADDING + (1 << min(16, max(10, round(math.log2(2**19 / max(1, width))))))

@@ -64,18 +64,15 @@ class RowPlan:
         visit = partial(_visit, self.task, self.pad, self.drop, finish)
         return partial(_visit_frame, self.model.predictor, visit)
 
-    def values(self) -> tuple[Array, pd.Index[Any]]:
-        """A row of values for each name, and the labels of the data's rows."""
+    def table(self) -> pd.DataFrame:
         source = self.rows.source
         if isinstance(source, MemorySource) and not source.is_small and self._shows_every_row():
             values = np.empty((len(self.names), source.n_rows))
             deque(self.map(partial(_store, values)), maxlen=0)
-            return values, source.labels(range(source.n_rows))
-        positions, pieces = zip(*self.map(_placed), strict=True)
-        return np.concatenate(pieces, axis=1), row_labels(positions, source)
-
-    def table(self) -> pd.DataFrame:
-        values, index = self.values()
+            index = source.labels(range(source.n_rows))
+        else:
+            positions, pieces = zip(*self.map(_placed), strict=True)
+            values, index = np.concatenate(pieces, axis=1), row_labels(positions, source)
         return float_table(values, index, self.names)
 
     def _shows_every_row(self) -> bool:

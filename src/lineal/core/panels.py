@@ -47,8 +47,7 @@ def rough_centre(sample: Frame, layout: Layout) -> Array:
         rows, present = np.arange(len(panel)), (~np.isnan(panel)).sum(axis=1)
         middle = panel[rows, 3 * present // 8] + panel[rows, present - 1 - 3 * present // 8]
         middle = np.where(np.isfinite(middle), middle, 0)
-    centre[1:] = middle * 0.5
-    centre[layout.plain.stop : layout.responses.start] = 0  # these are multiplied by factors
+    np.divide(middle, 2, out=centre[1:], where=layout.centred[1:])
     return centre
 
 

@@ -71,6 +71,11 @@ class Time:
     def numbers(self) -> Array:
         return self.clock / SECONDS_PER_DAY if self.in_days else self.seconds
 
+    def has_time_of_day(self) -> bool:
+        """Whether the local clock ever shows anything but midnight."""
+        with np.errstate(invalid="ignore"):  # an endless date has no time of day
+            return bool((self.clock % SECONDS_PER_DAY > 0).any())
+
     def datetimes(self) -> Array:
         """What the local clock showed, to the microsecond; NaT where missing."""
         with np.errstate(invalid="ignore"):

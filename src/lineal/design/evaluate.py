@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Matrix, Time, logical
+from lineal.data.columns import Column, Factor, Matrix, Time, logical
 from lineal.data.from_python import from_python
 from lineal.data.memory import column_length
 from lineal.data.source import Block
@@ -53,7 +53,7 @@ def constant(value: Any, name: str) -> Column:
         [value] if column_length(value) is None and not isinstance(value, set) else value, name
     )
     if isinstance(column, Time):
-        column.in_days = not (column.clock % SECONDS_PER_DAY > 0).any()
+        column.in_days = not column.has_time_of_day()
     return column
 
 

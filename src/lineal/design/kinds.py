@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time, is_missing
+from lineal.data.columns import Column, Factor, Time, is_missing
 from lineal.data.source import Source
 from lineal.design.evaluate import Scope
 from lineal.errors import DataError, quoted
@@ -72,4 +72,4 @@ def _are_dates(column: Column, name: str, scope: Scope) -> bool:
     """Whether the fit counted this column in days, and these are whole days too."""
     assert isinstance(column, Time)
     in_days = scope.state.get(name_text(name), {}).get("in_days")
-    return bool(in_days) and not (column.clock % SECONDS_PER_DAY > 0).any()
+    return bool(in_days) and not column.has_time_of_day()

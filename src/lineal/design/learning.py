@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time, is_missing
+from lineal.data.columns import Column, Factor, Time, is_missing
 from lineal.data.source import Block, Source
 from lineal.design import functions
 from lineal.design.evaluate import Scope, blame, evaluate
@@ -63,8 +63,7 @@ def _learn_column(node: Name, source: Source, sample: Block, scope: Scope) -> No
 
     def all_midnights(block: Block) -> bool:
         moments = block.columns[name]
-        with np.errstate(invalid="ignore"):  # an endless date has no time of day
-            return not (isinstance(moments, Time) and (moments.clock % SECONDS_PER_DAY > 0).any())
+        return not (isinstance(moments, Time) and moments.has_time_of_day())
 
     if isinstance(column, Time):
         in_days = all_midnights(sample) and source.fold(all_midnights, operator.and_, [name])

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from lineal.core.row_tables import RowTable
 from lineal.data.atomic import written_whole
-from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Matrix, Time
+from lineal.data.columns import Column, Factor, Matrix, Time
 from lineal.errors import LinealError, quoted
 from lineal.inference.tidy import dotted
 from lineal.present.escape import spreadsheet
@@ -152,7 +152,7 @@ def _array(name: str, column: Column, escape: Callable[[str], str], widened: boo
     if isinstance(column, Time):
         missing = np.isnan(column.clock)
         moments = column.datetimes()
-        dates = not (widened or (column.clock % SECONDS_PER_DAY > 0).any())
+        dates = not (widened or column.has_time_of_day())
         return pa.array(moments.astype("datetime64[D]") if dates else moments, mask=missing)
     if isinstance(column, Matrix):
         raise LinealError("A matrix cannot be kept as a column of a file.")

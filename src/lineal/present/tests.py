@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.labels import float_table
+from lineal.core.labels import labels
 from lineal.inference.testing.hypotheses import Hypothesis
 from lineal.inference.testing.outliers import Outliers
 from lineal.inference.testing.results import Test
@@ -98,8 +98,8 @@ class HypothesisResult(Hypothesis, Printed):
 
 
 def outlier_table(outliers: Outliers, cutoff: float) -> AnnotatedTable:
-    headings = ["rstudent", "unadjusted p-value", "Bonferroni p"]
-    table = AnnotatedTable(float_table(outliers.table, outliers.rows, headings))
+    headings = labels(["rstudent", "unadjusted p-value", "Bonferroni p"])
+    table = AnnotatedTable(outliers.table.T, outliers.rows, headings, copy=False)
     if not outliers.found:
         none = f"No Studentized residuals with Bonferroni p < {format_number(cutoff)}"
         table.heading = [none, "Largest |rstudent|:"]

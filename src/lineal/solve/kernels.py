@@ -16,7 +16,7 @@ _LONG = 4096  # with shorter rows, only the number of calls matters
 _STRIP, _STRIP_HEIGHT, _ROW_HEIGHT = 256, 26, 7
 _TRANSPOSED_HEIGHT = 17
 _TILE = 4  # rows that BLAS takes at once; a few rows of zeros cost less than a ragged edge
-_PADDING = 72  # keeps the rows from competing for the same cache lines
+PADDING = 72  # keeps the rows from competing for the same cache lines
 
 
 def self_product(rows: Array) -> Array:
@@ -48,7 +48,7 @@ def padded_panel(height: int, length: int, by_rows: bool) -> tuple[Array, Array]
         return panel, panel
     length += -length % _STRIP
     spare = 0 if height <= _ROW_HEIGHT or _suits_strips(height) else -height % _TILE
-    padded = np.empty((height + spare, length + _PADDING))
+    padded = np.empty((height + spare, length + PADDING))
     padded[height:] = padded[:, length:] = 0
     return padded[:height, :length], padded
 

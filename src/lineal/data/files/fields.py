@@ -11,7 +11,6 @@ import os
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.data.files.rectangle import Outline, count, has_leading_zero, has_lone_return
 
 #: How a column of plain numbers is written: this for whole numbers, or else its decimal mark.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.by_row import RowPlan
+from lineal.core.by_row import by_row
 from lineal.core.labels import float_table
 from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError, whole_number
@@ -19,9 +19,8 @@ def simulate(model: Model, nsim: int, rng: Rng) -> pd.DataFrame:
     model.require_one_response("`simulate`")
     if not model.df_residual:
         raise LinealError("`simulate` needs an estimate of sigma, but the fit has no residual df.")
-    pad = model.request.na_action == "exclude"
-    plan = RowPlan(model, None, _mean_and_root_weight, ["mean", "root weight"], 0, (), pad, False)
-    (mean, root_weight), index = plan.values()
+    rows = by_row(model, _mean_and_root_weight, ["mean", "root weight"])
+    mean, root_weight = rows.to_numpy().T
     drawn = root_weight != 0  # R draws for an excluded row, but not for an infinite variance
     draws = rng.rnorm(nsim * int(np.count_nonzero(drawn))).reshape(nsim, -1)
     if not drawn.all():
@@ -29,7 +28,7 @@ def simulate(model: Model, nsim: int, rng: Rng) -> pd.DataFrame:
         draws[:, drawn] = few
     draws *= model.sigma / np.where(drawn, root_weight, np.nan)
     draws += mean
-    return float_table(draws, index, [f"sim_{j + 1}" for j in range(nsim)])
+    return float_table(draws, rows.index, [f"sim_{j + 1}" for j in range(nsim)])
 
 
 def _mean_and_root_weight(block: FitBlock) -> Array:

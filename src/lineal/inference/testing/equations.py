@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from itertools import chain
 
 import numpy as np
@@ -26,8 +26,8 @@ _LOOSE = str.maketrans({"'": '"', " ": None, "`": None})
 class Equations:
     """Reads equations in these names. Spaces and backticks within a name are optional."""
 
-    def __init__(self, names: Sequence[str], baselines: Container[str] = ()) -> None:
-        self.baselines = baselines
+    def __init__(self, names: Sequence[str], baselines: Callable[[], Container[str]]) -> None:
+        self.baselines = baselines  # needed only to word a mistake
         self.names = names
         self.exactly = _columns_by(names)
         self.reach = 2 * max(map(len, names), default=0) + 8
@@ -108,7 +108,7 @@ class Equations:
         if word is None or word[0] in "*/=":
             message = "A coefficient or a number should come here."
             return FormulaError(message, Span(text, at, at + 1))
-        if word[0] in self.baselines:
+        if word[0] in self.baselines():
             advice = "That level is the baseline, so write 0 for it; or compare with `emmeans`."
         elif word[0][0] == "," or word[0][-1] == ",":
             message = 'Put several equations in a list, as in `["a = 0", "b = 0"]`.'

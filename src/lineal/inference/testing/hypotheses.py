@@ -92,7 +92,7 @@ def _read(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array]:
     if isinstance(texts, list | tuple) and texts and all(isinstance(t, str) for t in texts):
         if rhs is not None:
             raise LinealError('`rhs` goes with a matrix. In text, write it after the "=".')
-        equations = Equations(names, _baselines(model))
+        equations = Equations(names, lambda: _baselines(model))
         rows = np.array([row for text in texts for row in equations.read(text)])
         return rows[:, :-1], rows[:, -1]
     if isinstance(hypothesis, pd.Series):
