@@ -37,6 +37,7 @@ nav:
       - saved-fits.md
   - Look-up:
       - command-line.md
+      - datasets.md
       - reference.md
   - How it works:
       - accuracy.md

@@ -8,11 +8,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lineal.bundled import dataset as dataset
+    from lineal.bundled import datasets as datasets
     from lineal.data.files import read as read
     from lineal.data.scanning import scan as scan
     from lineal.data.scheduler import on_cluster as on_cluster
     from lineal.data.settings import options as options
-    from lineal.datasets import dataset as dataset
     from lineal.errors import DataError as DataError
     from lineal.errors import FormulaError as FormulaError
     from lineal.errors import LinealError as LinealError
@@ -36,7 +37,8 @@ _HOMES = {
     "FormulaError": "errors",
     "LinealError": "errors",
     "LinealWarning": "errors",
-    "dataset": "datasets",
+    "dataset": "bundled",
+    "datasets": "bundled",
     "lm": "model.lm",
     "lm_fit": "model.lm",
     "model_matrix": "model.lm",
@@ -58,7 +60,7 @@ _ADVICE = dict.fromkeys(["ols", "OLS"], "Use `lineal.lm`.") | {
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("datasets", "sklearn"):
+    if name == "sklearn":
         return import_module(f"lineal.{name}")
     if name not in _HOMES:
         advice = _ADVICE.get(name, "")

@@ -10,12 +10,13 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from lineal.bundled import dataset
+from lineal.bundled.catalogue import CATALOGUE
 from lineal.cli import wording
 from lineal.data.files import ReadOptions
 from lineal.data.scanning import scan
 from lineal.data.source import Source
 from lineal.data.sources import as_source
-from lineal.datasets import CREDITS, dataset
 from lineal.errors import LinealError, printable, quoted
 from lineal.model.fit import Fit
 from lineal.model.lm import lm, load
@@ -74,7 +75,7 @@ class Inputs:
         return chosen(self.given, *(field.name for field in fields(ReadOptions)))
 
     def data(self, name: str) -> Source:
-        if name in CREDITS and not os.path.isfile(name):
+        if name in CATALOGUE and not os.path.isfile(name):
             bundled = as_source(dataset(name))
             bundled.title = name
             return bundled
