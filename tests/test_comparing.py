@@ -255,7 +255,7 @@ def test_changed_data_is_noticed():
         (lambda f: f.drop1("~ xx"), "`scope` has `xx`, which is not a term of the model. Did you"),
         (lambda f: f.drop1(test="t"), "`test` must be one of None, 'none', 'F', 'Chisq', not 't'."),
         (lambda f: f.add1("~ x"), "`scope` has no term that the model lacks."),
-        (lambda f: f.add1(3), 'A scope must be a formula, such as "~ . + z", or a list of terms'),
+        (lambda f: f.add1(3), 'A scope is a formula, such as "~ . + z", or a list of terms'),
         (lambda f: f.add1("~ . + yaer"), "The data has no column `yaer`. Did you mean `year`"),
         (lambda f: f.step("~ z"), "The upper scope must contain the model, but lacks `x` and `g`."),
         (lambda f: f.step({"lower": "~ z"}), "The lower scope has `z`, which is not a term"),

@@ -170,7 +170,7 @@ def test_boxcox_finds_a_sharp_peak():
         ("y ~ g + x", "emmeans('g').pairs('best')", "`adjust` must be one of 'tukey'"),
         ("y ~ g", "emmeans('pairwise ~ g')", 'write `emmeans("g").pairs()`'),
         ("y ~ g", "emmeans('g').pairs(level=95)", "`level` must lie between"),
-        ("y ~ g", "emmeans('g').contrast('poly')", "takes a dict of weights"),
+        ("y ~ g", "emmeans('g').contrast('poly')", "Give weights on the means"),
         ("y ~ g", "emmeans('g').contrast({'a': [1, -1]})", "`a` needs a number for each of `ctl`"),
         ("y ~ g", "emmeans('g').contrast({'a': [1, -0.33, -0.66]})", "must add up to 0"),
         ("y ~ g", "emmeans('g').contrast({'a': {'lo': 1}})", "no mean `lo`. Did you mean `low`?"),

@@ -98,7 +98,7 @@ def test_the_same_rows_from_another_table():
         (lambda: lm("x + z", DATA[:59], weights="w"), "different weights"),
         (lambda: lm("x + z", DATA[:59].assign(x=DATA.u)), "the values of their columns differ"),
         (lambda: lineal.lm("log(y) ~ x + z", DATA), r"different responses, `y` and `log\(y\)`"),
-        (lambda: "y ~ x", "`anova` takes fits"),
+        (lambda: "y ~ x", "`fits` must be a fit"),
     ],
 )
 def test_fits_that_cannot_be_compared(other, message):

@@ -152,7 +152,9 @@ def test_spreadsheets_get_no_formulas(text):
 
 @pytest.mark.parametrize("digits", [-1, 2.5, "2", 99])
 def test_digits_are_checked(digits):
-    with pytest.raises(lineal.LinealError, match="`digits` must be a whole number from 0 to 20"):
+    with pytest.raises(
+        lineal.LinealError, match="`digits` must be a whole number( from 0 to 20|, not)"
+    ):
         shelf_fit("simple").display(digits)
 
 

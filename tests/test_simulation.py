@@ -34,7 +34,7 @@ def test_a_pickled_stream_carries_on():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: lineal.Rng(1.5), "`seed` must be a whole number from"),
+        (lambda: lineal.Rng(1.5), "`seed` must be a whole number"),
         (lambda: lineal.Rng(1).rnorm(-1), "`n` must be a whole number of at least 0, not -1."),
         (lambda: lineal.Rng(1).rnorm(2, sd=-1), "`sd` cannot be negative."),
         (lambda: lineal.Rng(1).rnorm(2, "a"), "`mean` must be finite numbers, not 'a'."),

@@ -5,6 +5,7 @@
 """
 
 from importlib import import_module
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -65,7 +66,11 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         advice = _ADVICE.get(name, "")
         raise AttributeError(f"module 'lineal' has no attribute {name!r}{advice and '. '}{advice}")
-    value = globals()[name] = getattr(import_module(f"lineal.{_HOMES[name]}"), name)
+    value = getattr(import_module(f"lineal.{_HOMES[name]}"), name)
+    if isinstance(value, FunctionType):
+        value = import_module("lineal.errors").checks_arguments(value)
+        value.__module__ = __name__  # where pickle will find it
+    globals()[name] = value
     return value
 
 

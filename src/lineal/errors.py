@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import importlib
+import reprlib
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
-from numbers import Integral
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, wraps
+from itertools import chain, repeat
+from numbers import Integral, Number
 from pathlib import Path
-from types import FrameType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any, NamedTuple, ParamSpec, TypeVar
+
+from lineal.argument_types import WRONG, Allowed, allowed_by
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -66,7 +70,7 @@ class DataError(LinealError):
 
 
 class ArgumentError(LinealError, TypeError):
-    """A keyword that the function does not take."""
+    """An argument that the function does not take, or one of the wrong type."""
 
 
 class LinealWarning(UserWarning):
@@ -150,26 +154,99 @@ def whole_number(argument: str, value: Any, least: int, most: int | None = None)
     raise LinealError(f"`{argument}` must be a whole number {bounds}, not {value!r:.80}.")
 
 
-def checks_keywords(function: Callable[P, T]) -> Callable[P, T]:
-    """Make a misspelt keyword an `ArgumentError` that offers the right one."""
+class Parameters:
+    """Holds a function's arguments to its annotations."""
 
-    @wraps(function)
-    def checked(*arguments: P.args, **keywords: P.kwargs) -> T:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        import inspect
+
+        self.name = function.__qualname__.removesuffix(".__init__").rpartition(".")[2]
+        self.signature = inspect.signature(function)
+        namespace = inspect.unwrap(function).__globals__
+        self.by_name: dict[str, Allowed | None] = {}
+        self.in_order: list[str] = []
+        self.rest = ""  # the name of `*arguments`
+        for name, parameter in self.signature.parameters.items():
+            annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+            if isinstance(annotation, str):  # not `get_type_hints`: results' types load lazily
+                annotation = eval(annotation, namespace)
+            if parameter.kind != parameter.VAR_KEYWORD:
+                self.by_name[name] = allowed_by(annotation)
+            if parameter.kind == parameter.VAR_POSITIONAL:
+                self.rest = name
+            elif parameter.kind == parameter.POSITIONAL_OR_KEYWORD:
+                self.in_order.append(name)
+
+    def checked(self, name: str, value: Any) -> Any:
+        """`value` as the type that the parameter `name` declares."""
+        allowed = self.by_name.get(name)
+        if allowed is None or type(value) in allowed.exact:
+            return value
+        if (converted := allowed.convert(value)) is not WRONG:
+            return converted
+        message = f"In `{self.name}`, `{name}` must be {allowed.words}, not {_described(value)}."
+        raise ArgumentError(f"{message} {allowed.advice}".rstrip())
+
+    def check_call(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
+        """Raise if a keyword is unknown, or if there are too many arguments or too few."""
         try:
-            return function(*arguments, **keywords)
+            self.signature.bind(*arguments, **keywords)
         except TypeError as error:
-            import inspect
-
-            parameters = inspect.signature(function).parameters.values()
-            known = [p.name for p in parameters if p.name != "self" and p.kind != p.VAR_POSITIONAL]
-            unknown = [keyword for keyword in keywords if keyword not in known]
-            if not unknown or (error.__traceback__ and error.__traceback__.tb_next):
-                raise
-            advice = suggestion(unknown[0], known) or "It takes none."
-            message = f"`{function.__name__}` has no argument {quoted(unknown[0])}. {advice}"
+            known = [name for name in self.by_name if name not in ("self", self.rest)]
+            message = f"In `{self.name}`: {error}. It takes {listed(known, 12) or 'no arguments'}."
+            takes_any = len(self.by_name) < len(self.signature.parameters)  # `**keywords`
+            if not takes_any and (unknown := [name for name in keywords if name not in known]):
+                advice = suggestion(unknown[0], known) or "It takes none."
+                message = f"`{self.name}` has no argument {quoted(unknown[0])}. {advice}"
             raise ArgumentError(message) from None
 
+
+def _described(value: Any) -> str:
+    """A short value itself, or else its kind: a table or a fit would fill the screen."""
+    if isinstance(value, str | Number | list | tuple | dict | set | None):
+        return printable(reprlib.repr(value))
+    return getattr(type(value), "_noun", f"a value of type `{type(value).__name__}`")
+
+
+#: Annotations are read at a function's first call, so that importing stays quick.
+parameters_of = cache(Parameters)
+
+
+def checks_arguments(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a value of the wrong type, or a misspelt keyword, an `ArgumentError`.
+
+    The functions of `lineal` and the methods of a `ChecksArguments` get this by themselves.
+    """
+
+    @wraps(function)
+    def checked(*arguments: Any, **keywords: Any) -> T:
+        parameters = parameters_of(function)
+        names = chain(parameters.in_order, repeat(parameters.rest))
+        values = [*map(parameters.checked, names, arguments)]
+        for name, value in keywords.items():
+            keywords[name] = parameters.checked(name, value)
+        try:
+            return function(*values, **keywords)
+        except TypeError:
+            parameters.check_call(values, keywords)
+            raise
+
     return checked
+
+
+checks_keywords = checks_arguments
+
+
+class ChecksArguments:
+    """A class whose public methods, and those of its subclasses, check their arguments."""
+
+    __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        for name, member in list(vars(cls).items()):
+            if isinstance(member, FunctionType) and not name.startswith("_"):
+                setattr(cls, name, checks_arguments(member))
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from lineal.arrays import Array
-from lineal.errors import LinealError, whole_number
+from lineal.errors import ChecksArguments, LinealError, checks_arguments, whole_number
 
 _LARGEST_SEED = 2**31 - 1
 _LARGEST_POPULATION = 45 * 10**14
@@ -27,13 +27,14 @@ _POWERS = np.cumprod(np.array([1] + [69069] * 675, dtype=np.uint32), dtype=np.ui
 _SLOPES, _SHIFTS = _POWERS[52:], np.cumsum(_POWERS, dtype=np.uint32)[51:-1]
 
 
-class Rng:
+class Rng(ChecksArguments):
     """R's stream after `set.seed(seed)`, with R's default generators. No seed gives a random one.
 
     >>> lineal.Rng(1).rnorm(3).round(7).tolist()
     [-0.6264538, 0.1836433, -0.8356286]
     """
 
+    @checks_arguments
     def __init__(self, seed: int | None = None) -> None:
         if seed is None:
             seed = secrets.randbelow(_LARGEST_SEED)

@@ -97,19 +97,30 @@ def _compare(operation: np.ufunc, left: Column, right: Column) -> Factor:
     elif isinstance(left, Time) or isinstance(right, Time):
         a, b = _clock(left), _clock(right)
     else:
+        equality = operation in (np.equal, np.not_equal)
+        a, b = _ranks(categories(left), categories(right), equality)
         for words, other in ((left, right), (right, left)):
-            if (
-                isinstance(words, Factor)
-                and isinstance(other, np.ndarray)
-                and (odd := oddly_spelled(words.labels))
-            ):
-                raise UnsuitableError(
-                    f"This compares numbers with the text {quoted(odd)}, which none can equal."
-                )
-        a, b = _ranks(categories(left), categories(right), operation in (np.equal, np.not_equal))
+            if isinstance(words, Factor) and isinstance(other, np.ndarray):
+                _refuse_words(words, other, oddly_spelled(words.labels))
     if max(a.ndim, b.ndim) == 2:
         a, b = vector(a), vector(b)
     return logical(operation(a, b), np.isnan(a) | np.isnan(b))
+
+
+def _refuse_words(text: Factor, values: Array, odd: str | None = None) -> None:
+    """R would compare the numbers as text, and so silently find every row unequal.
+
+    One word is enough, or the verdict would depend on which rows share a block. Only a declared
+    factor, whose levels every block knows, may mix words with numbers.
+    """
+    words = (label for label in text.labels if label and read_number(label) is None)
+    mixed = text.kind == "declared" and any(read_number(x) is not None for x in text.labels)
+    odd = odd or (None if mixed else next(words, None))
+    if odd and not is_missing(values).all():
+        raise UnsuitableError(
+            f"This compares numbers with the text {quoted(odd)}, which none can equal. "
+            "Compare text with text in quotes, and numbers with numbers."
+        )
 
 
 def _clock(value: Column) -> Array:
@@ -158,6 +169,8 @@ def _among(left: Column, right: Column) -> Factor:
     if isinstance(left, Time) and is_text(right):
         return logical(np.isin(left.clock, _clock(right)))
     if isinstance(left, Factor) and is_text(left):
+        if isinstance(right, np.ndarray):
+            _refuse_words(left, right)
         found = left.lookup(positions_among(left.labels, strings(right)) >= 0, False)
     else:
         _refuse_blurred(left)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 
-from lineal.errors import checks_keywords
+from lineal.errors import ChecksArguments
 from lineal.learn.blocks import Block
 
 # Colours are mixed from the text's own, so that they suit a light page and a dark one.
@@ -36,7 +36,7 @@ white-space:pre;background:#8881;border-radius:4px}
 </style>"""
 
 
-class Page(ABC):
+class Page(ChecksArguments, ABC):
     @abstractmethod
     def blocks(self, heading: bool = True) -> Iterable[Block]:
         """The page from top to bottom, with or without its own heading."""
@@ -48,7 +48,6 @@ class Page(ABC):
         """The page as Markdown, with its formulas in LaTeX between dollar signs."""
         return "\n\n".join(block.markdown() for block in self.blocks()) + "\n"
 
-    @checks_keywords
     def to_html(self, heading: bool = True) -> str:
         """A fragment of HTML that needs no script, font or style sheet; formulas are MathML."""
         body = "\n".join(block.html() for block in self.blocks(heading))

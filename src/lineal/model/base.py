@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from lineal.core.by_row import one_column
 from lineal.core.model import Model
-from lineal.errors import checks_keywords
+from lineal.errors import ChecksArguments
 
 # What people who come from R, statsmodels or scikit-learn may try, and what it is called here.
 _ELSEWHERE = {
@@ -40,14 +39,11 @@ _ELSEWHERE = {
 }
 
 
-class FitBase:
+class FitBase(ChecksArguments):
+    _noun = "a fit"  # in messages about arguments
+
     def __init__(self, model: Model) -> None:
         self._model = model
-
-    def __init_subclass__(cls) -> None:
-        for name, member in list(vars(cls).items()):
-            if isinstance(member, FunctionType) and not name.startswith("_"):
-                setattr(cls, name, checks_keywords(member))
 
     def _by_response(self, table: pd.DataFrame) -> Any:
         """A table with a column for each response; or a Series, if there is only one."""

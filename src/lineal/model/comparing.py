@@ -7,15 +7,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import pandas as pd
 
 from lineal.blas import serial_blas
 from lineal.core.caller import caller_variables
 from lineal.core.model import Model
-from lineal.errors import LinealError, check_choice, checks_keywords, whole_number
+from lineal.errors import LinealError, check_choice, parameters_of, whole_number
 from lineal.inference.comparing import (
     collinearity,
     nested,
@@ -29,14 +28,18 @@ from lineal.model.base import FitBase
 from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
 from lineal.present.tables import AnovaTable
 
-Scope = str | Sequence[str] | FitBase
+Scope = Annotated[
+    str | Sequence[str] | FitBase, 'A scope is a formula, such as "~ . + z", or a list of terms.'
+]
+SumsOfSquares = Annotated[int | str, "To compare fits, write `lineal.anova(fit1, fit2)`."]
+Change = Annotated[str | None, 'Write it as in ". ~ . + z". For other data, write `data=`.']
 
 _SUMS = {1: sequential, 2: hierarchical, 3: marginal}
 _NUMERALS = {"I": 1, "II": 2, "III": 3}
 
 
 class Comparing(FitBase):
-    def anova(self, type: int | str = 1) -> AnovaTable:
+    def anova(self, type: SumsOfSquares = 1) -> AnovaTable:
         """The analysis of variance: for each term, F = (its sum of squares / its df) / sigma².
 
         Args:
@@ -48,8 +51,6 @@ class Comparing(FitBase):
         [1.0, 636.98]
         """
         model = self._model
-        if isinstance(type, FitBase):
-            raise LinealError("To compare fits, write `lineal.anova(fit1, fit2)`.")
         type = _NUMERALS.get(type, type) if isinstance(type, str) else type
         check_choice("type", type, _SUMS)
         type = int(type)
@@ -96,7 +97,7 @@ class Comparing(FitBase):
 
     def step(
         self,
-        scope: Scope | Mapping[str, Scope] | None = None,
+        scope: Scope | Mapping[str, Scope | None] | None = None,
         direction: str | None = None,
         k: float = 2,
         trace: bool = False,
@@ -129,7 +130,7 @@ class Comparing(FitBase):
             )
         return type(self)(chosen)
 
-    def update(self, formula: str | None = None, data: Any = None, **arguments: Any) -> Self:
+    def update(self, formula: Change = None, data: Any = None, **arguments: Any) -> Self:
         """Fit again with a changed formula, other data, or other arguments of `lineal.lm`.
 
         In `formula`, a `.` stands for what was on that side. `weights=None` takes weights away.
@@ -137,6 +138,9 @@ class Comparing(FitBase):
         >>> fit.update("log(.) ~ . + I(dens^2)", subset="dens > 30").nobs()
         30
         """
+        from lineal.model.lm import lm
+
+        arguments = {name: parameters_of(lm).checked(name, x) for name, x in arguments.items()}
         return type(self)(refitting.update(self._model, formula, data, arguments, self._caller()))
 
     def vif(self) -> pd.Series[float] | pd.DataFrame:
@@ -170,7 +174,7 @@ class Comparing(FitBase):
     def _for_selection(self, what: str, test: str | None, k: float) -> Model:
         self._model.require_one_response(what)
         check_choice("test", test, single_terms.TESTS)
-        if not (isinstance(k, Real) and 0 <= k < math.inf):
+        if not 0 <= k < math.inf:
             raise LinealError(f"`k` must be a number, 0 or more, not {k!r:.80}.")
         return self._model
 
@@ -182,8 +186,7 @@ def _as_text(scope: object) -> object:
     return scope._model.design.terms.text if isinstance(scope, FitBase) else scope
 
 
-@checks_keywords
-def anova(*fits: Comparing, test: str = "F") -> AnovaTable:
+def anova(*fits: Comparing | Sequence[Comparing], test: str = "F") -> AnovaTable:
     """Test each fit against the one before it: F = (change in RSS / change in df) / sigma².
 
     sigma is that of the largest fit. The fits must have the same response, rows and weights, and
@@ -194,17 +197,14 @@ def anova(*fits: Comparing, test: str = "F") -> AnovaTable:
     """
     if test != "F":
         raise LinealError(f'Fits are compared by `test="F"` only, not {test!r:.80}.')
-    if len(fits) == 1 and isinstance(fits[0], list | tuple):  # as `compare` allows
-        fits = tuple(fits[0])
-    for given in fits or [None]:
-        if not isinstance(given, Comparing):
-            raise LinealError(
-                f"`anova` takes fits, as in `lineal.anova(fit1, fit2)`, not {given!r:.80}."
-            )
-        given._model.require_one_response("An analysis of variance")
-    if len(fits) == 1:
-        return fits[0].anova()
-    models = [fit._model for fit in fits]
+    given = [fit for each in fits for fit in (each if isinstance(each, Sequence) else [each])]
+    if not given:
+        raise LinealError("`anova` takes fits, as in `lineal.anova(fit1, fit2)`.")
+    models = [fit._model for fit in given]
+    for model in models:
+        model.require_one_response("An analysis of variance")
+    if len(given) == 1:
+        return given[0].anova()
     with serial_blas:
         frame = nested.nested_frame(models)
     return fits_table(frame, [model.design.terms.text for model in models])

@@ -42,16 +42,14 @@ class Effects(FitBase):
         from lineal.present.effects import means_table
 
         check_level(level)
-        if not isinstance(at, Mapping | None):
-            raise LinealError('`at` must be a dict, such as `{"dose": [1, 2]}`.')
-        groups = [] if by is None else _names("by", by)
+        groups = [] if by is None else _names(by)
         if isinstance(spec, str) and re.match(r"\s*pairwise\s*~", spec):
             raise LinealError('For R\'s `pairwise ~ g`, write `emmeans("g").pairs()`.')
         if isinstance(spec, str) and self._is_formula(spec):
             left, _, right = spec.lstrip().removeprefix("~").partition("|")
             spec, groups = _split(left), _split(right) + groups
         covariance = choose_covariance(self._model, vcov, cluster, lag)
-        means = marginal_means(covariance, _names("spec", spec), groups, at or {})
+        means = marginal_means(covariance, _names(spec), groups, at or {})
         return means_table(means, level, self._model.design.terms.variables[0], covariance.label)
 
     def tukey_hsd(self, which: str | None = None, conf_level: float = 0.95) -> pd.DataFrame:
@@ -95,13 +93,8 @@ class Effects(FitBase):
         return bool(re.search(r"[*+:|]", outside)) and spec not in {*columns, *columns.values()}
 
 
-def _names(argument: str, given: Any) -> list[str]:
-    names = list(given) if isinstance(given, list | tuple) else [given]
-    if not all(isinstance(name, str) for name in names):
-        raise LinealError(
-            f"`{argument}` must be a predictor's name, or a list of them, not {given!r:.80}."
-        )
-    return names
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(given)
 
 
 def _split(text: str) -> list[str]:

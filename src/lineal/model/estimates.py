@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ from lineal.inference.robust.choice import TYPES, choose_covariance
 from lineal.inference.term_shares import partial_residuals
 from lineal.model.base import FitBase
 from lineal.present.numbers import limit_headings
+
+Penalty = Annotated[float, "`aic` is of one fit. To compare, write `[a.aic(), b.aic()]`."]
 
 
 class Estimates(FitBase):
@@ -158,14 +160,12 @@ class Estimates(FitBase):
         """
         return estimates.log_likelihood(self._model)
 
-    def aic(self, k: float = 2) -> float:
+    def aic(self, k: Penalty = 2) -> float:
         """Akaike's criterion, -2 log L + k (rank + 1): the variance counts as a parameter.
 
         >>> round(fit.aic(), 2)
         481.21
         """
-        if isinstance(k, FitBase):
-            raise LinealError("`aic` is of one fit. To compare, write `[a.aic(), b.aic()]`.")
         return estimates.information_criterion(self._model, k)
 
     def bic(self) -> float:

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from lineal.core.request import Request, data_label
-from lineal.errors import LinealError, checks_keywords, listed, printable, quoted
+from lineal.errors import ChecksArguments, LinealError, listed, printable, quoted
 from lineal.inference.groups.fitting import Groups, fit_groups
 from lineal.inference.groups.results import GroupResults
 from lineal.model.fit import Fit
+from lineal.model.lm import FormulaText
 
 
 class NoGroupError(LinealError, KeyError):
@@ -21,7 +22,7 @@ class NoGroupError(LinealError, KeyError):
         return str(self.args[0])
 
 
-class Fits(Mapping[Any, Fit]):
+class Fits(ChecksArguments, Mapping[Any, Fit]):
     """A fit for each group. `fits[key]` is that group's `Fit`, made when it is asked for."""
 
     def __init__(self, groups: Groups, results: GroupResults) -> None:
@@ -36,7 +37,6 @@ class Fits(Mapping[Any, Fit]):
         """
         return self._results.coefficients()
 
-    @checks_keywords
     def tidy(self, conf_int: bool = False, conf_level: float = 0.95) -> pd.DataFrame:
         """Each group's `tidy()` table in turn, with the `by` columns in front.
 
@@ -95,9 +95,8 @@ class Fits(Mapping[Any, Fit]):
         return str(self.coef().to_html(max_rows=20, max_cols=20))
 
 
-@checks_keywords
 def lm_by(
-    formula: str,
+    formula: FormulaText,
     data: Any,
     by: str | Sequence[str],
     *,
@@ -120,8 +119,8 @@ def lm_by(
     >>> fits[True].nobs()
     17
     """
-    names: list[Any] = list(by) if isinstance(by, list | tuple) else [by]
-    if not names or not all(isinstance(name, str) for name in names):
+    names = [by] if isinstance(by, str) else list(by)
+    if not names:
         raise LinealError("`by` must be the name of a column of `data`, or a list of such names.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise LinealError(f"`by` names {quoted(twice[0])} twice.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import pandas as pd
 
@@ -14,14 +14,14 @@ from lineal.core.from_arrays import array_problem
 from lineal.core.levels import find_design
 from lineal.core.request import Request, data_label, open_rows
 from lineal.design.layout import lay_out, shapes_of
-from lineal.errors import checks_keywords
 from lineal.inference.inside import design_matrix
 from lineal.model.fit import Fit
 
+FormulaText = Annotated[str, 'The formula comes first, as in `lm("y ~ x", data)`.']
 
-@checks_keywords
+
 def lm(
-    formula: str,
+    formula: FormulaText,
     data: Any = None,
     *,
     weights: Any = None,
@@ -68,7 +68,6 @@ def lm(
     return Fit(fit_model(request, rows))
 
 
-@checks_keywords
 def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  # noqa: N803
     """Fit y on the columns of the matrix X. No intercept is added.
 
@@ -82,9 +81,8 @@ def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  #
     return Fit(fit_model(request, open_rows(request, table)))
 
 
-@checks_keywords
 def model_matrix(
-    formula: str,
+    formula: FormulaText,
     data: Any = None,
     *,
     subset: Any = None,
@@ -104,7 +102,6 @@ def model_matrix(
     return design_matrix(rows, design, tally.complete)
 
 
-@checks_keywords
 def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> Fit:
     """A fit that `save` wrote. If its formula calls functions of yours, pass them in `env`.
 

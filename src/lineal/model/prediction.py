@@ -52,7 +52,7 @@ class Prediction(FitBase):
                 raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
             return predict_terms(self._model, newdata)
         covariance = choose_covariance(self._model, vcov, cluster, lag)
-        table = prediction.predict(covariance, newdata, interval, level, bool(se_fit), weights)
+        table = prediction.predict(covariance, newdata, interval, level, se_fit, weights)
         return noting(covariance, table) if table.shape[1] > 1 else one_column(table)
 
 

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from lineal.model.base import FitBase
+from lineal.rng import Rng, as_rng
 
 if TYPE_CHECKING:
     from lineal.present.bootstrap import Bootstrap
-    from lineal.rng import Rng
 
 
 class Simulation(FitBase):
@@ -21,7 +21,6 @@ class Simulation(FitBase):
         {'sim_1': 145.0, 'sim_2': 188.0}
         """
         from lineal.inference.resampling.simulation import simulate
-        from lineal.rng import as_rng
 
         return simulate(self._model, nsim, as_rng(seed))
 
@@ -39,6 +38,5 @@ class Simulation(FitBase):
         """
         from lineal.inference.resampling.bootstrap import bootstrap
         from lineal.present.bootstrap import Bootstrap
-        from lineal.rng import as_rng
 
         return Bootstrap(bootstrap(self._model, n, as_rng(seed), kind), self._model.design.names)

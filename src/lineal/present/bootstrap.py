@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from lineal.core.labels import labels
-from lineal.errors import checks_keywords
 from lineal.inference.resampling.bootstrap import Replicates
 from lineal.present.numbers import format_numbers, limit_headings
 from lineal.present.text import Grid, Part, Printed
@@ -37,7 +36,6 @@ class Bootstrap(Printed):
         """The replicates' standard deviation."""
         return pd.Series(self._replicates.moments()[1], labels(self._names))
 
-    @checks_keywords
     def confint(self, level: float = 0.95, type: str = "percentile") -> pd.DataFrame:
         """Quantiles of the replicates; with `type="bca"`, moved for bias and skew (Efron, 1987).
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter, getitem
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.core.labels import labels
 from lineal.design.levels import read_number
-from lineal.errors import checks_keywords
+from lineal.errors import ChecksArguments
 from lineal.formula.tree import Name, Node
 from lineal.inference.means import comparisons
 from lineal.inference.means.marginal_means import Means
@@ -29,15 +29,19 @@ _OPERATOR = re.compile(r"[-+*/]")
 _TESTED = ["estimate", "se", "df", "t_ratio", "p_value", "lower", "upper"]
 _UNDETERMINED = "NaN: the data does not determine this, as when a cell is empty."
 
+Weights = Annotated[
+    Mapping[str, Any],
+    'Give weights on the means, as in {"a - b": [1, -1, 0]}. For every difference, use `pairs()`.',
+]
 
-class MarginalMeans(AnnotatedTable):
+
+class MarginalMeans(ChecksArguments, AnnotatedTable):
     """A DataFrame of marginal means, whose `pairs()` and `contrast()` compare them."""
 
     _metadata: ClassVar[list[str]] = [*AnnotatedTable._metadata, "_means", "_context"]
     _means: Means
     _context: Sequence[str]
 
-    @checks_keywords
     def pairs(self, adjust: str = "tukey", level: float | None = None) -> AnnotatedTable:
         """Every difference between two means, within each `by` group.
 
@@ -55,9 +59,8 @@ class MarginalMeans(AnnotatedTable):
         contrasts = [f"{names[a]} - {names[b]}" for a, b in rows]
         return self._compared(contrasts, found.first, found, adjust, level)
 
-    @checks_keywords
     def contrast(
-        self, method: Mapping[str, Any], adjust: str = "none", level: float | None = None
+        self, method: Weights, adjust: str = "none", level: float | None = None
     ) -> AnnotatedTable:
         """Weighted sums of the means, within each `by` group.
 
@@ -180,7 +183,6 @@ def tukey_table(found: Differences, level: float) -> AnnotatedTable:
 class BoxCox(Profile, Printed):
     """The `best` power and its `interval`, and the profile `loglik` at `lambdas`."""
 
-    @checks_keywords
     def plot(self, ax: Any = None) -> Any:
         """Draw the profile and its interval on `ax`, or in a new figure."""
         from lineal.present.plots.boxcox import plot_boxcox

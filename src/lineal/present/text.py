@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from lineal.errors import ChecksArguments
 from lineal.present import escape
 
 WIDTH = 80
@@ -152,7 +153,7 @@ def as_html(parts: Iterable[Part]) -> str:
     return "\n".join(['<div class="lineal">', *pieces, "</div>"])
 
 
-class Printed(ABC):
+class Printed(ChecksArguments, ABC):
     """A result whose `str`, `repr` and notebook view all show the same parts."""
 
     __slots__ = ()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -54,15 +54,11 @@ def criterion(model: Model, change: Change, k: float) -> float:
     return n * (2 * log_norm - math.log(n)) + k * change.rank
 
 
-def scope_terms(model: Model, scope: object) -> tuple[list[NamedTerm], bool]:
+def scope_terms(model: Model, scope: Any) -> tuple[list[NamedTerm], bool]:
     """The terms of a formula, in which `.` is the model, or of labels; and if it was a formula."""
     if isinstance(scope, str) and "~" in scope:
         return named_terms(update_terms(model.design.terms, scope)), True
     labels = [scope] if isinstance(scope, str) else scope
-    if not (isinstance(labels, list | tuple) and all(isinstance(x, str) for x in labels)):
-        raise LinealError(
-            f'A scope must be a formula, such as "~ . + z", or a list of terms, not {scope!r:.80}.'
-        )
     found = (named_terms(update_terms(model.design.terms, f"~ {label}")) for label in labels)
     return list({frozenset(term): term for terms in found for term in terms}.values()), False
 

@@ -90,7 +90,7 @@ def contrasts(
 ) -> Contrasts:
     """`given` has each contrast's weights: in order, or by the means' `names`."""
     check_choice("adjust", adjust, _FROM_P_VALUES)
-    if not (isinstance(given, Mapping) and given):
+    if not given:
         raise LinealError(
             '`contrast` takes a dict of weights on the means, such as {"a - b": [1, -1, 0]}. '
             "For every difference, use `pairs()`."

@@ -80,8 +80,6 @@ def _term_named(model: Model, name: str | None) -> int:
             return next(iter(choices.values()))
         advice = f"The choices are {listed(choices)}." if choices else _NO_FACTORS
         raise LinealError(f"`tukey_hsd` needs the name of a term made of factors. {advice}")
-    if not isinstance(name, str):
-        raise LinealError(f"`tukey_hsd` takes the name of one term, not {name!r:.80}.")
     with suppress(LinealError):
         return choices[factor_named(name, choices)]
     with suppress(LinealError):

@@ -126,12 +126,12 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
 
 
 def _plot_numbers(which: Any) -> list[int]:
-    numbers = list(itertools.islice(which, 99)) if isinstance(which, Iterable) else [which]
-    if not numbers or not all(isinstance(n, int | np.integer) and n in _VIEWS for n in numbers):
+    numbers = list(which) if isinstance(which, Iterable) else [which]
+    if not numbers or not all(n in _VIEWS for n in numbers):
         raise LinealError(
             f"`which` must be numbers from 1 to 6, such as (1, 2, 3, 5), not {which!r:.80}."
         )
-    return list(dict.fromkeys(map(int, numbers)))
+    return list(dict.fromkeys(numbers))
 
 
 def _crossed_factors(model: Model) -> Sequence[int]:

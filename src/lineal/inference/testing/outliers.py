@@ -31,7 +31,7 @@ class _Largest(NamedTuple):
 
 def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outliers:
     """Each studentized residual is t on one degree of freedom fewer than the fit's."""
-    if isinstance(cutoff, bool) or not (isinstance(cutoff, int | float) and cutoff > 0):
+    if not cutoff > 0:
         raise LinealError(f"`cutoff` must be a positive number, such as 0.05, not {cutoff!r:.80}.")
     most = whole_number("n_max", n_max, 1)
     require_residuals(model, "`outlier_test`")

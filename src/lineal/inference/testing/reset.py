@@ -20,7 +20,7 @@ _HIGHEST_POWER = 12
 def reset(model: Model, power: int | Iterable[int] = (2, 3)) -> Test:
     """F for adding powers of the fitted values, less any offset."""
     require_residuals(model, "`resettest`")
-    given = power if isinstance(power, Iterable) and not isinstance(power, str) else [power]
+    given = power if isinstance(power, Iterable) else [power]
     powers = sorted({whole_number("power", each, 2, _HIGHEST_POWER) for each in given})
     if not powers:
         raise LinealError("`power` is empty. The usual powers are (2, 3).")
