@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,46 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from lineal.arrays import Array
-from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time, labelled, logical
+from lineal.data.columns import (
+    SECONDS_PER_DAY,
+    Column,
+    Factor,
+    Time,
+    labelled,
+    logical,
+    take,
+)
 from lineal.data.from_python import from_python
 from lineal.errors import DataError, quoted
 
 _NAN = pa.scalar(np.nan)
+
+
+class Categories(pa.ExtensionType):  # type: ignore[misc]
+    """The plain values that Parquet keeps of a categorical. Its levels are taken to ascend."""
+
+    def __init__(self, values: Any, ordered: bool) -> None:
+        self.ordered = ordered
+        super().__init__(values, "lineal.categories")
+
+    def __arrow_ext_serialize__(self) -> bytes:
+        return b"ordered" * self.ordered
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, values: Any, serialized: bytes) -> Categories:
+        return cls(values, bool(serialized))
+
+    def values_of(self, column: Any) -> Any:
+        """A chunked array of this type as a plain one."""
+        return pa.chunked_array([chunk.storage for chunk in column.chunks], self.storage_type)
+
+    def as_dictionary(self, column: Any, among: Any = None) -> Any:
+        """The same with a level for each of its values, or for each `among` those of others."""
+        values = self.values_of(column)
+        levels = (values if among is None else among).unique().drop_null().sort()
+        codes = pc.index_in(values, levels).combine_chunks()
+        array = pa.DictionaryArray.from_arrays(codes, levels, ordered=self.ordered)
+        return pa.chunked_array([array])
 
 
 def is_text(kind: Any) -> bool:
@@ -36,6 +72,17 @@ def from_arrow(array: Any, name: str) -> Column:
         array = _one_chunk(array)
     if is_text(kind):
         return _factor(array.dictionary_encode(), declared=False)
+    if pa.types.is_run_end_encoded(kind):
+        ends = np.arange(array.offset, array.offset + len(array))
+        runs = np.searchsorted(array.run_ends.to_numpy(), ends, "right")
+        return take(from_arrow(array.values, name), runs)
+    if isinstance(kind, Categories):
+        factor = _factor(kind.as_dictionary(pa.chunked_array([array])).chunk(0), declared=True)
+        # Levels that are not "declared" are sorted again once all the pieces have been seen.
+        numbers = pa.types.is_integer(kind.storage_type) or pa.types.is_floating(kind.storage_type)
+        return replace(factor, kind="integer" if numbers else "collated")
+    if _is_from_pandas(kind):  # periods and intervals
+        return from_python(array.to_pandas(), name)
     if pa.types.is_dictionary(kind):
         return _factor(array, declared=True)
     if _is_bytes(kind):
@@ -69,6 +116,10 @@ def from_arrow(array: Any, name: str) -> Column:
     if isinstance(column, Time) and (pa.types.is_date(kind) or pa.types.is_timestamp(kind)):
         return _moments(array, column.seconds, name)
     return column
+
+
+def _is_from_pandas(kind: Any) -> bool:
+    return bool(getattr(kind, "extension_name", "").startswith("pandas."))
 
 
 def _moments(array: Any, seconds: Array, name: str) -> Time:
@@ -120,7 +171,8 @@ def _factor(array: Any, declared: bool) -> Factor:
     indices = array.indices
     if indices.null_count or not pa.types.is_signed_integer(indices.type):
         indices = indices.cast(pa.int32()).fill_null(-1)
-    codes, values = indices.to_numpy(), array.dictionary.to_pylist()
+    codes, levels = indices.to_numpy(), array.dictionary
+    values = levels.to_pandas().tolist() if _is_from_pandas(levels.type) else levels.to_pylist()
     if not declared:
         return Factor(codes, tuple(values), "text")
-    return labelled(codes, values, "declared" if declared else "text", array.type.ordered)
+    return labelled(codes, values, "declared", array.type.ordered)

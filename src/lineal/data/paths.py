@@ -13,9 +13,12 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from lineal.data.from_arrow import Categories, is_text
+from lineal.data.stated import pandas_notes
 from lineal.errors import DataError, LinealError, listed, printable
 
 _WILDCARD = re.compile(r"[*?\[]")
+_LEFT_BY_DESKTOPS = ("desktop.ini", "thumbs.db", "icon\r")
 _NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL", "")
 # A number with a leading zero, such as a postcode, is text.
 _TYPES = (
@@ -72,7 +75,9 @@ def _expand(entry: str) -> tuple[str, list[str]]:
 
 
 def _is_data(name: str) -> bool:
-    """Not a hidden file, or a marker such as `_SUCCESS`."""
+    """Not a hidden file, a marker such as `_SUCCESS`, or the lock on an open workbook."""
+    if name.lower() in _LEFT_BY_DESKTOPS or name.startswith(("~$", ".~lock.")):
+        return False
     return not name.startswith((".", "_")) or "=" in name
 
 
@@ -111,10 +116,28 @@ def _with_keys(paths: Sequence[str], root: str) -> list[Found]:
                 f"but those of {printable(paths[0])} name {listed(spelled[0]) or 'none'}."
             )
     columns = {key: _typed([keys[key] for keys in spelled]) for key in spelled[0]}
+    for key, about in _said_by_pandas(paths[0]).items() if columns else ():
+        if (
+            key in columns
+            and about["pandas_type"] == "categorical"
+            and not is_text(columns[key].type)
+        ):
+            kind = Categories(columns[key].type, bool(about["metadata"]["ordered"]))
+            columns[key] = kind.as_dictionary(kind.wrap_array(pa.chunked_array([columns[key]])))
     return [
         Found(path, {key: values[j] for key, values in columns.items()})
         for j, path in enumerate(paths)
     ]
+
+
+def _said_by_pandas(path: str) -> dict[str, dict[str, Any]]:
+    """pandas also describes the columns that it has turned into the names of folders."""
+    import pyarrow.parquet as pq
+
+    try:
+        return pandas_notes(pq.read_schema(path)) if path.endswith(".parquet") else {}
+    except (OSError, ValueError, pa.ArrowException):  # the reader will say what is wrong
+        return {}
 
 
 def _typed(values: list[str]) -> Any:

@@ -21,6 +21,7 @@ from lineal.data.pieces import SAMPLE_ROWS, Piece, TablePiece
 from lineal.data.settings import SETTINGS
 from lineal.data.source import Source
 from lineal.data.spool import Spool
+from lineal.data.stated import pandas_notes, table_as_stated
 from lineal.data.streaming import Detached, LocalSource
 from lineal.errors import DataError, quoted
 
@@ -57,25 +58,18 @@ def from_polars(frame: Any) -> Source:
         return frame.select(pl.selectors.by_name(names)).cast({pl.Categorical: pl.String})
 
     def batches(names: Sequence[str], rows: int) -> Generator[Any]:
-        yield _unordered(chosen(names).clear().collect().to_arrow())
+        yield table_as_stated(chosen(names).clear().collect().to_arrow())
         for batch in chosen(names).collect_batches(chunk_size=rows):
-            yield _unordered(batch.to_arrow())
+            yield table_as_stated(batch.to_arrow())
 
     def head(names: Sequence[str]) -> Any:
-        return _unordered(chosen(names).head(SAMPLE_ROWS).collect(engine="streaming").to_arrow())
+        return table_as_stated(
+            chosen(names).head(SAMPLE_ROWS).collect(engine="streaming").to_arrow()
+        )
 
     repeatable = not _POLARS_UNREPEATABLE.search(frame.explain(optimized=False))
     engine = _Engine(batches, head if repeatable else None, (from_polars, (frame,)))
     return _open(frame.collect_schema().names(), engine)
-
-
-def _unordered(table: Any) -> Any:
-    """polars marks every Enum as ordered, which must not bring polynomial contrasts."""
-    for j, field in enumerate(table.schema):
-        if pa.types.is_dictionary(field.type):
-            kind = pa.dictionary(field.type.index_type, field.type.value_type)
-            table = table.set_column(j, field.name, table.column(j).cast(kind))
-    return table
 
 
 def from_duckdb(relation: Any) -> Source:
@@ -99,9 +93,10 @@ def from_dataset(dataset: Any) -> Source:
             columns=list(names), batch_size=rows, batch_readahead=1, fragment_readahead=1
         )
 
+    notes = pandas_notes(dataset.schema) if hasattr(dataset, "files") else None
     engine = _Engine(
-        lambda names, rows: _batches(scanner(names, rows).to_reader()),
-        lambda names: scanner(names, SAMPLE_ROWS).head(SAMPLE_ROWS),
+        lambda names, rows: _batches(scanner(names, rows).to_reader(), notes),
+        lambda names: table_as_stated(scanner(names, SAMPLE_ROWS).head(SAMPLE_ROWS), notes),
         (from_dataset, (dataset,)) if hasattr(dataset, "files") else None,
     )
     return _open(dataset.schema.names, engine, tuple(getattr(dataset, "files", ())) or None)
@@ -112,11 +107,11 @@ def from_stream(reader: Any) -> Source:
     return _open(reader.schema.names, _Engine(lambda names, rows: _batches(reader)), ())
 
 
-def _batches(reader: Any) -> Generator[Any]:
+def _batches(reader: Any, notes: Any = None) -> Generator[Any]:
     with reader:
-        yield reader.schema.empty_table()
+        yield table_as_stated(reader.schema.empty_table(), notes)
         for batch in reader:
-            yield pa.Table.from_batches([batch])
+            yield table_as_stated(pa.Table.from_batches([batch]), notes)
 
 
 def _refuse_twins(names: Sequence[str]) -> None:

@@ -11,11 +11,14 @@ import pyarrow as pa
 
 from lineal.data.memory import from_table, library_of
 from lineal.data.source import Source
+from lineal.data.stated import table_as_stated
 
 
 def as_source(data: Any) -> Source:
-    if isinstance(data, pd.DataFrame | dict | pa.Table):
+    if isinstance(data, pd.DataFrame | dict):
         return from_table(data)
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return from_table(table_as_stated(pa.table(data)))
     if isinstance(data, Source):
         return data
     if data is sys.stdin or _is_paths(data):

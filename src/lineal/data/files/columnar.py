@@ -9,14 +9,16 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from lineal.data.files.base import ROW_NAMES, SAMPLE_ROWS, TEXT, TypedFile
 from lineal.data.files.options import ReadOptions
 from lineal.data.files.storage import Storage
-from lineal.data.from_arrow import is_text
+from lineal.data.from_arrow import Categories, is_text
 from lineal.data.settings import thread_count
+from lineal.data.stated import HIDDEN_INTERVAL, as_stated, is_unordered_text, pandas_notes, without
 from lineal.data.threads import ordered_map
 
 #: Small row groups are joined until they have this many rows.
@@ -25,46 +27,38 @@ _LEAST_ROWS = 65_536
 _MOST_ROWS, _SLICE_ROWS = 1 << 19, 1 << 17
 _BUFFER_BYTES, _LEAST_BYTES = 1 << 16, 1 << 20
 _MOST_AHEAD = 4
+# Arrow knows pandas' periods and intervals only once it has been given some.
+pa.array(pd.PeriodIndex([], freq="D").array)
 
 
 class _ColumnarFile(TypedFile):
     def _take_schema(self, schema: Any) -> None:
-        self._schema = schema
+        self._schema, self._from_pandas = schema, pandas_notes(schema)
         # pandas and Dask store an index that has no name under these.
         unnamed = ("__index_level_0__", "__null_dask_index__")
         self._name_columns([ROW_NAMES if name in unnamed else name for name in schema.names])
+
+    def read_leniently(self, names: Sequence[str] | None = None) -> Any:
+        table = self.read(names)
+        for j, column in enumerate(table.columns):
+            if isinstance(column.type, Categories):
+                table = table.set_column(j, table.field(j).name, column.type.as_dictionary(column))
+        return table
+
+    def _with_levels(self, column: Any, name: str) -> Any:
+        return column
 
     def _finished(self, places: list[int], columns: list[Any], n_rows: int) -> Any:
         arrays, notes = [], []
         for place, column in zip(places, columns, strict=True):
             field = self._schema.field(place)
-            from_polars = b"".join(key for key in field.metadata or () if key.startswith(b"_PL_"))
-            if from_polars and pa.types.is_dictionary(column.type):
-                column = _from_polars(column, field.metadata)
-            is_plain = is_text(field.type) or b"CATEGORICAL" in from_polars
-            arrays.append(column)
+            about = self._from_pandas.get(field.name)
+            na = None if self._name_at[place] == ROW_NAMES else self.options.na
+            column = self._with_levels(as_stated(column, field, about), field.name)
+            arrays.append(without(column, na or ()))
+            is_plain = (is_text(field.type) and not about) or is_unordered_text(field)
             notes.append({TEXT: b""} if is_plain else {})
         return self._table(places, arrays, notes, n_rows)
-
-
-def _from_polars(column: Any, metadata: dict[bytes, bytes]) -> Any:
-    """polars marks every Enum as ordered, and keeps its levels apart, as `1;a2;bc`."""
-    column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
-    packed, levels = metadata.get(b"_PL_ENUM_VALUES2", b""), []
-    while packed:
-        length, _, packed = packed.partition(b";")
-        levels.append(packed[: int(length)].decode())
-        packed = packed[int(length) :]
-    if not levels:
-        return column
-    dictionary = pa.array(levels, pa.large_string())
-    chunks = [
-        pa.DictionaryArray.from_arrays(
-            pc.index_in(chunk.dictionary, dictionary).take(chunk.indices), dictionary
-        )
-        for chunk in column.chunks
-    ]
-    return pa.chunked_array(chunks, column.type)
 
 
 class _Slicer:
@@ -102,16 +96,14 @@ class _Groups(NamedTuple):
 class ParquetFile(_ColumnarFile):
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
-        import pyarrow.parquet as pq
-
-        self._reader = pq.ParquetReader
         with storage.explaining("Parquet"), storage.open_for_arrow() as file:
-            reader = pq.ParquetFile(file)
+            reader = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
             self._metadata, schema = reader.metadata, reader.schema_arrow
             leaves = reader.reader.column_paths
+            self._take_schema(schema)
         self.n_rows = self._metadata.num_rows
-        self._take_schema(schema)
         self._sampled: list[_Groups] = []
+        self._distinct: dict[str, Any] = {}
         self._leaves: dict[str, list[int]] = {}
         for leaf, path in enumerate(leaves):
             self._leaves.setdefault(path[0], []).append(leaf)
@@ -160,13 +152,26 @@ class ParquetFile(_ColumnarFile):
             return piece.loaded.select(list(dict.fromkeys(names)))
         return super().read_piece(piece, names)
 
+    def _with_levels(self, column: Any, name: str) -> Any:
+        """Each piece of an ordered categorical needs all its levels, which takes a pass."""
+        if not (isinstance(column.type, Categories) and column.type.ordered):
+            return column
+        if name not in self._distinct:
+            with self.storage.explaining("Parquet"), self.storage.open_for_arrow() as file:
+                found = [b[0].unique() for b in pq.ParquetFile(file).iter_batches(columns=[name])]
+            self._distinct[name] = pa.chunked_array(found, column.type.storage_type)
+        return column.type.as_dictionary(column, self._distinct[name])
+
     def _read(self, piece: _Groups, places: list[int]) -> Any:
         fields = [self._schema.field(place) for place in places]
         if not (places and piece.n_rows):
-            empty = [pa.chunked_array([], field.type) for field in fields]
+            empty = [pa.chunked_array([pa.nulls(0, field.type)]) for field in fields]
             return self._finished(places, empty, piece.n_rows)
         leaves = sorted({leaf for field in fields for leaf in self._leaves[field.name]})
         text = [self._leaves[field.name][0] for field in fields if is_text(field.type)]
+        # Arrow cannot decode delta-encoded text straight into a dictionary.
+        groups = [self._metadata.row_group(group) for group in piece.groups]
+        text = [j for j in text if not any("DELTA" in str(g.column(j).encodings) for g in groups)]
 
         # A piece that has no others beside it can use the cores for its columns.
         alone = piece.n_rows == self.n_rows or piece.slicer is not None
@@ -175,9 +180,13 @@ class ParquetFile(_ColumnarFile):
         # It must not refer to the piece, whose slicer keeps it: that cycle would hold the rows.
         def batches(rows: int, groups: list[int]) -> Generator[Any]:
             with self.storage.open_for_arrow() as file:
-                reader = self._reader()
+                reader = pq.ParquetReader()
                 reader.open(
-                    file, metadata=self._metadata, read_dictionary=text, buffer_size=_BUFFER_BYTES
+                    file,
+                    metadata=self._metadata,
+                    read_dictionary=text,
+                    buffer_size=_BUFFER_BYTES,
+                    coerce_int96_timestamp_unit="us",  # Spark's; nanoseconds end in 2262
                 )
                 yield from reader.iter_batches(rows, groups, leaves, use_threads=threads)
 
@@ -191,7 +200,11 @@ class ParquetFile(_ColumnarFile):
                     while sum(map(len, read)) < piece.n_rows:
                         read.append(next(reading))
         table = pa.Table.from_batches(read)
-        return self._finished(places, [table.column(field.name) for field in fields], piece.n_rows)
+        columns = [table.column(field.name) for field in fields]
+        columns = [
+            c.cast(pa.string()).dictionary_encode() if is_text(c.type) else c for c in columns
+        ]
+        return self._finished(places, columns, piece.n_rows)
 
 
 class _Batch(NamedTuple):
@@ -207,6 +220,7 @@ class ArrowFile(_ColumnarFile):
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
         self._is_stream = not storage.first_bytes.startswith(b"ARROW1")
+        self._renamed: bytes | None = None
         with self._opened() as reader:
             self._take_schema(reader.schema)
             self._n_batches = 0 if self._is_stream else reader.num_record_batches
@@ -215,7 +229,14 @@ class ArrowFile(_ColumnarFile):
     def _opened(self, places: list[int] | None = None) -> Iterator[Any]:
         start = pa.ipc.open_stream if self._is_stream else pa.ipc.open_file
         with self.storage.explaining("Arrow"), self.storage.open_for_arrow() as file:
-            yield start(file, options=pa.ipc.IpcReadOptions(included_fields=places))
+            options = pa.ipc.IpcReadOptions(included_fields=places)
+            try:
+                reader = start(self._renamed or file, options=options)
+            except TypeError:
+                file.seek(0)
+                self._renamed = file.read().replace(b"pandas.interval\0", HIDDEN_INTERVAL + b"\0")
+                reader = start(self._renamed, options=options)
+            yield reader
 
     def pieces(self) -> Iterator[_Batch]:
         yield from map(_Batch, range(self._n_batches))

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from lineal.data.files.base import DataFile
 from lineal.data.files.options import ReadOptions
 from lineal.data.files.storage import Storage
-from lineal.errors import LinealError
+from lineal.errors import DataError, LinealError
 
-_CELLS = ("decimal", "na", "text", "dayfirst", "date_format")
+_CELLS = ("decimal", "text", "dayfirst", "date_format")
 _ROWS = ("skip", "footer", "header")
 
 
@@ -24,7 +24,7 @@ class _Format(NamedTuple):
     suffixes: tuple[str, ...]
     #: How its files start.
     signature: bytes | None
-    #: The options that apply, besides `format` and `names`.
+    #: The options that apply, besides `format`, `names` and `na`.
     options: tuple[str, ...]
 
 
@@ -39,7 +39,7 @@ _FORMATS = {
     ),
     "stata": _Format("statistical.StataFile", (".dta",), rb"<stata_dta>", ()),
     "spss": _Format("statistical.SpssFile", (".sav", ".zsav"), rb"\$FL[23]@", ("encoding",)),
-    "rds": _Format("statistical.RdsFile", (".rds",), None, ("encoding",)),
+    "rds": _Format("statistical.RdsFile", (".rds",), rb"X\n\0\0\0[\2\3]", ("encoding",)),
     "jsonl": _Format(
         "json_lines.JsonLinesFile",
         (".jsonl", ".ndjson", ".json"),
@@ -48,13 +48,24 @@ _FORMATS = {
     ),
     "csv": _Format("delimited.DelimitedFile", (), None, ("sep", "encoding", *_ROWS, *_CELLS)),
 }
+#: Files that are sound but not read: how they start, what they are and what to do.
+_OTHERS = {
+    rb"RD[ABX][23]\n": "an R workspace (.RData). In R, save one data frame with `saveRDS`",
+    rb"HEADER RECORD\*{7}LIB": "a SAS transport file (.xpt). Read it with `pandas.read_sas`",
+    rb"\0{12}\xc2\xea\x81\x60": "a SAS data set. Read it with `pandas.read_sas`",
+    rb".{257}ustar(\x0000|  \0)": "a tar archive. Unpack it, and pass the file or folder inside",
+    rb"SQLite format 3\0|.{8}DUCK.{4}\0": "a database. Pass the result of a query",
+    rb"PARE.*\0": "an encrypted Parquet file. Read it with pyarrow and its key",
+    rb"FEA1\0": "in Feather's first version. Read it with `pandas.read_feather`",
+    rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)[\s>]": "HTML or XML. Save it as CSV",
+}
 
 
 def open_file(path: str | os.PathLike[str], options: ReadOptions | None = None) -> DataFile:
     """A local file, or `-` for standard input, with its header read and nothing else."""
     options, storage = options or ReadOptions(), Storage(path)
     name = options.format or _format_of(storage)
-    allowed = ("format", "names", *_FORMATS[name].options)
+    allowed = ("format", "names", "na", *_FORMATS[name].options)
     for field in fields(options):
         if field.name not in allowed and getattr(options, field.name) != field.default:
             raise LinealError(f"`{field.name}` does not apply to {storage.title}, read as {name}.")
@@ -65,11 +76,23 @@ def open_file(path: str | os.PathLike[str], options: ReadOptions | None = None) 
 
 def _format_of(storage: Storage) -> str:
     """By its first bytes, then by its name. Anything else is delimited text."""
-    for name, format in _FORMATS.items():
-        if format.signature and re.match(format.signature, storage.first_bytes, re.DOTALL):
-            return name
-    suffixes = PurePath(storage.path or "").suffixes[-2:]
-    if suffixes and suffixes[-1].lower() in (".gz", ".bz2", ".xz", ".zst", ".lz4", ".zip"):
-        suffixes.pop()
-    suffix = suffixes[-1].lower() if suffixes else ""
-    return next((name for name, format in _FORMATS.items() if suffix in format.suffixes), "csv")
+    path = (storage.path.name if storage.path else "").lower()
+    suffix = PurePath(re.sub(r"\.(gz|bz2|xz|zst|lz4|zip)$", "", path)).suffix
+    if name := _signed(storage.first_bytes):
+        return name
+    if storage.first_bytes.startswith(b"PK\3\4") and path.endswith(_FORMATS["xlsx"].suffixes):
+        return "xlsx"
+    with storage.unpacked() as file:
+        start = file.read(512)
+    for signature, what in _OTHERS.items():
+        if re.match(signature, start, re.DOTALL):
+            raise DataError(f"{storage.title} is {what}.")
+    if (name := _signed(start)) in ("parquet", "arrow", "xlsx"):
+        raise DataError(f"{storage.title} holds a packed {name} file. Unpack it first.")
+    by_name = (n for n, format in _FORMATS.items() if suffix in format.suffixes and n != "xlsx")
+    return name or next(by_name, "csv")  # many programs export text as `.xls`
+
+
+def _signed(start: bytes) -> str | None:
+    known = ((name, format.signature) for name, format in _FORMATS.items())
+    return next((name for name, sign in known if sign and re.match(sign, start, re.DOTALL)), None)

@@ -3,132 +3,205 @@
 from __future__ import annotations
 
 import io
+import json
 import warnings
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from lineal.data.columns import label_text
-from lineal.data.files.base import ROW_NAMES, TypedFile
-from lineal.data.files.options import ReadOptions
+from lineal.data.files.base import CAUTION, ROW_NAMES, Notes, TypedFile
+from lineal.data.files.options import ReadOptions, option
 from lineal.data.files.storage import Storage
-from lineal.errors import DataError, quoted, require
+from lineal.data.from_arrow import is_text
+from lineal.data.stated import without
+from lineal.errors import DataError, joined, quoted, require
 
 _PIECE_ROWS = 65_536
+
+
+class _Variable(NamedTuple):
+    """A column. Its `values` are None if they are not one to a row."""
+
+    name: str
+    values: Any
+    labels: dict[Any, str] | None = None
+    caution: str = ""
 
 
 class StatisticalFile(TypedFile):
     program: str
 
-    @staticmethod
     @abstractmethod
-    def load(file: IO[bytes], encoding: str | None) -> Any:
-        """What the file holds."""
+    def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
+        """The number of rows, and the columns."""
 
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
+        self.n_rows: int
         with storage.unpacked() as file, storage.explaining(f"a file of {self.program}"):
-            frame = self.load(io.BytesIO(file.read()), options.encoding)
-        if not isinstance(frame, pd.DataFrame):
-            raise DataError(f"{self.title} does not hold a data frame.")
-        names = [str(name) for name in frame.columns]
-        self._columns = [frame.iloc[:, j] for j in range(len(names))]
-        if not isinstance(frame.index, pd.RangeIndex):
-            names.append(ROW_NAMES)
-            self._columns.append(frame.index.to_series())
-        self._name_columns(names)
-        self.n_rows: int = len(frame)
+            self.n_rows, self._variables = self._load(file.read())
+        self._name_columns([variable.name for variable in self._variables])
+        self._columns: dict[int, tuple[Any, Notes]] = {}
 
     def pieces(self) -> Iterator[range]:
         rows = range(self.n_rows)
         return (rows[at : at + _PIECE_ROWS] for at in range(0, max(1, len(rows)), _PIECE_ROWS))
 
     def _read(self, piece: range, places: list[int]) -> Any:
-        arrays = []
-        for place in places:
-            try:
-                arrays.append(pa.array(self._columns[place].iloc[piece.start : piece.stop]))
-            except pa.ArrowException:
-                name = self._name_at[place]
-                raise DataError(f"{quoted(name)} does not hold single values.", name) from None
-        return self._table(places, arrays, [{}] * len(places), len(piece))
+        self._columns |= {j: self._column(j) for j in places if j not in self._columns}
+        arrays = [self._columns[j][0].slice(piece.start, len(piece)) for j in places]
+        return self._table(places, arrays, [self._columns[j][1] for j in places], len(piece))
+
+    def _column(self, place: int) -> tuple[Any, Notes]:
+        """With a label for every value it is a factor, in the order of its codes."""
+        name, (_, values, labels, caution) = self._name_at[place], self._variables[place]
+        if values is None:
+            raise DataError(f"{quoted(name)} does not hold single values.", name)
+        if isinstance(values, np.ma.MaskedArray):
+            values = pa.array(values.data, mask=pd.isna(values.data) | values.mask)
+        column = pa.table([pa.array(values, from_pandas=True)], [name]).column(0)
+        na = list(self.options.na or ()) if name != ROW_NAMES else []
+        na += [label_text(code) for code, label in (labels or {}).items() if label in na]
+        column = without(column, na)
+        if not labels:
+            return column, {CAUTION: caution.encode()} if caution else {}
+        codes = column.unique().drop_null().sort()
+        named = {code: labels[code] for code in codes.to_pylist() if code in labels}
+        if named and len(named) == len(codes):
+            uses = Counter(named.values())
+            levels = [s if uses[s] == 1 else f"{s} ({label_text(c)})" for c, s in named.items()]
+            indices = pc.index_in(column, codes).combine_chunks()
+            return pa.DictionaryArray.from_arrays(indices, levels), {}
+        if not named or is_text(column.type):
+            return column, {}
+        shown = [f"{label_text(code)} is {quoted(label)}" for code, label in named.items()]
+        caution = (
+            f"{quoted(name)} is read as numbers, as only some of its values have labels: "
+            f"{joined(shown, 12)}. If a code means missing, name it, as in "
+            f"{option('na', label_text(max(named, key=lambda code: (code < 0, abs(code)))))}."
+        )
+        return column, {CAUTION: caution.encode()}
 
 
-def _with_labels(values: pd.Series[Any], labels: dict[Any, str]) -> pd.Series[Any]:
-    """A factor, in the order of its codes, if every value has a label.
-
-    If only some have, as when 99 is "refused" among ages, it would be wrong as plain numbers too.
-    So it becomes text of numbers and words, which a fit reports.
-    """
-    codes = sorted(values.dropna().unique())
-    if not any(code in labels for code in codes):
-        return values
-    names = {code: labels.get(code, label_text(code)) for code in codes}
-    if all(code in labels for code in codes):
-        levels = list(dict.fromkeys(names.values()))
-        return values.map(names).astype(pd.CategoricalDtype(levels))
-    inside = [code in labels for code in codes[1:-1]]
-    is_scale = codes[0] in labels and codes[-1] in labels and not any(inside) and len(codes) <= 11
-    return values if is_scale else values.map(names).astype("str")
-
-
-def _blanks_missing(frame: pd.DataFrame) -> pd.DataFrame:
+def _variables(frame: pd.DataFrame, labels: list[Any]) -> tuple[int, list[_Variable]]:
     """Stata and SPSS have no missing text but the empty string."""
-    for name in frame.select_dtypes(["str", "object"]):
-        frame[name] = frame[name].mask(frame[name] == "")
-    return frame
+    return len(frame), [
+        _Variable(str(name), values.mask(values == "") if values.dtype.kind == "O" else values, own)
+        for (name, values), own in zip(frame.items(), labels, strict=True)
+    ]
 
 
 class StataFile(StatisticalFile):
     program = "Stata"
 
-    @staticmethod
-    def load(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
-        reader: Any = pd.read_stata(file, iterator=True, convert_categoricals=False)
+    def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
+        reader: Any = pd.read_stata(io.BytesIO(contents), iterator=True)
         with reader:
-            frame, labels = reader.read(), reader.value_labels()
-            label_sets = reader._lbllist  # pandas has no public way to match labels to columns
-        for name, label_set in zip(list(frame), label_sets, strict=True):
-            if label_set in labels:
-                frame[name] = _with_labels(frame[name], labels[label_set])
-        return _blanks_missing(frame)
+            frame, labels = reader.read(convert_categoricals=False), reader.value_labels()
+        return _variables(frame, [labels.get(s) for s in _label_sets(contents, frame.shape[1])])
+
+
+def _label_sets(contents: bytes, k: int) -> list[str]:
+    """The name of each of the `k` columns' set of labels, which pandas does not tell."""
+    version = int(contents[28:31]) if contents.startswith(b"<") else contents[0]
+    width = 129 if version > 117 else 33 if version > 108 else 9
+    if version > 116:
+        start = contents.index(mark := b"</formats><value_label_names>") + len(mark)
+    else:  # after the header come each column's type, name, place in the sorting, and format
+        header = {102: 40, 103: 42, 104: 42, 105: 60}.get(version, 109)
+        start = header + 2 + k * (3 + width + (49 if version > 113 else 12 if version > 104 else 7))
+    names = (contents[at : at + width] for at in range(start, start + k * width, width))
+    encoding = "utf-8" if version > 117 else "latin-1"
+    return [name.partition(b"\0")[0].decode(encoding, "replace") for name in names]
 
 
 class SpssFile(StatisticalFile):
     program = "SPSS"
 
-    @staticmethod
-    def load(file: IO[bytes], encoding: str | None) -> pd.DataFrame:
-        frame, about = require("pyreadstat", "formats").read_sav(file, encoding=encoding)
-        for name, labels in about.variable_value_labels.items():
-            frame[name] = _with_labels(frame[name], labels)
-        return _blanks_missing(frame)
+    def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
+        read = require("pyreadstat", "formats").read_sav
+        frame, about = read(io.BytesIO(contents), encoding=self.options.encoding)
+        return _variables(frame, [about.variable_value_labels.get(name) for name in frame])
 
 
 class RdsFile(StatisticalFile):
+    """Each column is converted on its own, so that an odd one is in no other's way."""
+
     program = "R"
 
-    @staticmethod
-    def load(file: IO[bytes], encoding: str | None) -> Any:
+    def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
         rdata = require("rdata", "formats")
 
-        def moments(scale: float, zoned: bool) -> Any:
-            def convert(values: Any, attributes: Any) -> Any:
-                seconds = np.ma.filled(np.ma.asarray(values).astype(float), np.nan) * scale
-                times = pd.to_datetime(np.round(seconds * 1e6), unit="us", utc=zoned)
-                zone = str(attributes.get("tzone", [""])[0])
-                return times.tz_convert(zone).array if zoned and zone else times.array
+        def plain(part: Any) -> Any:
+            encoding = self.options.encoding or "utf-8"
+            return rdata.conversion.convert(part, {}, default_encoding=encoding)
 
-            return convert
+        with warnings.catch_warnings(action="ignore"):  # of classes, which `_from_r` deals with
+            frame = rdata.parser.parse_data(contents, extension=".rds").object
+            about = {name: plain(part) for name, part in _attributes(frame, plain).items()}
+            if "data.frame" not in about.get("class", ()):
+                raise DataError(f"{self.title} does not hold a data frame.")
+            rows = about["row.names"]
+            unnamed = np.ma.is_masked(rows)  # then they are NA and the count
+            n_rows = abs(int(rows[1])) if unnamed else len(rows)
+            variables = [
+                _r_variable(str(name), part, n_rows, plain)
+                for name, part in zip(about["names"], frame.value, strict=True)
+            ]
+        return n_rows, variables + [_Variable(ROW_NAMES, np.asarray(rows))] * (not unnamed)
 
-        classes = {**rdata.conversion.DEFAULT_CLASS_MAP}
-        classes |= {"Date": moments(86_400, False), "POSIXct": moments(1, True)}
-        with warnings.catch_warnings(
-            action="ignore"
-        ):  # of classes, such as tibble, that add nothing
-            parsed = rdata.parser.parse_data(file.read(), extension=".rds")
-            return rdata.conversion.convert(parsed, classes, default_encoding=encoding or "utf-8")
+
+def _attributes(part: Any, plain: Any) -> dict[str, Any]:
+    """An R object's attributes, not yet converted."""
+    found, pair = {}, part.attributes
+    while pair is not None and pair.tag is not None:
+        found[plain(pair.tag)], pair = pair.value
+    return found
+
+
+def _r_variable(name: str, part: Any, n_rows: int, plain: Any) -> _Variable:
+    def vector(part: Any) -> Any:
+        return plain(part) if part.info.type.name == "STR" else part.value
+
+    if part.info.type.name not in ("LGL", "INT", "REAL", "STR") or len(part.value) != n_rows:
+        return _Variable(name, None)
+    values, about, labels = vector(part), _attributes(part, plain), None
+    classes = vector(about["class"]) if "class" in about else ()
+    if "factor" in classes:
+        levels = ["NA" if level is None else level for level in vector(about["levels"])]
+        codes = np.ma.filled(values, 0) - 1
+        values = pd.Categorical.from_codes(codes, pd.Index(levels), ordered="ordered" in classes)
+        if "contrasts" in about:
+            return _Variable(name, values, None, _of_contrasts(name, plain(about["contrasts"])))
+    elif "integer64" in classes:  # their bits, in a double
+        values = np.ma.masked_equal(values.view(np.int64), -(2**63))
+    elif "Date" in classes or "POSIXct" in classes:
+        seconds = np.ma.filled(values.astype(float), np.nan) * (86_400 if "Date" in classes else 1)
+        micros = np.ma.masked_invalid(np.round(seconds * 1e6)).astype(np.int64)
+        zone = str(vector(about["tzone"])[0]) if "tzone" in about else ""
+        values = pa.array(micros, pa.timestamp("us", None if "Date" in classes else zone or "UTC"))
+    elif "haven_labelled" in classes or "labelled" in classes:
+        if "labels" in about:
+            words = vector(_attributes(about["labels"], plain)["names"])
+            labels = dict(zip(vector(about["labels"]).tolist(), words.tolist(), strict=True))
+        if "na_values" in about:
+            values = np.ma.masked_where(np.isin(values, vector(about["na_values"])), values)
+        if "na_range" in about:
+            values = np.ma.masked_inside(values, *vector(about["na_range"]))
+    return _Variable(name, values, labels)
+
+
+def _of_contrasts(name: str, stated: Any) -> str:
+    """R keeps a factor's contrasts with it, as a function's name or a matrix."""
+    given = np.asarray(stated).tolist()
+    choice = given[0].removeprefix("contr.") if isinstance(given[0], str) else given
+    argument = json.dumps({name: choice}, ensure_ascii=False)
+    advice = quoted(f"contrasts={argument}") if len(argument) < 400 else "them as `contrasts`"
+    return f"{quoted(name)} has contrasts of its own in R. They apply only if you pass {advice}."

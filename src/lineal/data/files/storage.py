@@ -95,9 +95,13 @@ class Storage:
             if isinstance(error, OSError) and error.errno and error.strerror and not kind:
                 raise LinealError(f"Cannot read {self.title}: {error.strerror}.") from error
             cause = printable(str(error).strip().partition("\n")[0].rstrip("."))[:200]
+            is_sound = isinstance(error, NotImplementedError) or "Not yet implemented" in cause
+            fault = (
+                "has a feature that is not supported" if is_sound else "may be damaged or cut off"
+            )
             raise DataError(
                 f"Cannot read {self.title}{f' as {kind}' if kind else ''}. "
-                f"It may be damaged or cut off: {cause or type(error).__name__}."
+                f"It {fault}: {cause or type(error).__name__}."
             ) from error
 
 

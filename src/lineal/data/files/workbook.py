@@ -4,9 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import time, timedelta
-from typing import Any
+from typing import IO, Any
+from xml.etree import ElementTree
+from zipfile import ZipFile, is_zipfile
 
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from lineal.data.files.kinds import Cells
 from lineal.data.files.layout import find_layout, is_filled, is_value
@@ -21,18 +29,35 @@ class WorkbookFile(UntypedFile):
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
         with storage.explaining("a workbook"), storage.open() as file:
-            book = CalamineWorkbook.from_filelike(file)
+            self._is_open_document = is_zipfile(file) and "content.xml" in ZipFile(file).namelist()
+            file.seek(0)
+            book = self._open(file)
             sheet, rows = self._choose(book)
+            merged = (
+                _spans(file, sheet.name) if self._is_open_document else sheet.merged_cell_ranges
+            )
         if len(book.sheet_names) > 1:
             self.title = f"sheet {quoted(sheet.name)} of {self.title}"
         rows = [row for row in rows if row.line > (options.skip or 0)]
         layout = find_layout(rows, options, self.title)
         self._name_columns(layout.names)
         self._rows = rows[layout.start : max(0, len(rows) - (options.footer or 0))]
-        self._fill_merged(sheet)
+        self._fill_merged(merged)
         self._first_rows = self._rows[:HEAD_ROWS]
         self.n_rows = len(self._rows)
         self._refuse_totals(self._rows, lambda i: self.where_in(None, i))
+
+    def _open(self, file: IO[bytes]) -> Any:
+        try:
+            try:
+                return CalamineWorkbook.from_filelike(file)
+            except CalamineError:
+                if self.path is None:
+                    raise
+                return CalamineWorkbook.from_path(self.path)  # whose errors tell the cause
+        except PasswordError:
+            message = f"{self.title} is locked with a password. Save a copy without one."
+            raise DataError(message) from None
 
     def _choose(self, book: Any) -> tuple[Any, list[Row]]:
         """The sheet that was asked for, or else the first visible one that holds a table."""
@@ -60,12 +85,10 @@ class WorkbookFile(UntypedFile):
         return sheet, _rows_of(sheet)
 
     def _load(self, book: Any, name: str) -> Any:
-        is_open_document = b"mimetype" in self.storage.first_bytes  # its merges cannot be had
-        return book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
+        return book.get_sheet_by_name(name, load_merged_cells=not self._is_open_document)
 
-    def _fill_merged(self, sheet: Any) -> None:
+    def _fill_merged(self, merged: list[Any]) -> None:
         """A label that is merged down over several rows belongs to each of them."""
-        merged = sheet.merged_cell_ranges or []
         by_line = {row.line: row.cells for row in self._rows} if merged else {}
         for (top, left), (bottom, _) in merged:
             if left < len(by_line.get(top + 1, [])):
@@ -90,6 +113,28 @@ class WorkbookFile(UntypedFile):
 
     def where_in(self, piece: None, row: int) -> str:
         return f"row {self._rows[row].line:,} of {self.title}"
+
+
+def _spans(file: IO[bytes], sheet: str) -> list[Any]:
+    """The corners of an OpenDocument sheet's cells that are merged down, which calamine omits."""
+    content, ns = (
+        ZipFile(file).read("content.xml"),
+        "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}",
+    )
+    if b"number-rows-spanned" not in content:
+        return []
+    tables = ElementTree.fromstring(content).iter(f"{ns}table")
+    spans, top = [], 0
+    for row in next(t for t in tables if t.get(f"{ns}name") == sheet).iter(f"{ns}table-row"):
+        left = 0
+        for cell in row:
+            bottom = top + int(cell.get(f"{ns}number-rows-spanned", 1)) - 1
+            across = int(cell.get(f"{ns}number-columns-repeated", 1))
+            if bottom > top:
+                spans.append(((top, left), (bottom, left)))
+            left += across
+        top += int(row.get(f"{ns}number-rows-repeated", 1))
+    return spans
 
 
 def _simple(cells: list[Any]) -> list[Any]:

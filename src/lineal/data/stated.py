@@ -1,0 +1,119 @@
+"""What pandas and polars say of a column beside its Arrow type, and the user with `na`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from lineal.data.from_arrow import Categories, is_text
+
+#: Arrow cannot open a file with a column from `pandas.cut` unless its type goes by another name.
+HIDDEN_INTERVAL = b"hidden.interval"
+
+
+def pandas_notes(schema: Any) -> dict[str, dict[str, Any]]:
+    """What pandas wrote of each column whose type Parquet does not keep."""
+    return {
+        about.get("field_name", about["name"]): about
+        for about in (schema.pandas_metadata or {}).get("columns", ())
+        if about["pandas_type"] == "categorical" or str(about["numpy_type"]).startswith("period[")
+    }
+
+
+def as_stated(column: Any, field: Any, about: dict[str, Any] | None = None) -> Any:
+    """A chunked array in the type that its `field`, and pandas' note `about` it, state."""
+    kind, notes = column.type, field.metadata or {}
+    if pa.types.is_run_end_encoded(kind):
+        return pc.run_end_decode(column)
+    if notes.get(b"ARROW:extension:name") == HIDDEN_INTERVAL:
+        return _intervals(column, json.loads(notes[b"ARROW:extension:metadata"])["closed"])
+    if pa.types.is_dictionary(kind):
+        is_enum = any(key.startswith(b"_PL_ENUM") for key in notes)
+        return _enum(column, notes.get(b"_PL_ENUM_VALUES2", b"")) if is_enum else column
+    if about is None or isinstance(kind, pa.BaseExtensionType) or pa.types.is_null(kind):
+        return column
+    if about["pandas_type"] == "categorical":
+        ordered = bool((about["metadata"] or {}).get("ordered"))
+        return Categories(kind, ordered).wrap_array(column)
+    periods = pa.array(pd.array([], dtype=about["numpy_type"])).type
+    return periods.wrap_array(column) if kind == periods.storage_type else column
+
+
+def is_unordered_text(field: Any) -> bool:
+    """A polars Categorical has no order of its own, so it sorts as text does."""
+    return any(key.startswith(b"_PL_CATEGORICAL") for key in field.metadata or ())
+
+
+def table_as_stated(table: Any, notes: dict[str, dict[str, Any]] | None = None) -> Any:
+    """`as_stated` for each column. `notes` are those of `pandas_notes`."""
+    for j, field in enumerate(table.schema):
+        about = notes.get(field.name) if notes else None
+        if about or field.metadata:
+            column = as_stated(table.column(j), field, about)
+            if is_unordered_text(field) and pa.types.is_dictionary(column.type):
+                column = _enum(column, b"").cast(pa.large_string())
+            table = table.set_column(j, field.name, column)
+    return table
+
+
+def _enum(column: Any, packed: bytes) -> Any:
+    """polars marks every Enum as ordered, which must not bring polynomial contrasts.
+
+    It keeps the levels apart, `packed` as `1;a2;bc`.
+    """
+    column = column.cast(pa.dictionary(pa.int32(), pa.large_string()))
+    levels = []
+    while packed:
+        length, _, packed = packed.partition(b";")
+        levels.append(packed[: int(length)].decode())
+        packed = packed[int(length) :]
+    return _among(column, pa.array(levels, pa.large_string())) if levels else column
+
+
+def _intervals(column: Any, closed: Any) -> Any:
+    """Pairs of ends as labels such as `(0, 5]`."""
+    if not (pa.types.is_dictionary(column.type) and column.num_chunks):
+        return column
+    ends = column.chunk(0).dictionary.to_pylist()
+    levels = [str(pd.Interval(pair["left"], pair["right"], closed)) for pair in ends]
+    make, ordered = pa.DictionaryArray.from_arrays, column.type.ordered
+    return pa.chunked_array([make(c.indices, levels, ordered=ordered) for c in column.chunks])
+
+
+def _among(column: Any, levels: Any) -> Any:
+    """A dictionary column with just these levels. Its other values become missing."""
+    kind = pa.dictionary(pa.int32(), levels.type, column.type.ordered)
+    codes = (pc.index_in(chunk.dictionary, levels).take(chunk.indices) for chunk in column.chunks)
+    chunks = [pa.DictionaryArray.from_arrays(c, levels, ordered=kind.ordered) for c in codes]
+    return pa.chunked_array(chunks, kind)
+
+
+def without(column: Any, spellings: Sequence[str]) -> Any:
+    """A chunked array in which each value that one of the `spellings` stands for is missing."""
+    kind = column.type
+    if not spellings or pa.types.is_boolean(kind):
+        return column
+    if isinstance(kind, Categories):
+        return kind.wrap_array(without(kind.values_of(column), spellings))
+    if isinstance(kind, pa.BaseExtensionType):
+        return column
+    if pa.types.is_dictionary(kind):
+        levels = pa.chunked_array([chunk.dictionary for chunk in column.chunks], kind.value_type)
+        kept = without(levels, spellings)
+        return column if kept is levels else _among(column, kept.drop_null().unique())
+    kind = pa.large_string() if is_text(kind) else pa.float32() if kind == pa.float16() else kind
+    codes = []
+    for spelling in spellings:
+        with suppress(pa.ArrowException):  # it is no value of this type
+            whole = spelling.removesuffix(".0") if pa.types.is_integer(kind) else spelling
+            codes.append(pa.array([whole]).cast(kind))
+    if not codes:
+        return column
+    column = column.cast(kind)
+    return pc.if_else(pc.is_in(column, pa.concat_arrays(codes)), pa.scalar(None, kind), column)
