@@ -90,7 +90,7 @@ class Rng(ChecksArguments):
         else:
             chosen = _empty_urn(self._shrinking(n, size), n)
         chosen += 1
-        return chosen
+        return chosen.view(_FromOne)
 
     def positions(self, n: int, size: int) -> Array:
         """`sample(n, size, replace=True) - 1`: positions from 0, for indexing.
@@ -167,6 +167,27 @@ class Rng(ChecksArguments):
             chosen[done : done + len(tries)] = tries
             done += len(tries)
         return chosen
+
+
+class _FromOne(np.ndarray[Any, Any]):
+    """Numbers from `sample`, marked so that `subset` does not take them for positions from 0.
+
+    Sorting and slicing keep the mark. Arithmetic, such as subtracting 1, removes it.
+    """
+
+    counts_from_one = True
+
+    def __array_finalize__(self, parent: Any) -> None:
+        self.counts_from_one = getattr(parent, "counts_from_one", True)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        if isinstance(array, _FromOne):  # changed in place
+            array.counts_from_one = False
+            return array
+        return array[()] if return_scalar else array
+
+    def __repr__(self) -> str:
+        return repr(np.asarray(self))
 
 
 class _NoSeeding(np.random.bit_generator.ISeedSequence):

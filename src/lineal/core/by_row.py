@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -21,7 +22,7 @@ from lineal.core.rows import Rows
 from lineal.data.memory import MemorySource
 from lineal.data.source import Source
 from lineal.design.frame import Frame
-from lineal.errors import printable, warn
+from lineal.errors import LinealError, counted, printable, warn
 
 #: Gives an array with a row for each quantity, and a column for each row of the block.
 RowTask = Callable[[FitBlock], Array]
@@ -29,6 +30,8 @@ _Piece = tuple[range | Array, Array]
 
 #: The last column of a plan for predictions from a rank-deficient fit: 1 where they are NaN.
 UNDETERMINED = "(undetermined)"
+
+_SURELY_FITS, _MOST_BYTES = 10**8, 8 * 10**9
 
 
 @dataclass(slots=True)
@@ -66,6 +69,7 @@ class RowPlan:
 
     def table(self) -> pd.DataFrame:
         source = self.rows.source
+        _require_room((source.n_rows or 0) if self.new else self.model.tally.complete, self.names)
         if isinstance(source, MemorySource) and not source.is_small and self._shows_every_row():
             values = np.empty((len(self.names), source.n_rows))
             deque(self.map(partial(_store, values)), maxlen=0)
@@ -79,6 +83,22 @@ class RowPlan:
         if self.new is not None:
             return self.pad
         return not self.drop and self.model.tally.complete == self.rows.source.n_rows
+
+
+def _require_room(rows: int, names: Sequence[str]) -> None:
+    size = 8 * rows * len(names)
+    if size < _SURELY_FITS:
+        return
+    room = _MOST_BYTES
+    with suppress(AttributeError, ValueError):  # Windows does not say
+        # The blocks and the whole that they are joined into are in memory together.
+        room = min(room, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2)
+    if size > room:
+        raise LinealError(
+            f"The result would have {rows:,} rows and {counted(len(names), 'column')}, and take "
+            f"{size / 1e9:,.1f} GB; the limit here is {room / 1e9:,.1f} GB. "
+            "`write_rows` and `write_predictions` write it to a file, a block at a time."
+        )
 
 
 _PLANS: ContextVar[list[RowPlan] | None] = ContextVar("lineal_row_plans", default=None)
@@ -150,7 +170,12 @@ def _deliver(plan: RowPlan) -> pd.DataFrame:
 
 def one_column(table: pd.DataFrame) -> pd.Series[Any]:
     """A table of one column as an unnamed Series."""
-    return pd.Series(table.to_numpy()[:, 0], index=table.index, copy=False)
+    values = table.to_numpy()[:, 0]
+    try:  # pandas locks the view, to guard a table that nobody else holds
+        values.flags.writeable = True
+    except ValueError:
+        values = values.copy()
+    return pd.Series(values, index=table.index, copy=False)
 
 
 def _visit_frame(

@@ -15,4 +15,5 @@ def caller_variables() -> Mapping[str, Any]:
     frame = sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OWN_FRAMES):
         frame = frame.f_back
-    return ChainMap(dict(frame.f_locals), frame.f_globals)
+    at_top = frame.f_locals is frame.f_globals
+    return ChainMap({} if at_top else dict(frame.f_locals), frame.f_globals)

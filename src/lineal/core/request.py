@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import os
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from lineal.arrays import Array
 from lineal.core.rows import Rows
-from lineal.data.columns import Factor
+from lineal.data.columns import Factor, Matrix, Time
+from lineal.data.edits import private
 from lineal.data.from_python import from_python
+from lineal.data.held import HeldSource
 from lineal.data.memory import MemorySource, column_length, from_mapping
 from lineal.data.source import Source
 from lineal.data.sources import as_source
 from lineal.design.binding import CONSTANTS, bind, with_columns
+from lineal.design.evaluate import Scope, constant, evaluate
 from lineal.design.frame import Recipe
 from lineal.design.functions import find
 from lineal.design.learning import learn
@@ -33,7 +39,7 @@ ROW_ARGUMENTS = ("weights", "subset", "offset")
 
 @dataclass(slots=True)
 class Request:
-    """What the user asked for, the data aside."""
+    """What the user asked for, the data aside. It shares nothing that they can change."""
 
     formula: str
     weights: Any = None
@@ -54,13 +60,25 @@ class Request:
             raise LinealError(f"`tol` must be a number from 0 up to 1, not {self.tol!r:.80}.")
         if not isinstance(self.env, dict | Mapping):
             raise LinealError('`env` must be a dict of names and values, such as `{"k": 3}`.')
+        if not (self.weights is self.subset is self.offset is None):
+            self.weights, self.subset, self.offset = map(
+                private, (self.weights, self.subset, self.offset)
+            )
+        if self.contrasts is not None and isinstance(self.contrasts, Mapping):
+            self.contrasts = {name: private(choice) for name, choice in self.contrasts.items()}
+        self.env = dict(self.env)
+        if self.env:
+            self.env |= {name: private(value) for name, value in self._named_env().items()}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle takes from `env` only what the call names; that may be all of `globals()`."""
+    def _named_env(self) -> dict[str, Any]:
+        """What the call names of `env`, which may be all of `globals()`."""
         given = (self.formula, self.weights, self.subset, self.offset)
         text = " ".join(value for value in given if isinstance(value, str))
         words = set(re.findall(r"[\w.]+", text))
-        used = {k: v for k, v in self.env.items() if k in words or f"`{k}`" in text}
+        return {k: v for k, v in self.env.items() if k in words or f"`{k}`" in text}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        used = self._named_env()
         return Request, tuple(
             used if f.name == "env" else getattr(self, f.name) for f in fields(self)
         )
@@ -108,9 +126,11 @@ def open_rows(request: Request, data: Any, caller: Mapping[str, Any] | None = No
     env = request.env
     if source is None:
         nodes = [formula, *(node for node in arguments if node and node.text[:2] != "`(")]
-        source, env = _from_caller(formula, nodes, {**(caller or {}), **env}, env)
+        source, env = _from_caller(formula, nodes, caller or {}, env)
     if "(subset)" in arrays:
         arrays["(subset)"] = _as_mask(arrays["(subset)"], source)
+    elif arguments[1] and (mask := _by_position(arguments[1], source, env)) is not None:
+        arrays["(subset)"], arguments[1] = mask, parse_expression("`(subset)`")
     terms = expand(formula, _dot_columns(source) if has_dot(formula) else ())
     for caution in terms.cautions:
         warn(caution)
@@ -132,10 +152,10 @@ def _dot_columns(source: Source) -> tuple[str, ...]:
 
 
 def _from_caller(
-    formula: Formula, nodes: list[Node], visible: Mapping[str, Any], env: Mapping[str, Any]
+    formula: Formula, nodes: list[Node], caller: Mapping[str, Any], env: Mapping[str, Any]
 ) -> tuple[Source, dict[str, Any]]:
     """The caller's arrays as a table, and their other values and functions as an environment."""
-    values, functions = {}, {}
+    values, functions, visible = {}, {}, {**caller, **env}
     for node in (node for root in nodes for node in root.walk()):
         if isinstance(node, Name) and node.name in visible and not callable(visible[node.name]):
             values[node.name] = visible[node.name]
@@ -154,14 +174,71 @@ def _from_caller(
             "as in `e = fit.resid()`, and name that.",
             formula.span,
         )
-    table = from_mapping({name: v for name, v in values.items() if lengths[name] == n_rows})
-    return table, {**functions, **values, **env}
+    columns = {name: v for name, v in values.items() if lengths[name] == n_rows}
+    others = {name: private(v) for name, v in values.items() if name not in columns}
+    scopes: list[Mapping[str, Any]] = (
+        list(caller.maps) if isinstance(caller, ChainMap) else [caller]
+    )
+    is_global = columns.keys() - env.keys() - scopes[0].keys()
+    return _variables(columns, is_global, scopes[-1]), {**functions, **others, **env}
+
+
+def _variables(
+    columns: dict[str, Any], is_global: set[str], top: Mapping[str, Any]
+) -> MemorySource:
+    """Variables as a table, which follows a global one when it is assigned anew."""
+    assigned = {name: top[name] for name in is_global if column_length(top.get(name)) is not None}
+    table = from_mapping(columns | assigned)
+    table.reopen = partial(_variables, columns, is_global, top)
+    return table
+
+
+def _by_position(subset: Node, source: Source, env: Mapping[str, Any]) -> Array | None:
+    """The rows that R's `1:20` or `-c(6, 16)` chooses; None if `subset` is not of that sort."""
+    if not all(name.name in env and name.name not in source.names for name in subset.names):
+        return None
+    calls = [node.function for node in subset.walk() if isinstance(node, Call)]
+    if any(callable(env.get(n.name)) for n in subset.names) or any(
+        name in env or not find(name) for name in calls
+    ):
+        return None
+    scope = Scope(constants={n.name: constant(env[n.name], n.name) for n in subset.names})
+    nothing = from_mapping({})
+    learn([subset], nothing, scope)
+    rows = evaluate(subset, nothing.sample([]), scope)
+    if isinstance(rows, Factor | Matrix | Time):
+        return None
+    if not isinstance(source, MemorySource) or (
+        isinstance(source, HeldSource) and source.positions is None
+    ):
+        raise FormulaError(
+            "Rows can be chosen by position only in one table in memory. "
+            'Give a condition, such as "x > 0".',
+            subset.span,
+        )
+    rows, n = np.atleast_1d(rows), source.n_rows
+    leave_out = bool((rows < 0).all() and len(rows))
+    rows = -rows if leave_out else rows
+    if not ((rows >= 1) & (rows <= n) & (rows % 1 == 0)).all():
+        raise FormulaError(
+            f"In a string, positions are whole numbers from 1 to {n:,}, as in R; "
+            "or all are negative, to leave those rows out.",
+            subset.span,
+        )
+    chosen = rows.astype(int) - 1
+    mask: Array = _as_mask(np.unique(chosen) if leave_out else chosen, source)
+    return mask ^ leave_out
 
 
 def _as_mask(subset: Any, source: Source) -> Any:
     """`subset` as TRUE or FALSE for each row; whole numbers are positions, counting from 0."""
     if column_length(subset) is None:
         raise LinealError('`subset` must be an array, or an expression such as "x > 0".')
+    if getattr(subset, "counts_from_one", False):
+        raise LinealError(
+            "`Rng.sample` counts from 1, as R does, but positions in an array for `subset` count "
+            "from 0. Subtract 1, as in `subset=rng.sample(30, 15) - 1`."
+        )
     if source.n_rows is None or (isinstance(subset, pd.Series) and subset.dtype.kind == "b"):
         return subset
     rows = from_python(subset if isinstance(subset, pd.Series) else np.asarray(subset), "subset")

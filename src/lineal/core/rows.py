@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -16,7 +16,7 @@ from lineal.data.threads import quietly
 from lineal.design.binding import find_column
 from lineal.design.frame import Frame, Recipe
 from lineal.design.kinds import conform
-from lineal.design.learning import row_names
+from lineal.design.learning import columns_read, row_names
 from lineal.design.python_functions import require_by_row
 from lineal.errors import LinealError
 
@@ -39,6 +39,12 @@ class Rows:
     @property
     def _frame_of(self) -> Callable[[Block], Frame]:
         return self.recipe.predictors if self.new else self.recipe.frame
+
+    def source_with(self, names: Iterable[str]) -> Source:
+        """The source, with those of `names` that the fit did not read as the table has them now."""
+        recipe = self.recipe
+        wanted = [name for name in names if name not in recipe.columns]
+        return self.source.with_current(wanted, columns_read(recipe.nodes[:1], recipe.scope))
 
     def sample(self) -> Frame:
         """The frame of the source's sample, as it was when first asked for."""

@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ VERSION = 1
 Json = dict[str, Any]
 
 
-def write(path: str | os.PathLike[str], fit: Json) -> None:
+def write(path: str | os.PathLike[str], fit: Json, inputs: Sequence[str] | None = ()) -> None:
     entries = (f"  {json.dumps(key)}: {_dumps(_encoded(value))}" for key, value in fit.items())
     body = "{\n" + ",\n".join(entries) + "\n }"
     head = {
@@ -28,8 +29,20 @@ def write(path: str | os.PathLike[str], fit: Json) -> None:
         "version": VERSION,
         "sha256": _checksum(json.loads(body, parse_int=float)),
     }
-    with written_whole(path) as draft:
+    with written_whole(path, () if inputs is None and _is_replaceable(path) else inputs) as draft:
         draft.write_text(f'{_dumps(head)[:-1]},\n "fit": {body}}}\n', encoding="utf-8")
+
+
+def _is_replaceable(path: str | os.PathLike[str]) -> bool:
+    """Whether the file is empty or a saved fit, and so cannot be what a query reads."""
+    try:
+        if not (target := Path(path).expanduser()).is_file():
+            return False
+        with target.open("rb") as file:
+            head = file.read(64)
+    except (OSError, TypeError, ValueError, RuntimeError):
+        return False
+    return not head or f'"{FORMAT}"'.encode() in head
 
 
 def read(path: str | os.PathLike[str]) -> Json:

@@ -1,6 +1,7 @@
 """A model as plain values with no rows and no code, and back. docs/saved-fits.md has the format.
 
 The lists of fields here are the format: a change to them needs a new version and a migration.
+Keys that are read with `get` are optional, and older files lack them.
 """
 
 from __future__ import annotations
@@ -21,8 +22,9 @@ from lineal.core.saved_file import Json
 from lineal.core.screening import Tally
 from lineal.core.totals import Pass, Totals
 from lineal.data.columns import Column, Factor, Matrix, Time, is_missing
+from lineal.data.edits import private
 from lineal.design.contrasts import Contrast
-from lineal.design.design import Coding, Design
+from lineal.design.design import Coding, Design, contrast_choices
 from lineal.design.evaluate import Scope, constant
 from lineal.design.frame import Recipe
 from lineal.design.layout import lay_out
@@ -30,7 +32,7 @@ from lineal.design.learning import names_read
 from lineal.errors import LinealError, listed
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import expand
-from lineal.formula.tree import Name, Node
+from lineal.formula.tree import Call, Name, Node
 from lineal.solve.gram import Gram, LargeFactor
 from lineal.solve.ladder import Step
 from lineal.solve.solution import Solution
@@ -90,7 +92,19 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
             "solution": _fields(model.solution, _SOLUTION),
             "gram": _fields(gram, _GRAM) | {"large": gram.large and _fields(gram.large, _LARGE)},
             "sums": _sums(model),
+            "missing_in": model.tally.missing_in,
+            "contrasts": sorted(contrast_choices(design.layout, model.request.contrasts)),
+            "positions": _positions(model),
         },
+        () if model.rows is None else model.source.paths,
+    )
+
+
+def _positions(model: Model) -> str | None:
+    """A `subset` such as "1:20", which the recipe holds as an array."""
+    subset = model.request.subset
+    return (
+        subset if isinstance(subset, str) and _source(model.recipe.subset) == "`(subset)`" else None
     )
 
 
@@ -107,10 +121,18 @@ def _few_residuals(table: pd.DataFrame | None) -> Json | None:
 
 
 def _constants(recipe: Recipe) -> Json:
-    """Single values, and the vectors that predictions need. Others may be data, such as IDs."""
+    """Single values, and the vectors that predictors name. Others may be data, such as IDs."""
     scope = recipe.scope
     nodes = [*(recipe.terms.variables[v] for v in recipe.terms.predictors), *recipe.offsets]
     needed = {name.name for node in nodes for name in names_read(node, scope)}
+    needed |= {
+        option.name  # knots, breaks and levels, which the learned state shows in any case
+        for node in recipe.terms.variables
+        for call in node.walk()
+        if isinstance(call, Call) and call.text in scope.state and names_read(call, scope)
+        for option in call.children[1:]
+        if isinstance(option, Name)
+    }
     return {
         name: _constant(value)
         for name, value in scope.constants.items()
@@ -179,7 +201,7 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
     )
     for name in {name.name for node in recipe.nodes for name in node.names} & env.keys():
         if name not in scope.columns and name not in constants:
-            constants[name] = constant(env[name], name)
+            constants[name] = constant(private(env[name]), name)
     layout = lay_out(terms, tuple(None if s is None else tuple(s) for s in stored["shapes"]))
     codings = {
         factor["variable"]: _build(
@@ -196,8 +218,17 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
         raise ValueError("the coefficients do not match the formula")
     # An argument that was an array is gone; an empty one stands for it in the echoed call.
     arguments = {k: np.empty(0) if text == f"`({k})`" else text for k, text in texts.items()}
-    request = _build(Request, stored["call"], _CALL, env=dict(env), **arguments)
+    arguments["subset"] = stored.get("positions") or arguments["subset"]
+    contrasts = _restored_contrasts(stored.get("contrasts"), design, scope)
+    request = _build(
+        Request, stored["call"], _CALL, contrasts=contrasts, env={**env, **constants}, **arguments
+    )
     tally = _build(Tally, stored["rows"], _TALLY, left_out=int(stored["rows"]["left_out"], 16))
+    if "missing_in" in stored:
+        tally.missing_in = dict(stored["missing_in"])
+    elif tally.missing:  # any variable may have had the gaps
+        names = (node.name if isinstance(node, Name) else node.text for node in terms.variables)
+        tally.missing_in = dict.fromkeys(names, tally.missing)
     large = stored["gram"]["large"]
     gram = _build(Gram, stored["gram"], _GRAM, large=large and _build(LargeFactor, large, _LARGE))
     steps = tuple(Step(**step) for step in stored["steps"])
@@ -209,6 +240,25 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
     return replace(
         model, residual_quantiles=stored["residual_quantiles"], few_residuals=few, sums=sums
     )
+
+
+def _restored_contrasts(chosen: list[int] | None, design: Design, scope: Scope) -> Json | None:
+    """The `contrasts` of the call. Without a record, all but plain dummies count as chosen."""
+    contrasts = {}
+    for v, coding in design.codings.items():
+        node, contrast = design.terms.variables[v], coding.contrast
+        states = [scope.state.get(part.text, {}) for part in node.walk()]
+        is_ordered = any(
+            isinstance(state, dict) and (state.get("order") or state.get("ordered"))
+            for state in states
+        )
+        if v in chosen if chosen is not None else contrast.kind != "treatment" or is_ordered:
+            contrasts[node.text] = (
+                pd.DataFrame(contrast.matrix, list(coding.names), list(contrast.names))
+                if contrast.kind == "matrix"
+                else contrast.kind
+            )
+    return contrasts or None
 
 
 def _restored_sums(stored: Json, model: Model) -> tuple[Pass, Totals]:

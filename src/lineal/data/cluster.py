@@ -20,7 +20,7 @@ from lineal.data.jobs import Census, Job, Run, glimpse, merge_runs, rows_in
 from lineal.data.pieces import Kinds, PieceBlock, first_rows
 from lineal.data.progress import progress
 from lineal.data.settings import SETTINGS, thread_count
-from lineal.data.source import BLOCK_ROWS, Block
+from lineal.data.source import BLOCK_ROWS, Block, reading
 from lineal.data.streaming import PiecedSource, merged
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ class ClusterSource(PiecedSource):
             tasks = [dask.delayed(glimpse)(each, names) for each in self.partitions(names)]
             at = 0
             while at < len(tasks):
-                for blocks in dask.compute(*tasks[at : 4 * at + 1]):
+                for blocks in _computed(tasks[at : 4 * at + 1]):
                     yield from blocks
                 at = 4 * at + 1
 
@@ -78,7 +78,8 @@ class ClusterSource(PiecedSource):
             level = [
                 merging(shared, *level[k : k + _FAN_IN]) for k in range(0, len(level), _FAN_IN)
             ]
-        run = self._compute(level[0], leaves)
+        with reading("The Dask frame", OSError):
+            run = self._compute(level[0], leaves)
         self.censuses.setdefault(frozenset(names), run.censuses)
         self.count_rows(rows_in(run))
         return cast(T, run.results[0]) if run.results else self.fold(task, merge, names, block_rows)
@@ -93,7 +94,7 @@ class ClusterSource(PiecedSource):
         size = 2 * max(1, sum(client.nthreads().values()) if client else thread_count())
         with progress("Reading", self.rows_seen) as advance:
             for at in range(0, len(runs), size):
-                for run in dask.compute(*runs[at : at + size]):
+                for run in _computed(runs[at : at + size]):
                     advance(rows_in(run))
                     yield run.results[0]
 
@@ -132,6 +133,11 @@ class ClusterSource(PiecedSource):
                 return cast(Run, futures[0].result())
             finally:
                 client.cancel(futures)
+
+
+def _computed(tasks: Sequence[Any]) -> tuple[Any, ...]:
+    with reading("The Dask frame", OSError):
+        return tuple(dask.compute(*tasks))
 
 
 def _client() -> Any:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,20 @@ class Factor:
         if self.labels == levels:
             return self.codes
         return self.lookup(positions_among(self.labels, levels), -1)
+
+    def codes_of_known(self, levels: Sequence[str]) -> Array:
+        """As `codes_among`, for new rows. A number finds its level if only one is a float32."""
+        if self.labels == levels:
+            return self.codes
+        places = positions_among(self.labels, levels)
+        unknown = np.flatnonzero(places < 0).tolist()
+        if unknown and self.kind in ("number", "declared"):
+            labels = [self.labels[i] for i in unknown]
+            places[unknown] = np.maximum(
+                positions_among([_in_float32(label) for label in labels], levels),
+                positions_among(labels, [_in_float32(level) for level in levels]),
+            )
+        return self.lookup(places, -1)
 
     def used(self) -> Array:
         """For each label, whether some row has it."""
@@ -94,6 +109,72 @@ class Matrix:
         return int(self.values.shape[-1])
 
 
+class LongIntegers(np.ndarray[Any, Any]):
+    """Floats, for the sake of NaN, that remember whole numbers too long for them, such as IDs.
+
+    Picking, copying and joining rows keep `exact`. Arithmetic gives plain floats.
+    """
+
+    exact: Array | None = None
+
+    def _with(self, exact: Array | None) -> LongIntegers:
+        self.exact = exact
+        return self
+
+    def __getitem__(self, rows: Any) -> Any:
+        picked: Any = super().__getitem__(rows)
+        keeps = self.exact is not None and isinstance(picked, LongIntegers)
+        return picked._with(self.exact[rows]) if keeps and self.exact is not None else picked
+
+    def take(self, rows: Any, *_: Any, **__: Any) -> Any:
+        return self[rows]
+
+    def copy(self, *_: Any, **__: Any) -> Any:
+        return self[np.arange(len(self))]
+
+    __deepcopy__ = copy
+
+    def __reduce__(self) -> Any:
+        plain = np.asarray(self)
+        return (
+            (np.array, (plain,)) if self.exact is None else (gappy, (self.exact, np.isnan(plain)))
+        )
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return np.asarray(array)[()] if return_scalar else np.asarray(array)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        result = super().__array_function__(function, types, arguments, options)
+        if function is np.concatenate and result.ndim == 1:
+            parts = [_exact(part) for part in arguments[0]]
+            if len({part.dtype for part in parts}) == 1 and parts[0].dtype.kind in "iu":
+                return gappy(np.concatenate(parts), np.isnan(result))
+        return result
+
+
+def _exact(column: Array) -> Array:
+    """The whole numbers behind a column, where it has them."""
+    if isinstance(column, LongIntegers) and column.exact is not None:
+        return column.exact
+    return np.zeros(len(column), np.int64) if np.isnan(column).all() else np.asarray(column)
+
+
+def gappy(integers: Array, missing: Array) -> Array:
+    """Whole numbers with gaps, as a column. Those that are `missing` must be 0."""
+    floats = np.where(missing, np.nan, integers)
+    if max(int(integers.max(initial=0)), -int(integers.min(initial=0))) < 2**53:
+        return floats
+    return floats.view(LongIntegers)._with(integers)
+
+
+def distinct_numbers(column: Array) -> tuple[Array, Array]:
+    """Each row's code, or -1 if it is missing, and the values that the codes stand for."""
+    if isinstance(column, LongIntegers) and column.exact is not None:
+        codes, values = pd.arrays.IntegerArray(column.exact, np.isnan(column)).factorize()
+        return codes, np.asarray(values, dtype=column.exact.dtype)
+    return pd.factorize(np.asarray(column))
+
+
 Column = Array | Factor | Time | Matrix
 
 
@@ -136,6 +217,14 @@ def positions_among(labels: Sequence[str], levels: Sequence[str]) -> Array:
     return np.array([place.get(label, -1) for label in labels], dtype=np.int32)
 
 
+def _in_float32(label: str) -> str:
+    """The label that a fraction would have, had it been stored in 32 bits."""
+    with suppress(ValueError):
+        if "." in label and abs(number := float(label)) < 2**23:
+            return label_text(float(np.float32(number)))
+    return label
+
+
 def label_text(value: object) -> str:
     """A value as a label. Equal numbers get one label whatever their type: 8 and 8.0 are "8"."""
     if isinstance(value, str):
@@ -175,11 +264,12 @@ def as_factor(column: Array | Factor | Time) -> Factor:
         if high - low < len(column):
             codes = np.subtract(column, column.dtype.type(low), dtype=np.intp, casting="unsafe")
             return Factor(codes, _integer_labels(low, high), "integer")
-    codes, values = pd.factorize(column)
+    codes, values = distinct_numbers(column)
+    whole = values.dtype.kind in "iu"
     if not whole and (blurred := values[(np.abs(values) > 2**53) & (np.abs(values) < 2**64)]).size:
         raise DataError(
             f"IDs as long as {blurred[0]:.0f} lose their last digits as floating-point numbers, "
-            "which they become in a column with missing values. Convert the column to text.",
+            'which they become beside a missing value. Convert the column to text, or "Int64".',
             value=float(blurred[0]),
         )
     return labelled(codes, values.tolist(), "integer" if whole else "number", False)

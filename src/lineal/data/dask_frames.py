@@ -10,15 +10,15 @@ from typing import Any
 import dask
 import dask.dataframe as dd
 import pandas as pd
+from dask.dataframe.dask_expr._shuffle import DiskShuffle, TaskShuffle
 from dask.dataframe.utils import has_known_categories
-from dask.utils import get_default_shuffle_method
 
 from lineal.data.cluster import ClusterSource
 from lineal.data.columns import Factor, FactorKind
 from lineal.data.jobs import Run
 from lineal.data.pieces import PieceBlock, TablePiece
-from lineal.data.source import Block
-from lineal.errors import DataError, quoted
+from lineal.data.source import Block, Source, reading
+from lineal.errors import DataError, LinealError, quoted
 
 _SORTED_KINDS: dict[str, FactorKind] = {"i": "integer", "u": "integer", "f": "number"}
 
@@ -29,9 +29,24 @@ class DaskFrame(ClusterSource):
 
     def __init__(self, frame: Any) -> None:
         super().__init__([str(key) for key in frame.columns])
-        self.frame = frame.copy()
+        self.frame, self._users = frame.copy(), frame
+        self._keeps_rows: bool | None = None
         self._keys = dict(zip(self.names, frame.columns, strict=True))
         self._partitions: dict[frozenset[str], list[Any]] = {}
+
+    def now(self, names: Sequence[str]) -> Source:
+        return self if self._users._name == self.frame._name else DaskFrame(self._users)
+
+    def with_current(self, names: Sequence[str], anchors: Sequence[str]) -> Source:
+        fresh = self.now(names)
+        if fresh is self or not any(name in fresh.names for name in names):
+            return self
+        # Dask can change a frame in place only by whole columns, so the rows are where they were.
+        assert isinstance(fresh, DaskFrame)
+        edited = {name: self._users[fresh._keys[name]] for name in names if name in fresh.names}
+        source = DaskFrame(self.frame.assign(**edited))
+        source._users = self._users
+        return source
 
     def partitions(self, names: Sequence[str]) -> list[Any]:
         key = frozenset(names)
@@ -47,8 +62,8 @@ class DaskFrame(ClusterSource):
                 if values.dtype == "category" and not has_known_categories(values)
             )
             wrap = dask.delayed(_pieces)
-            with _repeatable_shuffles():
-                parts = enumerate(chosen.to_delayed())
+            with reading("The Dask frame", OSError):
+                parts = enumerate(_repeatable(chosen).to_delayed())
             self._partitions[key] = [wrap(part, number, unknown) for number, part in parts]
         return self._partitions[key]
 
@@ -60,6 +75,15 @@ class DaskFrame(ClusterSource):
         columns: Sequence[str],
     ) -> Any:
         """A Dask DataFrame of the tables of numbers that `task` makes of the blocks."""
+        if self._keeps_rows is None:
+            with reading("The Dask frame", OSError):
+                self._keeps_rows = _keeps_rows(self.frame)
+        if not self._keeps_rows:
+            raise LinealError(
+                "Dask shuffles this frame on disk, which puts its rows in another order each time, "
+                "and its index does not tell them apart. Results by row could not be matched to "
+                'them. Fit on `frame.persist()`, or shuffle with `shuffle_method="tasks"`.'
+            )
         job = replace(self.job(partial(_stacked, task), names, block_rows), strict=True)
         meta = pd.DataFrame(index=self.frame._meta.index, columns=list(columns), dtype=float)
         tables = list(map(dask.delayed(_table), self.runs(job)))
@@ -69,10 +93,32 @@ class DaskFrame(ClusterSource):
             return dd.from_delayed(tables, meta, divisions, verify_meta=False)
 
 
-def _repeatable_shuffles() -> Any:
+def _disk_shuffle(plan: Any) -> Any:
     """Without a cluster Dask shuffles on disk, which orders the rows anew for each pass."""
-    method = get_default_shuffle_method()
-    return dask.config.set({"dataframe.shuffle.method": "tasks" if method == "disk" else method})
+    return next(plan.find_operations(DiskShuffle), None)
+
+
+def _repeatable(frame: Any) -> Any:
+    """The frame, shuffled by tasks wherever it would be shuffled on disk."""
+    plan = frame.optimize(fuse=False).expr
+    if _disk_shuffle(plan) is None:
+        return frame
+    while (shuffle := _disk_shuffle(plan)) is not None:
+        plan = plan.substitute(shuffle, TaskShuffle(*shuffle.operands))
+    return dd.dask_expr.new_collection(plan)
+
+
+def _keeps_rows(frame: Any) -> bool:
+    """Whether each row has the same place, or else a label of its own, whenever it is computed."""
+    if _disk_shuffle(frame.optimize(fuse=False).expr) is None:
+        return True
+    return bool(frame[[]].map_partitions(_has_own_labels, meta=(None, bool)).all().compute())
+
+
+def _has_own_labels(table: pd.DataFrame) -> pd.Series[bool]:
+    index = table.index
+    only_counts = index.name is None and len(index) > 1 and index.equals(pd.RangeIndex(len(index)))
+    return pd.Series([index.is_unique and not only_counts])
 
 
 def _stacked(task: Callable[[Block], pd.DataFrame], blocks: Iterable[Block]) -> pd.DataFrame:

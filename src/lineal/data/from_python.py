@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, Matrix, Time, labelled, logical
+from lineal.data.columns import Column, Factor, LongIntegers, Matrix, Time, gappy, labelled, logical
 from lineal.errors import DataError, quoted
 
 _NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
@@ -22,7 +22,7 @@ def from_python(values: Any, name: str) -> Column:
         return _from_numpy(values, name)
     if type(values) is pd.Categorical:
         return _from_extension(values, name)
-    if isinstance(values, Matrix):
+    if isinstance(values, Matrix | LongIntegers):
         return values
     if isinstance(values, pd.DataFrame):
         if texts := [k for k, dtype in values.dtypes.items() if dtype.kind not in "biufO"]:
@@ -43,7 +43,12 @@ def from_python(values: Any, name: str) -> Column:
         values = np.asarray(values) if hasattr(values, "__array__") else list(values)
         # NumPy would turn a list of text and NaN into text throughout.
         nested = len(values) and isinstance(values[0], list | tuple | np.ndarray)
-        values = _matrix_values(values, name) if nested else pd.Series(values).to_numpy()
+        given, values = (
+            values,
+            _matrix_values(values, name) if nested else pd.Series(values).to_numpy(),
+        )
+        if not nested and values.dtype.kind == "f" and (np.abs(values) >= 2**53).any():
+            values = np.array(given, dtype=object)  # they may be IDs beside a None
     return _from_numpy(np.asarray(values), name)
 
 
@@ -79,17 +84,20 @@ def _from_extension(values: Any, name: str) -> Column:
         if isinstance(categories.dtype, pd.StringDtype):
             labels = tuple(index_values(categories))
             return Factor(values.codes, labels, "declared", bool(dtype.ordered))
-        return labelled(values.codes, categories.tolist(), "declared", bool(dtype.ordered))
+        # `pd.cut` and `pd.qcut` call their intervals ordered. R's `cut` does not, so gets dummies.
+        ordered = bool(dtype.ordered) and not isinstance(categories, pd.IntervalIndex)
+        return labelled(values.codes, categories.tolist(), "declared", ordered)
     if isinstance(dtype, pd.DatetimeTZDtype):
         utc, clock = values.tz_convert(None), values.tz_localize(None)
         return Time(_seconds(utc.to_numpy()), _seconds(clock.to_numpy()), kind="zoned")
     if dtype.kind == "b":
         return logical(values.to_numpy(bool, na_value=False), np.asarray(values.isna()))
-    if dtype.kind in "iuf":
-        complete = dtype.kind != "f" and not values.isna().any()
-        return np.asarray(
-            values.to_numpy() if complete else values.to_numpy(float, na_value=np.nan)
-        )
+    if dtype.kind == "f":
+        return np.asarray(values.to_numpy(float, na_value=np.nan))
+    if dtype.kind in "iu":
+        if not (missing := np.asarray(values.isna())).any():
+            return np.asarray(values.to_numpy())
+        return gappy(values.to_numpy(f"{dtype.kind}8", na_value=0), missing)
     return _from_numpy(np.asarray(values), name)
 
 
@@ -102,8 +110,9 @@ def _from_objects(values: Array, name: str) -> Column:
         ) from None
     kind = pd.api.types.infer_dtype(distinct)
     factor = Factor(codes, (), "text")
-    if kind == "integer" and codes.min(initial=0) >= 0 and np.abs(distinct).max() < 2**63:
-        return np.asarray(distinct.astype(np.int64)[codes])
+    if kind == "integer" and np.abs(distinct).max() < 2**63:
+        integers = factor.lookup(distinct.astype(np.int64), 0)
+        return gappy(integers, codes < 0) if codes.min() < 0 else integers
     if kind in _NUMBER_OBJECTS or (kind.startswith("mixed") and _are_numbers(distinct)):
         return factor.lookup(distinct.astype(float), np.nan)
     if kind == "boolean":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -14,10 +14,11 @@ import pyarrow as pa
 
 from lineal.arrays import Array
 from lineal.data.columns import Column, Factor, take
+from lineal.data.edits import same_values
 from lineal.data.from_arrow import from_arrow
 from lineal.data.from_python import from_python, index_values
 from lineal.data.settings import SETTINGS
-from lineal.data.source import BLOCK_ROWS, Block, Source
+from lineal.data.source import BLOCK_ROWS, Block, Source, moved_rows
 from lineal.data.threads import ordered_map, quietly
 from lineal.errors import DataError, LinealError, quoted
 
@@ -35,6 +36,9 @@ def library_of(value: object) -> str:
 
 class MemorySource(Source):
     """`table[key]` is a column. `extra` holds further columns that were passed on their own."""
+
+    #: Takes a new snapshot of the user's table, if they can change it.
+    reopen: Callable[[], MemorySource] | None = None
 
     def __init__(
         self,
@@ -56,18 +60,85 @@ class MemorySource(Source):
         self._keys = dict(zip(self.names, keys or names, strict=True))
         self._readers: dict[str, _Reader] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"reopen": None}
+
+    def _copy(self) -> MemorySource:
+        source = copy.copy(self)
+        source.reopen = self.reopen
+        return source
+
+    def now(self, names: Sequence[str]) -> MemorySource:
+        if self.reopen is None:
+            return self
+        fresh = self.reopen()
+        own = [name for name in names if name in self.names or name in fresh.names]
+        if not self._has_rows_of(fresh):
+            return fresh
+        if all(self._agrees(fresh, name) for name in own):
+            return self
+        return fresh.with_columns({k: v for k, v in self.extra.items() if k not in fresh.names})
+
+    def with_current(self, names: Sequence[str], anchors: Sequence[str]) -> MemorySource:
+        if self.reopen is None or not names:
+            return self
+        fresh = self.reopen()
+        edited = [name for name in names if name in fresh.names and not self._agrees(fresh, name)]
+        if not edited:
+            return self
+        if not self._has_rows_of(fresh):  # sorted in place, or some rows dropped
+            if not (isinstance(fresh.table, pd.DataFrame) and fresh.table.index.is_unique):
+                raise moved_rows(edited[0])
+            rows = fresh.table.index.get_indexer(self.table.index)
+            if not self.table.index.is_unique or rows.min(initial=0) < 0:
+                if all(name in self.names for name in edited) and self._holds(fresh, edited):
+                    return self
+                raise moved_rows(edited[0])
+            fresh = from_table(fresh.table.take(rows))
+        if not all(self._agrees(fresh, name) for name in anchors if name in self.names):
+            raise moved_rows(edited[0])
+        return self.with_columns({name: fresh._values(name) for name in edited})
+
+    def _holds(self, fewer: MemorySource, names: Sequence[str]) -> bool:
+        """Whether this frame has all of the other's rows, with the same values for `names`."""
+        index = self.table.index
+        if not index.is_unique or (rows := index.get_indexer(fewer.index)).min(initial=0) < 0:
+            return False
+        kept = from_table(self.table.take(rows))
+        return all(kept._agrees(fewer, name) for name in names)
+
+    def _has_rows_of(self, other: MemorySource) -> bool:
+        if self.index is None or other.index is None:
+            return self.n_rows == other.n_rows
+        return self.index.equals(other.index)
+
+    def _agrees(self, other: MemorySource, name: str) -> bool:
+        if name not in other.names or (name not in self.names and name not in self.extra):
+            return False
+        if name not in self.extra and self.probes.get(name) != other.probes.get(name):
+            return False
+        return same_values(self._values(name), other._values(name))
+
     def with_columns(self, columns: Mapping[str, Any]) -> MemorySource:
         """This table and further columns, which hide any of the same name."""
-        source = copy.copy(self)
+        source = self._copy()
         source.extra = self.extra | {
             name: self._aligned(values, name) for name, values in columns.items()
         }
         source._readers = {k: v for k, v in self._readers.items() if k not in columns}
         return source
 
+    def without(self, names: Collection[str]) -> MemorySource:
+        """This table, less any of these that were passed beside it."""
+        source = self._copy()
+        gone = self.extra.keys() & set(names) - set(self.names)
+        source.extra = {k: v for k, v in self.extra.items() if k not in gone}
+        source._readers = {k: v for k, v in self._readers.items() if k not in gone}
+        return source
+
     def undivided(self) -> MemorySource:
         """This table as a single block, for functions that must see whole columns."""
-        source = copy.copy(self)
+        source = self._copy()
         source.in_one_block = True
         return source
 
@@ -97,17 +168,24 @@ class MemorySource(Source):
             self._readers[name] = self._open(name)
         return self._readers[name]
 
-    def _open(self, name: str) -> _Reader:
+    def _values(self, name: str) -> Any:
+        """A column as the user gave it."""
         if name in self.extra:
-            values = self.extra[name]
-        elif len(self._keys) < len(self.names) and self.names.count(name) > 1:
+            return self.extra[name]
+        if len(self._keys) < len(self.names) and self.names.count(name) > 1:
             raise DataError(f"The data has several columns named {quoted(name)}. Rename one.", name)
-        elif isinstance(self.table, pd.DataFrame):
-            values = _pandas_column(self.table, self._keys[name])
-        else:
-            values = self._aligned(self.table[self._keys[name]], name)
-            if self.probes.get(name) not in (None, _probe(values)):
-                raise DataError(f"{quoted(name)} has changed since the fit. Fit again.", name)
+        if isinstance(self.table, pd.DataFrame):
+            return _pandas_column(self.table, self._keys[name])
+        return self._aligned(self.table[self._keys[name]], name)
+
+    def _open(self, name: str) -> _Reader:
+        values = self._values(name)
+        if (
+            self.probes
+            and name not in self.extra
+            and self.probes[name] not in (None, _probe(values))
+        ):
+            raise DataError(f"{quoted(name)} has changed since the fit. Fit again.", name)
         if self.is_small and type(values) is np.ndarray:
             return _private_reader(from_python(values, name))
         reader = _reader_for(values, name)
@@ -235,7 +313,14 @@ def from_mapping(columns: Mapping[Any, Any]) -> MemorySource:
 
 
 def from_table(data: Any) -> MemorySource:
-    """A table in memory as a source. Later changes to a frame do not reach the source."""
+    """A table in memory as a source. Later changes to it reach only `now` and `with_current`."""
+    source = _snapshot(data)
+    if isinstance(data, pd.DataFrame | Mapping | np.ndarray) or library_of(data) == "polars":
+        source.reopen = partial(from_table, data)
+    return source
+
+
+def _snapshot(data: Any) -> MemorySource:
     if isinstance(data, pd.DataFrame):
         data = data.copy(deep=False)
         names = index_values(data.columns)
@@ -243,9 +328,9 @@ def from_table(data: Any) -> MemorySource:
     if isinstance(data, Mapping):
         return from_mapping(data)
     if isinstance(data, pd.Series) and isinstance(data.index.dtype, pd.StringDtype):  # one row
-        return from_table(pd.DataFrame([data.to_dict()], [0 if data.name is None else data.name]))
+        return _snapshot(pd.DataFrame([data.to_dict()], [0 if data.name is None else data.name]))
     if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
-        return from_table(pd.DataFrame(data))
+        return _snapshot(pd.DataFrame(data))
     if isinstance(data, np.ndarray) and data.dtype.names:
         return from_mapping({name: data[name] for name in data.dtype.names})
     if library_of(data) == "polars" and hasattr(data, "height"):

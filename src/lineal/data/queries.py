@@ -19,7 +19,7 @@ import pyarrow as pa
 from lineal.data.memory import SMALL_ROWS, from_table
 from lineal.data.pieces import SAMPLE_ROWS, Piece, TablePiece
 from lineal.data.settings import SETTINGS
-from lineal.data.source import Source
+from lineal.data.source import Source, reading
 from lineal.data.spool import Spool
 from lineal.data.stated import pandas_notes, table_as_stated
 from lineal.data.streaming import Detached, LocalSource
@@ -50,6 +50,7 @@ class _Engine(NamedTuple):
     reopen: Any = None
 
 
+@reading("The query")
 def from_polars(frame: Any) -> Source:
     import polars as pl
 
@@ -72,6 +73,7 @@ def from_polars(frame: Any) -> Source:
     return _open(frame.collect_schema().names(), engine)
 
 
+@reading("The query")
 def from_duckdb(relation: Any) -> Source:
     def chosen(names: Sequence[str]) -> Any:
         return relation.project(", ".join('"' + name.replace('"', '""') + '"' for name in names))
@@ -86,6 +88,7 @@ def from_duckdb(relation: Any) -> Source:
     return _open(relation.columns, _Engine(batches, head if repeatable else None))
 
 
+@reading("The dataset")
 def from_dataset(dataset: Any) -> Source:
     def scanner(names: Sequence[str], rows: int) -> Any:
         # Arrow's defaults read far ahead of a slower consumer.
@@ -102,6 +105,7 @@ def from_dataset(dataset: Any) -> Source:
     return _open(dataset.schema.names, engine, tuple(getattr(dataset, "files", ())) or None)
 
 
+@reading("The stream")
 def from_stream(reader: Any) -> Source:
     """An Arrow RecordBatchReader, which this uses up."""
     return _open(reader.schema.names, _Engine(lambda names, rows: _batches(reader)), ())
@@ -171,13 +175,14 @@ class _Query(LocalSource):
 
     def head(self, names: Sequence[str]) -> Piece:
         assert self._engine.head
-        return TablePiece(self._engine.head(names or self.names[:1]), "the query")
+        with reading("The query"):
+            return TablePiece(self._engine.head(names or self.names[:1]), "the query")
 
     def pieces(self, names: Sequence[str]) -> Generator[Piece]:
         """Values from all along each column show whether the rows came as they did before."""
         names = names or self.names[:1]
         size, start, prints = _batch_rows(names), 0, dict.fromkeys(names, 0)
-        with closing(self._engine.batches(names, size)) as batches:
+        with reading("The query"), closing(self._engine.batches(names, size)) as batches:
             for table in _of_length(batches, size):
                 rows = range(-start % _FINGERPRINT_EVERY, table.num_rows, _FINGERPRINT_EVERY)
                 for name, column in zip(names, table.columns, strict=True):

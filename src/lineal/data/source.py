@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeVar
@@ -13,7 +14,7 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.data.columns import Column
-from lineal.errors import printable
+from lineal.errors import DataError, LinealError, printable, quoted
 
 T = TypeVar("T")
 
@@ -93,9 +94,46 @@ class Source(ABC):
         """This source, with these columns left as text if it is lineal that gives them types."""
         return self
 
+    def now(self, names: Sequence[str]) -> Source:
+        """The table as its owner has it now: this source, if the columns `names` are as they were.
+
+        A source is a snapshot, so that a fit's residuals outlast edits. A new fit should see them.
+        """
+        return self
+
+    def with_current(self, names: Sequence[str], anchors: Sequence[str]) -> Source:
+        """These rows, with the columns `names` as the table's owner has them now.
+
+        The columns `anchors` must be unchanged, which shows that the rows are where they were.
+        """
+        return self
+
     def labels(self, positions: range | Array) -> pd.Index[Any]:
         """The labels of the rows at `positions`."""
         return _labels(self.index, positions)
+
+
+@contextmanager
+def reading(what: str, failure: type[Exception] = Exception) -> Iterator[None]:
+    """Another library's failure to give rows, as an error of ours."""
+    try:
+        yield
+    except (LinealError, MemoryError, Warning):
+        raise
+    except failure as error:
+        reason = printable(str(error).strip().partition("\n")[0][:300].rstrip("."))
+        raise DataError(
+            f"{what} cannot be read: {reason or type(error).__name__}. "
+            "What it reads from must stay open and in place for as long as the fit needs rows."
+        ) from error
+
+
+def moved_rows(name: str) -> DataError:
+    return DataError(
+        f"{quoted(name)} is new or has changed since the fit, and its rows can no longer be "
+        "matched to the fit's. Fit again on the table as it is now, with `update()`.",
+        name,
+    )
 
 
 def _labels(index: pd.Index[Any] | None, positions: range | Array) -> pd.Index[Any]:

@@ -40,6 +40,8 @@ class Scope:
 
 def constant(value: Any, name: str) -> Column:
     """A Python value as a constant in a formula."""
+    if isinstance(value, Factor | Time | Matrix):  # as a loaded fit holds it
+        return value
     value = value[()] if isinstance(value, np.ndarray) and not value.ndim else value
     if value is None or isinstance(value, bool | np.bool_):
         return logical(np.array(bool(value)), np.array(value is None))

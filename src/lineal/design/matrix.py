@@ -131,7 +131,7 @@ def _level_codes(design: Design, frame: Frame, v: int) -> Array:
             "Give it as text.",
             name,
         )
-    codes = factor.codes_among(levels).astype(np.intp, copy=False)
+    codes = factor.codes_of_known(levels).astype(np.intp, copy=False)
     if codes.min(initial=0) < 0:
         row = int(codes.argmin())
         (where, label), level = frame.locate(row), factor.labels[factor.codes[row]]

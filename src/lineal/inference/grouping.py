@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, Time
+from lineal.data.columns import Column, Factor, Time, distinct_numbers
 from lineal.data.memory import MemorySource
 from lineal.data.source import Block, Source
 from lineal.design.frame import Frame
@@ -89,7 +89,7 @@ def _pairs(a: Grouping, b: Grouping, block: Block) -> Array:
 
 
 def _numbers(column: Column) -> Array:
-    return column.seconds if isinstance(column, Time) else np.asarray(column)
+    return column.seconds if isinstance(column, Time) else np.asanyarray(column)
 
 
 def _distinct(column: Column) -> tuple[Array, Any]:
@@ -101,14 +101,14 @@ def _distinct(column: Column) -> tuple[Array, Any]:
         if high - low < min(len(values), 2**31) and high < 2**63:  # no need to hash these
             codes = np.subtract(values, values.dtype.type(low), dtype=np.int32, casting="unsafe")
             return codes, range(low, high + 1)
-    return pd.factorize(values)
+    return distinct_numbers(values)
 
 
 def _values_in(read: Callable[[Block], Column], block: Block) -> pd.Index[Any]:
     column = read(block)
     if isinstance(column, Factor):
         return pd.Index(column.labels)
-    values: pd.Index[Any] = pd.Index(pd.factorize(_numbers(column))[1])
+    values: pd.Index[Any] = pd.Index(distinct_numbers(_numbers(column))[1])
     return values
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from lineal.core.row_tables import RowTable
 from lineal.data.atomic import written_whole
-from lineal.data.columns import Column, Factor, Matrix, Time
+from lineal.data.columns import Column, Factor, LongIntegers, Matrix, Time
 from lineal.errors import LinealError, quoted
 from lineal.inference.tidy import dotted
 from lineal.present.escape import spreadsheet
@@ -34,35 +34,26 @@ def write_rows(
 ) -> int:
     """Write `tables()` to a path or, as CSV, to a binary file. `inputs` must survive."""
     if hasattr(path, "write"):
-        return _write_csv(path, tables(), names)
-    with written_whole(path) as draft:
-        _protect(Path(path).expanduser(), inputs)
+        if isinstance(path, io.TextIOBase):
+            raise LinealError('The file must be open in binary mode, as with `open(name, "wb")`.')
         try:
-            if draft.suffix.lower() == ".csv":
-                with draft.open("wb") as file:
-                    return _write_csv(file, tables(), names)
-            if draft.suffix.lower() not in (".parquet", ".pq"):
-                raise LinealError(f"{quoted(path)} must end in .parquet or .csv.")
-            widened: set[str] = set()
-            while True:
-                try:
-                    return _write_parquet(draft, tables(), names, widened)
-                except _TooNarrowError as error:
-                    widened.add(error.args[0])
+            return _write_csv(path, tables(), names)
+        except BrokenPipeError:  # the reader has had enough, as `head` does
+            raise
         except OSError as error:
-            raise LinealError(f"Cannot write {quoted(path)}: {error.strerror or error}.") from error
-
-
-def _protect(target: Path, inputs: Sequence[str] | None) -> None:
-    if not target.exists():
-        return
-    if inputs is None:
-        raise LinealError(
-            f"{quoted(target)} exists, and the query may be reading it. "
-            "Remove it, or choose another name."
-        )
-    if any(os.path.exists(path) and target.samefile(path) for path in inputs):
-        raise LinealError(f"{quoted(target)} is one of the input files. Choose another name.")
+            raise LinealError(f"Cannot write the rows: {error.strerror or error}.") from error
+    with written_whole(path, inputs, table=True) as draft:
+        if draft.suffix.lower() == ".csv":
+            with draft.open("wb") as file:
+                return _write_csv(file, tables(), names)
+        if draft.suffix.lower() not in (".parquet", ".pq"):
+            raise LinealError(f"{quoted(path)} must end in .parquet or .csv.")
+        widened: set[str] = set()
+        while True:
+            try:
+                return _write_parquet(draft, tables(), names, widened)
+            except _TooNarrowError as error:
+                widened.add(error.args[0])
 
 
 def _write_csv(file: IO[bytes], tables: Iterable[RowTable], names: Sequence[str]) -> int:
@@ -156,6 +147,8 @@ def _array(name: str, column: Column, escape: Callable[[str], str], widened: boo
         return pa.array(moments.astype("datetime64[D]") if dates else moments, mask=missing)
     if isinstance(column, Matrix):
         raise LinealError("A matrix cannot be kept as a column of a file.")
+    if isinstance(column, LongIntegers) and column.exact is not None and not widened:
+        return pa.array(column.exact, mask=np.isnan(column))
     if column.dtype.kind in "iu" and column.itemsize < 8:
         column = column.astype(np.int64)
     # Whole numbers are held as floats beside a missing value, and those have 53 bits.

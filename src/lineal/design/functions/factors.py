@@ -68,7 +68,7 @@ def _all_levels(x: Stream, drop_unused: bool = False) -> State:
 def _recoded(state: State, x: Column, ordered: bool = False, strict: bool = True) -> Factor:
     """`x` with the learned levels. Another value is NA if the user listed them, else an error."""
     factor = categories(x)
-    codes = factor.codes_among(tuple(state["levels"]))
+    codes = factor.codes_of_known(tuple(state["levels"]))
     if strict and (new := (codes < 0) & (factor.codes >= 0)).any():
         label = factor.labels[factor.codes[new][0]]
         raise UnsuitableError(

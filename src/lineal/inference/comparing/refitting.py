@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,13 +12,14 @@ from lineal.core.model import Model
 from lineal.core.request import ROW_ARGUMENTS, Request, data_label, open_rows
 from lineal.core.rows import Rows
 from lineal.data.memory import MemorySource
+from lineal.data.source import Source
 from lineal.design.binding import bind
 from lineal.design.design import factor_named
 from lineal.design.frame import Recipe
 from lineal.design.functions import find
 from lineal.design.learning import learn
 from lineal.design.python_functions import guard_python_functions
-from lineal.errors import ArgumentError, LinealError, quoted, suggestion, warn
+from lineal.errors import ArgumentError, LinealError, listed, quoted, suggestion, warn
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import Terms
 from lineal.formula.tree import Call, Name, Node
@@ -44,25 +46,64 @@ def update(
         request = request_for(model, terms)
         for caution in (*terms.cautions, *_idle_removals(model.design.terms, change, terms)):
             warn(caution)
-    if data is None and not arguments:
-        return fit_model(request, rows_for(model, terms, caller))
+    if data is None:
+        source = model.source.now(list(model.recipe.scope.columns.values()))
+        if source is model.source and not arguments:
+            return fit_model(request, rows_for(model, terms, caller))
     if "env" in arguments:
         arguments["env"] = arguments["env"] or {}
     request = replace(request, **arguments)
     if data is not None:
-        for name in ROW_ARGUMENTS:
-            if name not in arguments and not isinstance(getattr(request, name), str | None):
-                raise LinealError(
-                    f"The fit's `{name}` was an array, which belongs to the old rows. "
-                    f"Give `{name}=` for the new data, or `{name}=None`."
-                )
-        request = replace(request, data_label=data_label(data))
+        _refuse_arrays(request, arguments, "the new data")
+        env = {**_fixed(model), **request.env}
+        request = replace(request, env=env, data_label=data_label(data))
+        _require_constants(model, request)
         return fit_model(request, open_rows(request, data))
-    given = (getattr(request, name) for name in ROW_ARGUMENTS)
-    names = model.source.names
-    expressions = [parse_expression(x) for x in given if isinstance(x, str) and x not in names]
-    env = _environment(request, [*terms.variables, *expressions], caller)
-    return fit_model(request, open_rows(replace(request, env=env), model.source))
+    if not _same_rows(source, model.source):
+        _refuse_arrays(request, arguments, "the table as it is now")
+    given = [x for name in ROW_ARGUMENTS if isinstance(x := getattr(request, name), str)]
+    source = source.now(given)  # a column's name need not be an expression
+    nodes = [*terms.variables, *(parse_expression(x) for x in given if x not in source.names)]
+    source = source.now([name.name for node in nodes for name in node.names])
+    if isinstance(source, MemorySource) and "env" in arguments:
+        source = source.without(request.env)
+    env = {**_fixed(model), **_environment(request, nodes, caller)}
+    return fit_model(request, open_rows(replace(request, env=env), source))
+
+
+def _fixed(model: Model) -> Variables:
+    """The constants and functions that a fit without `data` took from its caller."""
+    scope = model.recipe.scope
+    return {**scope.constants, **scope.functions} if model.request.data_label is None else {}
+
+
+def _same_rows(a: Source, b: Source) -> bool:
+    if a is b or a.index is None or b.index is None:
+        return a.n_rows == b.n_rows
+    return a.index.equals(b.index)
+
+
+def _refuse_arrays(request: Request, given: Mapping[str, Any], what: str) -> None:
+    for name in ROW_ARGUMENTS:
+        if name not in given and not isinstance(getattr(request, name), str | None):
+            raise LinealError(
+                f"The fit's `{name}` was an array, which belongs to the old rows. "
+                f"Give `{name}=` for {what}, or `{name}=None`."
+            )
+
+
+def _require_constants(model: Model, request: Request) -> None:
+    """A vector that a saved fit does not hold must not be taken for a column of the new data."""
+    scope = model.recipe.scope
+    known = {*scope.columns, *scope.constants, *request.env}
+    given = [x for name in ROW_ARGUMENTS if isinstance(x := getattr(request, name), str)]
+    words = set(re.findall(r"[\w.]+", " ".join([request.formula, *given])))
+    names = {name.name for node in model.recipe.nodes for name in node.names}
+    if lost := sorted(names & words - known):
+        raise LinealError(
+            f"This needs {listed(lost)}, which the saved fit does not hold. "
+            "Pass it again, as in `lineal.load(path, env={...})`."
+        )
 
 
 def request_for(model: Model, terms: Terms) -> Request:
@@ -92,7 +133,8 @@ def rows_for(model: Model, terms: Terms, caller: Variables) -> Rows:
     known = {node.text for node in model.recipe.terms.variables}
     if new := [node for node in terms.variables if node.text not in known]:
         env = {**scope.functions, **_environment(model.request, new, caller)}
-        found, source = bind(new, source, env)
+        names = [name.name for node in new for name in node.names]
+        found, source = bind(new, model.require_rows().source_with(names), env)
         scope.columns |= found.columns
         scope.constants |= found.constants
         scope.functions |= found.functions

@@ -11,7 +11,7 @@ import pandas as pd
 from lineal.core.cautions import warn_about
 from lineal.core.fitting import fit_model
 from lineal.core.model import Model
-from lineal.errors import LinealError, listed, warn
+from lineal.errors import LinealError, listed, quoted, warn
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.inference.comparing import single_terms
@@ -151,6 +151,11 @@ def _finished(model: Model, pool: Pool, formula: str) -> Model:
     is_enough = final.request.method == "auto" and (
         is_accurate(final.gram, final.solution) or not is_accurate(model.gram, model.solution)
     )
+    if final.rows is None and gone:
+        raise LinealError(
+            f"The chosen model is {quoted(formula)}. Without {listed(gone)} more rows may be "
+            "complete, which a saved fit does not hold. Fit it with `update(formula, data)`."
+        )
     if final.rows is None or (is_enough and not gone):
         warn_about(final)
         return final
