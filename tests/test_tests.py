@@ -39,7 +39,9 @@ def test_the_shelf(name, block_rows):
     with lineal.options(block_rows=block_rows, threads=1):
         fit = shelf_fit(name)
         for call, want in R[name].items():
-            check(fit, call, want)
+            # With `singular.ok`, R tests x as if its double were not in the model.
+            undetermined = name == "aliased" and call.startswith("linear_hypothesis")
+            check(fit, call, None if undetermined else want)
 
 
 def test_blocks_of_one_row_or_none():
@@ -134,9 +136,7 @@ def test_names_may_hold_any_character(text, row):
 
 def test_aliased_coefficients_may_be_tested_together():
     test = shelf_fit("aliased").linear_hypothesis("x + 2*I(2*x) = 1")
-    assert test.statistic == pytest.approx(
-        shelf_fit("aliased").linear_hypothesis("x = 1").statistic
-    )
+    assert numbers(test) == pytest.approx(R["aliased"]['linear_hypothesis("x = 1")'])
 
 
 def test_shapiro_at_each_size_that_has_a_rule_of_its_own():

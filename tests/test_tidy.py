@@ -138,6 +138,9 @@ def test_compare_takes_any_fit(name):
     fit = shelf_fit(name)
     frame = lineal.compare(fit, stars=False, digits=9, below="t").to_frame()
     kept = fit.coef().dropna()
+    if name == "aliased":
+        assert frame.loc["x", "(1)"] == "not identified"
+        kept = kept.drop("x")
     np.testing.assert_allclose(frame.loc[kept.index, "(1)"].astype(float), kept, atol=1e-9)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lineal.core import panels
+from lineal.arrays import Array
+from lineal.core import panels, rank
 from lineal.core.assemble import assemble
 from lineal.core.cautions import warn_about
 from lineal.core.fitting import fit_model
@@ -31,7 +32,6 @@ from lineal.design.levels import in_order, join_labels
 from lineal.design.python_functions import require_by_row
 from lineal.errors import DataError, LinealError, listed, quoted
 from lineal.solve.ladder import Step
-from lineal.solve.solution import solve
 
 _LEAST_DIGITS = 10
 _REFIT = "Fit the old and the new rows together with `lineal.lm`."
@@ -47,18 +47,28 @@ def add_rows(model: Model, data: Any) -> Model:
         added = taken.run(new)
         totals = taken.merge(old, added)
         check_tally(replace(totals.tally, undefined=added.tally.undefined))
-        design = _widened(model, added, new)
+        design = _widened(model, added, new, totals.tally.complete)
         gram = assemble(totals, design, taken)
-        by_row = np.full(design.layout.height, model.request.tol)
-        by_row[model.design.carriers[: model.design.width]] = model.tolerances
-        tolerances = by_row[design.carriers[: design.width]]
-        in_range = not panels.out_of_range(totals.products.sum(axis=0), taken.centre)
-        solution = solve(gram, tolerances) if in_range else None
     rows = None
     if model.rows is not None:
         assert isinstance(new.source, ContinuedSource)
         rows = Rows(JoinedSource(model.rows.source, new.source, totals.tally.read), model.recipe)
         rows.sample()
+
+    def find_tolerances(dropped: Array) -> Array:
+        tol, samples = model.request.tol, [part.sample() for part in (rows, new) if part]
+        found, told = rank.tolerances_from_sums(design, taken, totals, samples, tol)
+        if rows is not None and not told[dropped].all():
+            return rank.tolerances(design, rows, tol, dropped)
+        earlier = np.zeros(design.layout.height)
+        if isinstance(model.tolerances, np.ndarray):
+            earlier[model.design.carriers[: model.design.width]] = model.tolerances
+        return np.where(told, found, np.maximum(found, earlier[design.carriers[: design.width]]))
+
+    solution = None
+    with np.errstate(all="ignore"):
+        if not panels.out_of_range(totals.products.sum(axis=0), taken.centre):
+            solution, tolerances = rank.solve_by_rule(gram, model.request.tol, find_tolerances)
     if solution is None or solution.digits < _LEAST_DIGITS:
         if rows is not None:  # better to read the old rows again than to lose digits
             return fit_model(model.request, rows)
@@ -144,14 +154,14 @@ def _require_same_kinds(model: Model, new: Rows) -> None:
             )
 
 
-def _widened(model: Model, added: Totals, new: Rows) -> Design:
+def _widened(model: Model, added: Totals, new: Rows, n: int) -> Design:
     """The design with any levels that only the new rows have."""
     layout, codings = model.design.layout, dict(model.design.codings)
     for v, labels in added.used_labels(layout).items():
         if not set(labels) <= set(codings[v].levels):
             name = layout.terms.variables[v].text
             codings[v] = _recoded(codings[v], labels, new.sample().factor(v), name)
-    if error := too_wide(layout, {v: len(c.levels) for v, c in codings.items()}, None):
+    if error := too_wide(layout, {v: len(c.levels) for v, c in codings.items()}, n):
         raise error
     return make_design(layout, codings)
 

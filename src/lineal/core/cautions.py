@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.core.dependence import involved
 from lineal.core.model import Model
 from lineal.errors import listed, quoted, warn
 
@@ -31,25 +32,33 @@ def warn_about(model: Model) -> None:
                 warn(f"The response {name} is constant, so R-squared and the p-values are NaN.")
 
 
-def _involved(model: Model, combination: Array, share: float) -> list[str]:
-    """The columns that play a real part in a combination."""
-    solution = model.solution
-    norms = solution.uncentred_norms[: len(combination)]
-    parts = np.abs(combination) * norms
-    return [model.design.names[k] for k in np.flatnonzero(parts > share * parts.max(initial=0))]
-
-
 def _aliasing(model: Model) -> str:
+    names, parts = model.design.names, involved(model)
     aliased = np.flatnonzero(~model.solution.kept)
     reasons = []
-    for j, combination in zip(aliased[:_SHOWN], model.solution.dependence.T, strict=False):
-        others = _involved(model, combination, 1e-6)
+    for j, part in zip(aliased[:_SHOWN], parts.T, strict=False):
+        others = [names[k] for k in np.flatnonzero(part)]
         reason = f"depends on {listed(others, 5)}" if others else "is zero in every row used"
-        reasons.append(f"{quoted(model.design.names[j])} {reason}")
-    if len(aliased) == 1:
-        return f"{reasons[0]}, so its coefficient is NaN."
-    more = "; `alias()` lists them all" if len(aliased) > _SHOWN else ""
-    return f"{len(aliased):,} coefficients are NaN: {'; '.join(reasons)}{more}."
+        reasons.append(f"{quoted(names[j])} {reason}")
+    message = f"{reasons[0]}, so its coefficient is NaN."
+    if len(aliased) > 1:
+        more = "; `alias()` lists them all" if len(aliased) > _SHOWN else ""
+        message = f"{len(aliased):,} coefficients are NaN: {'; '.join(reasons)}{more}."
+    if displaced := _standing_in(model, aliased, parts):
+        message += (
+            f" So the data does not identify {listed(displaced, 5)}: what is shown for "
+            f"{'it' if len(displaced) == 1 else 'them'} depends on the order of the levels."
+        )
+    return message
+
+
+def _standing_in(model: Model, aliased: Array, parts: Array) -> list[str]:
+    """The terms that have estimates only because some level of another term lost its own."""
+    design, found = model.design, set()
+    term_of = np.repeat(range(-1, len(design.spans)), [design.intercept, *map(len, design.spans)])
+    for t in design.coded_terms:
+        found |= set(term_of[parts[:, term_of[aliased] == t].any(axis=1)].tolist()) - {-1, t}
+    return [design.terms.labels[t] for t in sorted(found)]
 
 
 def _near_collinearity(model: Model) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -71,13 +72,11 @@ def _fit(request: Request, rows: Rows, least_slices: int = 1) -> Model:
     tolerances: Array | float = request.tol
 
     def solve_by_rank_rule(gram: Gram) -> Solution:
-        """R's tolerance is the strictest, so ours are worked out only if it would drop a column."""
         nonlocal tolerances
-        solution = solve(gram, tolerances)
-        if solution.rank < gram.width and not isinstance(tolerances, np.ndarray):
-            tolerances = rank.tolerances(design, rows, request.tol, ~solution.kept)
-            if (tolerances[~solution.kept] < request.tol).any():
-                solution = solve(gram, tolerances)
+        if isinstance(tolerances, np.ndarray):
+            return solve(gram, tolerances)
+        find = partial(rank.tolerances, design, rows, request.tol)
+        solution, tolerances = rank.solve_by_rule(gram, request.tol, find)
         return solution
 
     sums = [(first, totals)]

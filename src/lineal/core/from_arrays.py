@@ -13,6 +13,7 @@ from lineal.data.columns import Matrix
 from lineal.data.from_python import from_python
 from lineal.data.memory import column_length, library_of
 from lineal.data.threads import ordered_map
+from lineal.design.design import Design
 from lineal.errors import DataError, LinealError
 
 MATRIX = "X"
@@ -59,13 +60,21 @@ def _labelled(x: Any, table: dict[str, Any]) -> dict[str, Any]:
     return table
 
 
-def new_arrays(x: Any, intercept: bool, width: int) -> dict[str, Any]:
-    """A matrix of new rows as the table that a fit from `array_problem` expects."""
+def new_arrays(x: Any, design: Design) -> dict[str, Any]:
+    """A matrix of new rows as the table that a fit from `array_problem` expects.
+
+    `step` and `update` may have changed the terms since, so the model's width is not X's.
+    """
     values, names = (matrix := as_matrix(x)).values, matrix.names
-    if len(values) != width:
-        raise DataError(f"The new rows have {len(values)} columns, not {width}.", MATRIX)
-    if intercept and not _all_ones(values[0]):
+    shapes = zip(design.terms.variables, design.layout.shapes, strict=True)
+    width = next((len(shape) for node, shape in shapes if shape and node.text == MATRIX), None)
+    has_ones = len(values) > 1 and len(values) != width and _all_ones(values[0])
+    if width is not None and (len(values) - has_ones != width or design.intercept > has_ones):
+        wanted = width + design.intercept
         raise DataError(
-            "The first column of `X` was all ones, so that of new rows must be.", MATRIX
+            f"The new rows have {len(values)} columns, not {wanted}."
+            if len(values) != wanted
+            else "The first column of `X` was all ones, so that of new rows must be.",
+            MATRIX,
         )
-    return _labelled(x, {MATRIX: Matrix(values[intercept:], names[intercept:])})
+    return _labelled(x, {MATRIX: Matrix(values[has_ones:], names[has_ones:])})

@@ -174,15 +174,19 @@ def _warn_of_lookalikes(name: str, levels: tuple[str, ...]) -> None:
             return
 
 
+def block_too_wide(factors: Mapping[int, Factor], layout: Layout) -> bool:
+    """Whether sums by all of a block's labels would be past a limit.
+
+    The rule on IDs is not one: a block of a sorted panel may well hold each level once.
+    """
+    counts = {v: len(factor.labels) for v, factor in factors.items()}
+    return math.prod(counts.values()) > _ID_LEVELS and too_wide(layout, counts, None) is not None
+
+
 def within_limits(frame: Frame, layout: Layout, whole_table: bool) -> dict[int, Factor]:
-    """A block's factors, unless they already show that the model is too wide."""
-    factors = {v: frame.factor(v) for v in layout.factors}
-    if math.prod(len(factor.labels) for factor in factors.values()) <= _ID_LEVELS:
-        return factors
-    # In so many rows, even the largest factor allowed repeats enough not to pass for an ID.
-    rows = len(frame) if whole_table or len(frame) > MAX_LEVELS // 4 else None
-    if too_wide(layout, {v: len(factor.labels) for v, factor in factors.items()}, rows):
-        factors = {v: factor.without_unused() for v, factor in factors.items()}
-        if error := too_wide(layout, {v: len(f.labels) for v, f in factors.items()}, rows):
-            raise error
+    """A complete frame's factors with only the labels in use, unless even those are too many."""
+    factors = {v: frame.factor(v).without_unused() for v in layout.factors}
+    counts = {v: len(factor.labels) for v, factor in factors.items()}
+    if error := too_wide(layout, counts, len(frame) if whole_table else None):
+        raise error
     return factors

@@ -9,7 +9,8 @@ variables were first centred. Whatever the tolerance, the solver drops pure roun
 from __future__ import annotations
 
 import math
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,15 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.core.panels import atom_values
 from lineal.core.rows import Rows
+from lineal.core.totals import Pass, Totals
 from lineal.design.design import Design
 from lineal.design.evaluate import Scope
 from lineal.design.frame import Frame
 from lineal.design.monomials import Monomial, monomials
 from lineal.formula.tree import Node
+from lineal.solve import wide
+from lineal.solve.gram import Gram
+from lineal.solve.solution import Solution, solve
 
 _MARGIN = 1e-3
 _ENOUGH_ROWS = 16
@@ -54,28 +59,81 @@ class _Spread(NamedTuple):
         return self.deviation / norm if norm else 1.0
 
 
+class _Rule:
+    """The variables that a design's columns are products of, and the tolerances they imply."""
+
+    def __init__(self, design: Design, scope: Scope, tol: float) -> None:
+        self.tol, self.carriers = tol, design.carriers[: design.width]
+        self.by_row = monomials(design.layout, scope)
+        self.atoms = {(node.text, j): (node, j) for row in self.by_row for node, j in row}
+        self.measure = partial(_measure, list(self.atoms.values()), scope)
+
+    def tolerances(self, spreads: Iterable[_Spread]) -> Array:
+        known = dict(zip(self.atoms, spreads, strict=True))
+        return np.array([_tolerance(row, known, self.tol) for row in self.by_row])[self.carriers]
+
+
+def solve_by_rule(
+    gram: Gram, tol: float, find: Callable[[Array], Array]
+) -> tuple[Solution, Array | float]:
+    """R's tolerance is the strictest, so we `find` ours only if it would drop some columns."""
+    solution = solve(gram, tol)
+    if solution.rank == gram.width:
+        return solution, tol
+    found = find(~solution.kept)
+    return solve(gram, found) if (found[~solution.kept] < tol).any() else solution, found
+
+
 def tolerances(design: Design, rows: Rows, tol: float, dropped: Array) -> Array:
     """For each column, the r/u below which it is aliased. R's rule has `dropped` these.
 
     If a sample shows that none of their variables is far from zero, no further row is read.
     """
-    if not design.intercept and all(term.numerics for term in design.layout.by_term):
+    if _has_no_origin(design):
         return np.full(design.width, tol)
-    scope, carriers = rows.recipe.scope, design.carriers[: design.width]
-    by_row = monomials(design.layout, scope)
-    atoms = {(node.text, j): (node, j) for monomial in by_row for node, j in monomial}
-    measure = partial(_measure, list(atoms.values()), scope)
-
-    def from_spreads(spreads: list[_Spread]) -> Array:
-        known = dict(zip(atoms, spreads, strict=True))
-        return np.array([_tolerance(monomial, known, tol) for monomial in by_row])[carriers]
-
-    n, spreads = measure(rows.sample())
-    found = from_spreads(spreads)
-    in_doubt = carriers[dropped].any() if n < _ENOUGH_ROWS else (found[dropped] < tol).any()
+    rule = _Rule(design, rows.recipe.scope, tol)
+    n, spreads = rule.measure(rows.sample())
+    found = rule.tolerances(spreads)
+    in_doubt = rule.carriers[dropped].any() if n < _ENOUGH_ROWS else (found[dropped] < tol).any()
     if in_doubt and not rows.source.is_small:
-        return from_spreads(rows.fold(measure, _merge)[1])
+        return rule.tolerances(rows.fold(rule.measure, _merge)[1])
     return found
+
+
+def tolerances_from_sums(
+    design: Design, taken: Pass, totals: Totals, samples: list[Frame], tol: float
+) -> tuple[Array, Array]:
+    """The same without reading rows, and for each column whether the sums could tell.
+
+    They cannot for a variable that enters only in products; the `samples` then stand in.
+    """
+    if _has_no_origin(design):
+        return np.full(design.width, tol), np.ones(design.width, dtype=bool)
+    rule = _Rule(design, taken.recipe.scope, tol)
+    spreads = dict(zip(rule.atoms, reduce(_merge, map(rule.measure, samples))[1], strict=True))
+    summed = {key for key, spread in spreads.items() if not spread.weight}
+    for row, monomial in enumerate(rule.by_row):
+        if len(monomial) == 1:
+            key = monomial[0][0].text, monomial[0][1]
+            moments = _moments(totals.products, row, taken.centre[row])
+            spreads[key] = _Spread(*moments, spreads[key].single, spreads[key].whole)
+            summed.add(key)
+    told = [all((node.text, j) in summed for node, j in monomial) for monomial in rule.by_row]
+    return rule.tolerances(spreads.values()), np.array(told)[rule.carriers]
+
+
+def _has_no_origin(design: Design) -> bool:
+    """With neither an intercept nor a factor in its place, centring would change the model."""
+    return not design.intercept and all(term.numerics for term in design.layout.by_term)
+
+
+def _moments(products: Array, row: int, centre: float) -> tuple[float, float, float]:
+    """A panel row's weight, mean and norm about the mean, with all the digits of its wide sums."""
+    weight, total, squares = (products[:, i, j, None] for i, j in ((0, 0), (0, row), (row, row)))
+    shift = total.sum(axis=0) / weight.sum()
+    lever = np.concatenate([*wide.two_product(weight, shift), -2 * total])
+    about_mean = wide.compress(np.concatenate([squares, *wide.two_product(lever, shift)]))
+    return float(weight.sum()), centre + shift.item(), math.sqrt(abs(about_mean.sum()))
 
 
 def _tolerance(monomial: Monomial, known: dict[tuple[str, int], _Spread], tol: float) -> float:

@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.core.levels import Labels, too_wide, within_limits
+from lineal.core.levels import Labels, block_too_wide, too_wide, within_limits
 from lineal.core.panels import exact_panel, scaled
 from lineal.core.rows import Rows
 from lineal.core.screening import Tally, account, refuse_infinite
@@ -111,10 +111,16 @@ class Pass:
         return totals
 
     def _sum(self, frame: Frame, missing: Array | None, tally: Tally) -> Totals:
-        if missing is not None and (self.slices > 1 or 2 * tally.missing > len(frame)):
-            frame, missing = frame.take(np.flatnonzero(~missing)), None
         layout = self.layout
-        factors = within_limits(frame, layout, self.whole_table) if layout.factors else {}
+        factors = {v: frame.factor(v) for v in layout.factors}
+        crowded = bool(factors) and block_too_wide(factors, layout)
+        if crowded:  # only the levels of complete rows count towards a limit
+            missing, tally = account(frame, self.recipe, self.fail)
+        if missing is not None and (crowded or self.slices > 1 or 2 * tally.missing > len(frame)):
+            frame, missing = frame.take(np.flatnonzero(~missing)), None
+            factors = {v: frame.factor(v) for v in layout.factors}
+        if crowded:
+            factors = within_limits(frame, layout, self.whole_table)
         codes = {v: factor.codes for v, factor in factors.items()}
         counts = {v: len(factor.labels) for v, factor in factors.items()}
         if self.slices > 1:

@@ -109,8 +109,7 @@ class JoinedSource(Source):
         if all(s.index is None or s.index.equals(pd.RangeIndex(len(s.index))) for s in sources):
             return pd.Index(positions)
         starts = [getattr(part, "start", 0) for part in self.parts]
-        runs = np.split(np.asarray(positions), np.searchsorted(positions, starts[1:]))
-        first, *rest = (
-            s.labels(run - at) for s, run, at in zip(sources, runs, starts, strict=True)
-        )
-        return first.append(rest)
+        positions = np.asarray(positions, dtype=np.intp)
+        owners = np.searchsorted(starts, positions, side="right") - 1
+        first, *rest = (s.labels(positions[owners == k] - starts[k]) for k, s in enumerate(sources))
+        return first.append(rest).take(np.argsort(np.argsort(owners, kind="stable")))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from lineal.inference.row_variances import NOISE, RowVariances, nonnegative
 _SAFE = 1e140
 _FEW_COLUMNS, _FEW_ENTRIES = 16, 150
 _HARMLESS_GROWTH = 1e5
+_ROUNDING = 1e-14  # of the sums in a meat
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,22 +53,31 @@ class Meat:
 
     core: Array
     levels: LevelMeat | None = None
+    #: For a sum of meats that may cancel, the sum of their `sizes`.
+    gross: Array | None = None
+
+    @property
+    def sizes(self) -> Array:
+        """What rounding is in proportion to: the diagonal of `core`, and then the levels' own."""
+        if self.gross is not None:
+            return self.gross
+        own = self.levels.own if self.levels else np.empty(0)
+        return np.asarray(np.abs(np.append(self.core.diagonal(), own)))
 
     def __add__(self, other: Meat) -> Meat:
-        a, b = self.levels, other.levels
-        if a is None or b is None:
-            return Meat(self.core + other.core, a or b)
-        levels = LevelMeat(
-            a.cross + b.cross, a.own + b.own, a.alone + b.alone, a.factors + b.factors
-        )
-        return Meat(self.core + other.core, levels)
+        a, b, levels = self.levels, other.levels, None
+        if a is not None and b is not None:
+            levels = LevelMeat(
+                a.cross + b.cross, a.own + b.own, a.alone + b.alone, a.factors + b.factors
+            )
+        return Meat(self.core + other.core, levels, self.sizes + other.sizes)
 
     def __mul__(self, by: float) -> Meat:
-        a = self.levels
-        if a is None:
-            return Meat(by * self.core)
-        factors = tuple((by * weight, factor) for weight, factor in a.factors)
-        return Meat(by * self.core, LevelMeat(by * a.cross, by * a.own, by * a.alone, factors))
+        a, levels = self.levels, None
+        if a is not None:
+            factors = tuple((by * weight, factor) for weight, factor in a.factors)
+            levels = LevelMeat(by * a.cross, by * a.own, by * a.alone, factors)
+        return Meat(by * self.core, levels, abs(by) * self.sizes)
 
     def written_out(self, columns: Array) -> Array:
         """As one matrix, over the columns of `root` and then these of the large factor's."""
@@ -93,19 +104,28 @@ class Covariance:
     label: str | None = None
     meat: Meat | None = None
     clusters: tuple[tuple[str, int], ...] = ()  # each way's name and number of clusters
+    #: A variance below this share of the classical one is only the rounding of the scores.
+    noise: float = 0.0
 
     def standard_errors(self) -> Array:
-        """Of the coefficients of X; NaN if aliased, or if the variance is negative."""
+        """Of the coefficients of X; NaN if aliased, or if the variance is negative or noise."""
         root = self.model.solution.uncentre(self.root)
         errors = row_norms(root)
         if self.diagonal is not None:
             errors = np.hypot(errors, np.sqrt(self.diagonal))
         if self.meat is not None:
-            errors = errors * np.sqrt(self._inflation(root, np.where(errors > 0, errors, 1)))
+            ratios, noise = self._inflation(root, np.where(errors > 0, errors, 1))
+            errors = errors * np.sqrt(np.where(noise, np.nan, ratios))
         errors *= self.scale
         if self.model.rank < len(errors):
             errors[~self.model.solution.kept] = np.nan
         return errors
+
+    def only_rounding(self) -> Array:
+        """For each coefficient, whether its robust variance is zero but for rounding."""
+        lengths = unscaled(self.model).standard_errors()
+        root = self.model.solution.uncentre(self.root)
+        return self._inflation(root, lengths)[1]
 
     def matrix(self) -> Array:
         """For the coefficients of X; NaN if aliased."""
@@ -123,12 +143,18 @@ class Covariance:
                 if self.meat.levels is not None:
                     sizes = self.scale * self._level_roots
                     matrix += sizes[:, None] * self.meat.levels.among(np.arange(len(root))) * sizes
+        if self.noise:
+            empty = self.only_rounding()
+            matrix[empty] = matrix[:, empty] = 0
         if solution.rank < len(root):
             matrix[~solution.kept] = matrix[:, ~solution.kept] = np.nan
         return np.asarray(matrix)
 
     def of_combinations(self, combinations: Array) -> Array:
-        """A root of the covariance of `combinations @ coef`: a row for each combination."""
+        """A root of the covariance of `combinations @ coef`: a row for each combination.
+
+        The row is NaN if its variance is only rounding.
+        """
         root = combinations @ self.model.solution.uncentre(self.root)
         used = np.empty(0, dtype=int)
         if self.diagonal is not None:
@@ -141,7 +167,9 @@ class Covariance:
                 )
             directions, triangle = np.linalg.qr(root.T)
             inner = directions.T @ self.meat.written_out(used) @ directions
-            root = triangle.T @ self._square_root(inner)
+            lengths, root = row_norms(root), triangle.T @ self._square_root(inner)
+            with np.errstate(invalid="ignore"):
+                root[(row_norms(root) / lengths) ** 2 < self.most_noise] = np.nan
         return np.asarray(self.scale * root)
 
     def row_variances(self) -> Callable[[FitBlock], Array]:
@@ -151,13 +179,17 @@ class Covariance:
             partner = multiplier(design, self._partner(self.root, 1.0))
             if self.meat.levels is not None:
                 own = self.meat.levels.own * self.diagonal
-        return RowVariances(
+        variances = RowVariances(
             design,
             multiplier(design, self.root),
             partner,
             None if own is None else multiplier(design, own),
             suits_cells(self.model),
         )
+        if self.noise and self._may_vanish():
+            plain = unscaled(self.model).row_variances()
+            return partial(_above_noise, variances, plain, self.most_noise)
+        return variances
 
     @property
     def width(self) -> int:
@@ -172,6 +204,20 @@ class Covariance:
         assert self.diagonal is not None
         return np.asarray(np.sqrt(self.diagonal))
 
+    @property
+    def most_noise(self) -> float:
+        """The share of its classical variance that rounding may give to any combination."""
+        if self.meat is None or not self.noise:
+            return 0.0
+        return self.noise + _ROUNDING * float(self.meat.sizes.max(initial=0))
+
+    def _may_vanish(self) -> bool:
+        assert self.meat is not None
+        if self.meat.levels is not None:
+            return True
+        core = self.meat.core
+        return bool(np.isfinite(core).all() and (np.linalg.eigvalsh(core) < self.most_noise).any())
+
     def _partner(self, root: Array, unit: Array | float) -> Array:
         """P such that the symmetric part of root @ P.T is T M T', but for the levels' own block.
 
@@ -183,26 +229,40 @@ class Covariance:
             partner += (2 * unit * self._level_roots)[:, None] * self.meat.levels.cross
         return np.asarray(partner)
 
-    def _inflation(self, root: Array, lengths: Array) -> Array:
-        """Each coefficient's variance over what it would be without the meat."""
+    def _inflation(self, root: Array, lengths: Array) -> tuple[Array, Array]:
+        """Each coefficient's variance over that without the meat, and whether it is rounding."""
         assert self.meat is not None
-        root = root / lengths[:, None]
+        root, sizes, k = root / lengths[:, None], self.meat.sizes, root.shape[1]
         ratios = np.vecdot(root, self._partner(root, 1 / lengths))
+        gross = (np.abs(root) @ np.sqrt(sizes[:k])) ** 2
         if self.meat.levels is not None:
-            ratios += self.meat.levels.own * (self._level_roots / lengths) ** 2
-        return nonnegative(ratios, 1.0)
+            shares = (self._level_roots / lengths) ** 2
+            ratios, gross = ratios + self.meat.levels.own * shares, gross + sizes[k:] * shares
+        # A fit without residuals has errors of exactly zero, and says so itself.
+        noise = (np.abs(ratios) <= self.noise + _ROUNDING * gross) & (self.scale > 0)
+        return nonnegative(ratios, 1.0), noise
 
     def _square_root(self, inner: Array) -> Array:
         if not np.isfinite(inner).all():
             return np.full_like(inner, np.nan)
         values, vectors = np.linalg.eigh(inner)
-        noise = NOISE * np.abs(values).max(initial=0)
+        noise = max(NOISE * np.abs(values).max(initial=0), self.most_noise)
         if values.min(initial=0) < -max(noise, NOISE):
             raise LinealError(
                 f"The covariance ({self.label}) gives a negative variance to a combination of "
                 "these coefficients, so they cannot be tested with it."
             )
         return np.asarray(vectors * np.sqrt(np.where(values > noise, values, 0)))
+
+
+def _above_noise(
+    robust: Callable[[FitBlock], Array],
+    plain: Callable[[FitBlock], Array],
+    noise: float,
+    block: FitBlock,
+) -> Array:
+    variances = robust(block)
+    return np.where(variances < noise * plain(block), np.nan, variances)
 
 
 def classical(model: Model, response: int = 0) -> Covariance:

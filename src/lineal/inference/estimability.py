@@ -47,11 +47,6 @@ class Estimability:
         allowed = self.allowed[:, None] + np.abs(block.times(self.drift))
         return np.asarray((np.abs(block.times(self.centred)) <= allowed).all(axis=0))
 
-    def of_combinations(self, combinations: Array) -> Array:
-        """For each row of weights on the coefficients of X."""
-        allowed = _ESTIMABLE * np.abs(combinations) @ np.abs(self.null) + 1e-3 * self.allowed
-        return np.asarray((np.abs(combinations @ self.null) <= allowed).all(axis=1))
-
 
 def where_determined(
     model: Model, rows: Rows | None, task: RowTask, names: list[str], width: int, extra: list[str]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from lineal.errors import LinealError, check_choice, checks_keywords, quoted, suggestion
+from lineal.errors import LinealError, check_choice, quoted, suggestion
 from lineal.inference.summary import Findings, findings
 from lineal.model.base import FitBase
 from lineal.present.numbers import checked_digits
@@ -15,7 +15,6 @@ from lineal.present.side_by_side import Comparison, word
 from lineal.present.summary import Summary
 
 
-@checks_keywords
 def compare(
     *fits: Any,
     names: Sequence[str] | None = None,
@@ -156,8 +155,6 @@ def _expand(argument: str, names: Iterable[str], members: dict[str, list[str]]) 
 
 
 def _renamer(rename: Mapping[str, str], known: list[str]) -> Callable[[str], str]:
-    if not isinstance(rename, Mapping):
-        raise LinealError('`rename` must be a dict, such as `{"dens": "Density"}`.')
     _check_known("rename", rename, known)
     return lambda name: str(rename.get(name, name))
 

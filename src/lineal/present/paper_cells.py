@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from lineal.core.dependence import unidentified
 from lineal.errors import printable
 from lineal.inference.covariance import Covariance
 from lineal.inference.estimates import confidence_limits, goodness
@@ -31,7 +32,7 @@ def coefficient_cells(
 ) -> dict[str, tuple[Cell, Cell]]:
     """For each coefficient, its estimate and what stands below it. `names` are the fit's."""
     place = {name: j for j, name in enumerate(names)}
-    table = found.table()
+    table, arbitrary = found.table(), unidentified(found.model)
     limits = confidence_limits(found.covariance, level) if below == "ci" else table[:0]
     cells = dict.fromkeys(shown, (Cell(), Cell()))
     for name in place.keys() & shown:
@@ -39,6 +40,9 @@ def coefficient_cells(
         estimate, error, t, p = table[:, j].tolist()
         if not found.model.solution.kept[j]:
             cells[name] = word("aliased"), Cell()
+            continue
+        if arbitrary[j]:
+            cells[name] = word("not identified"), Cell()
             continue
         if below == "ci":
             under = f"[{', '.join(_number(limit, digits) for limit in limits[:, j].tolist())}]"

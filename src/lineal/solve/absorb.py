@@ -3,9 +3,9 @@
 The other columns are taken as deviations from their level means, which needs only the sums by
 level. That small problem is solved as usual, and each level's coefficient follows from the means.
 
-This gives every level a coefficient, and puts the factor first. R instead leaves out the
-baseline and then, of columns that depend on one another, the last. Adding a vector that X sends
-to zero changes no fitted value, so we add such vectors until R's choice of columns is zero.
+This puts the factor first, while the rank rule goes by the model's own order. The two agree unless
+a level comes close to depending on the other columns. Then `level_rank` says which levels and
+earlier columns the rule drops, and the model is solved without them.
 """
 
 from __future__ import annotations
@@ -18,8 +18,7 @@ from lineal.arrays import Array
 from lineal.solve import wide
 from lineal.solve.factorise import Factorisation, Problem, factorise
 from lineal.solve.gram import Gram, LargeFactor
-
-_INVOLVED = 1e-7  # the share that a column must have in a dependence to count as part of it
+from lineal.solve.level_rank import aliased_levels
 
 
 @dataclass(slots=True)
@@ -34,77 +33,109 @@ class Directions:
     explained: Array  # for each response, the sum of squares of the fit, less the intercept's
 
 
-def solve_absorbed(gram: Gram, problem: Problem) -> tuple[Factorisation, Directions]:
-    large, p, dense = gram.large, gram.width, gram.dense_columns()
+def solve_absorbed(
+    gram: Gram, problem: Problem, tolerance: float
+) -> tuple[Factorisation, Directions]:
+    """`tolerance` is the rank rule's for the levels."""
+    large, dense = gram.large, gram.dense_columns()
     assert large is not None
     weights = wide.rounded(large.weights)
-    present = weights > 0
-    inverse = np.divide(1, weights, out=np.zeros_like(weights), where=present)
-    means = wide.rounded(large.sums) * inverse[:, None]
-    within = _within_levels(gram, large, means)
-    found = factorise(replace(problem, products=within, room=problem.room - int(present.sum())))
+    own = (weights > 0) & (large.columns >= 0)
+    earlier = int(np.searchsorted(dense, large.columns[large.columns >= 0].min()))
+    if not gram.intercept or weights[~own].any():
+        found, directions = _solve_with(gram, problem, own, earlier)
+        # A level's residual on all the other columns is no longer than that on the earlier ones.
+        root = directions.root[large.columns[own]]
+        clear = (weights[own] * np.vecdot(root, root) * tolerance**2 < 0.5).all()
+        if not earlier or (clear and directions.kept[dense[:earlier]].all()):
+            return found, directions
 
-    # One spare row, the last, is the baseline's coefficient.
-    basis = np.zeros((len(gram.centre) + 1, len(dense)))
-    basis[dense], basis[large.columns] = found.basis, -means @ found.basis
-    norms, diagonal = np.zeros((2, len(basis)))
-    norms[dense], norms[large.columns] = np.sqrt(problem.sizes), np.sqrt(weights)
-    norms[dense[problem.sizes == 0]], diagonal[large.columns] = (
-        problem.norms[problem.sizes == 0],
-        inverse,
-    )
-    q = len(found.kept)
-    null, dropped = _last_of_each(basis[:, :q][:, ~found.kept], norms, dense[:q][~found.kept])
+    leading = factorise(problem.part(np.arange(earlier)))
+    kept, resolved = np.flatnonzero(leading.kept), bool(np.isfinite(leading.growth).all())
+    if len(kept):
+        levels = np.flatnonzero(own)[np.argsort(large.columns[own])]
+        within = _within_levels(problem, _pooled(large, own, False))[0].part(kept)
+        aliased, sure = aliased_levels(
+            within, large.sums[:, levels][:, :, kept], weights[levels], tolerance
+        )
+        own[levels[aliased]], resolved = False, resolved and sure
+    thresholds = problem.thresholds.copy()
+    thresholds[:earlier] = np.where(leading.kept, 0, np.inf)
+    found, directions = _solve_with(gram, replace(problem, thresholds=thresholds), own, earlier)
+    # A column before the factor depends on the columns before it, and on no level.
+    places = np.searchsorted(np.flatnonzero(~directions.kept), dense[:earlier][~leading.kept])
+    directions.null[:, places] = 0
+    directions.null[dense[:earlier, None], places] = leading.basis[:, ~leading.kept]
+    if not resolved:
+        found.growth[0] = np.inf
+    return found, directions
 
-    levels = np.flatnonzero(diagonal[dropped])
-    root = np.zeros((len(basis), len(levels)))
-    root[dropped[levels], np.arange(len(levels))] = np.sqrt(diagonal[dropped[levels]])
-    root = np.hstack([root, basis[:, :q][:, found.kept] / np.sqrt(found.pivots[:q][found.kept])])
-    root -= null @ root[dropped]
-    residuals = basis[:, q:] - null @ basis[dropped, q:]
-    diagonal[dropped] = 0
 
-    kept = np.ones(len(basis), dtype=bool)
-    kept[dropped] = kept[large.columns[~present]] = False
+def _solve_with(
+    gram: Gram, problem: Problem, own: Array, earlier: int
+) -> tuple[Factorisation, Directions]:
+    """The solution in which only the levels `own` have a coefficient.
+
+    With an intercept, the others are solved for as one more level, in its place. That keeps the
+    digits which the intercept would lose, being nearly the sum of the levels.
+    """
+    assert gram.large is not None
+    p, dense, first = gram.width, gram.dense_columns(), int(gram.intercept)
+    large = _pooled(gram.large, own, gram.intercept)
+    weights = wide.rounded(large.weights)
+    within, means = _within_levels(problem, large)
+    within.thresholds = np.append([np.inf] * first, problem.thresholds[first:])
+    found = factorise(within)
+    q, solved = len(found.kept), np.flatnonzero(found.kept)
+
+    # One spare row, the last, is the pooled level's coefficient; one spare column is its root.
+    basis = np.zeros((len(gram.centre) + 1, len(dense) + 1))
+    basis[dense, :-1], basis[large.columns, :-1] = found.basis, -means @ found.basis
+    kept, diagonal = np.zeros(len(basis), dtype=bool), np.zeros(len(basis))
+    kept[dense[solved]], kept[large.columns], diagonal[large.columns] = True, True, 1 / weights
+    if gram.intercept:  # move that coefficient to the intercept, which changes no fitted value
+        kept[0], basis[-1, -1] = True, np.sqrt(diagonal[-1])
+        basis[0] += basis[-1]
+        basis[large.columns[:-1]] -= basis[-1]
+    columns = np.append(np.full(first, -1), solved)
+    root = basis[:p, columns] / np.sqrt(np.append(np.ones(first), found.pivots[solved]))
+
     aliased = np.flatnonzero(~kept[:p])
-    vanishing = np.zeros((len(basis), len(aliased)))
-    vanishing[aliased, np.arange(len(aliased))] = 1
-    vanishing[:, np.searchsorted(aliased, dropped[dropped < p])] = null[:, dropped < p]
+    null = np.zeros((len(gram.centre), len(aliased)))
+    lost = np.flatnonzero(~kept[dense[:q]])
+    null[:, np.searchsorted(aliased, dense[lost])] = basis[:-1, lost]
+    # An aliased level, less its regression on the columns before the factor and the other levels.
+    lost = np.flatnonzero(~own & (gram.large.columns >= 0))
+    places, before = np.searchsorted(aliased, gram.large.columns[lost]), root[:, columns < earlier]
+    null[:p, places] = -before @ (wide.rounded(gram.large.sums[:, lost, :q]) @ before[dense[:q]]).T
+    null[gram.large.columns[lost], places] = 1
 
-    level_means = means[:, q:] - gram.intercept * (weights @ means[:, q:]) / weights.sum()
+    level_means = means[:, q:] - first * (weights @ means[:, q:]) / (weights.sum() or 1)
     explained = weights @ level_means**2 + (found.triangle[:, q:] ** 2).sum(axis=0)
-    return found, Directions(
-        kept[:p], residuals[:-1], vanishing[:-1], root[:p], diagonal[:p], explained
-    )
+    return found, Directions(kept[:p], basis[:-1, q:-1], null, root, diagonal[:p], explained)
 
 
-def _within_levels(gram: Gram, large: LargeFactor, means: Array) -> Array:
-    """The cross-products of the dense columns less `means`: S - B'm - m'(B - Dm)."""
-    sums, means = large.sums.transpose(0, 2, 1), means.T[None]
-    within = wide.add(gram.products, -wide.product(sums, means, gram.slices))
-    if gram.slices == 1:
-        return within
-    explained = np.concatenate(wide.two_product(large.weights[:, None, :], means))
-    left_over = wide.rounded(wide.add(sums, -explained))
-    return wide.add(within, -(means @ left_over.T))
+def _pooled(large: LargeFactor, own: Array, with_rest: bool) -> LargeFactor:
+    """The levels `own`; and, if `with_rest`, a last one without a column for all the others."""
+
+    def pool(values: Array) -> Array:
+        if not with_rest:
+            return values[:, own]
+        rest = values[:, ~own].reshape(-1, 1, *values.shape[2:])
+        total = rest.sum(axis=0, keepdims=True) if len(values) == 1 else wide.compress(rest)
+        return np.concatenate([values[:, own], total], axis=1)
+
+    columns = np.append(large.columns[own], np.full(int(with_rest), -1))
+    return LargeFactor(pool(large.weights), pool(large.sums), columns)
 
 
-def _last_of_each(null: Array, norms: Array, found_at: Array) -> tuple[Array, Array]:
-    """Recombine null vectors so that each ends, with a 1, at a column where the others are 0."""
-    null, ends = null.T.copy(), np.full(null.shape[1], -1)
-    for _ in range(len(null)):
-        waiting = np.flatnonzero(ends < 0)
-        shares = np.abs(null[waiting]) * norms
-        largest = shares.max(axis=1, keepdims=True)
-        involved = shares > _INVOLVED * largest
-        empty = largest[:, 0] == 0  # a column of zeros depends on nothing
-        involved[empty, found_at[waiting[empty]]] = True
-        end = np.flatnonzero(involved.any(axis=0))[-1]
-        chosen = waiting[
-            np.argmax(involved[:, end] * (1 + shares[:, end] / (largest[:, 0] + empty)))
-        ]
-        vector = null[chosen] / null[chosen, end]
-        others = np.flatnonzero(null[:, end])
-        null[others] -= np.outer(null[others, end], vector)
-        null[chosen], ends[chosen] = vector, end
-    return null.T, ends
+def _within_levels(problem: Problem, large: LargeFactor) -> tuple[Problem, Array]:
+    """The problem for the dense columns less their level means m, S - B'm - m'(B - Dm); and m."""
+    level_means = wide.rounded(large.sums) / wide.rounded(large.weights)[:, None]
+    sums, means = large.sums.transpose(0, 2, 1), level_means.T[None]
+    within = wide.add(problem.products, -wide.product(sums, means, problem.slices))
+    if problem.slices > 1:
+        explained = np.concatenate(wide.two_product(large.weights[:, None, :], means))
+        left_over = wide.rounded(wide.add(sums, -explained))
+        within = wide.add(within, -(means @ left_over.T))
+    return replace(problem, products=within, room=problem.room - len(level_means)), level_means

@@ -12,7 +12,7 @@ this is a second pass of Cholesky-QR, without reading any row again.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import lapack
@@ -39,6 +39,16 @@ class Problem:
     room: int  # the rank cannot exceed this
     slices: int
     noise: float
+
+    def part(self, columns: Array) -> Problem:
+        """The problem of these columns alone, with no response."""
+        return replace(
+            self,
+            products=self.products[:, columns[:, None], columns],
+            sizes=self.sizes[columns],
+            norms=self.norms[columns],
+            thresholds=self.thresholds[columns],
+        )
 
 
 @dataclass(slots=True)

@@ -68,7 +68,8 @@ def solve(gram: Gram, tolerances: Array | float) -> Solution:
         found = factorise(problem)
         directions, sizes = _directions(found, gram), problem.sizes
     else:
-        found, directions = solve_absorbed(gram, problem)
+        of_levels = float(pick(tolerances, gram.large.columns.max()))
+        found, directions = solve_absorbed(gram, problem, of_levels)
         sizes = np.zeros(len(gram.centre) + 1)
         sizes[gram.dense_columns()] = problem.sizes
         sizes[gram.large.columns], sizes = wide.rounded(gram.large.weights), sizes[:-1]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -100,7 +102,7 @@ def contrasts(
         among = [names[row] for row in rows]
         w = np.array([_weights(name, each, among) for name, each in given.items()])
         known = (np.abs(w @ means.gaps[rows]) <= np.abs(w).sum(axis=1)[:, None] / 2).all(axis=1)
-        estimate, variance = w @ means.centred[rows], np.vecdot(w @ _covariance(means, rows), w)
+        estimate, variance = w @ means.centred[rows], _variances(means, rows, partial(_forms, w))
         size = int(known.sum())
         with np.errstate(all="ignore"):
             tables.append(
@@ -149,9 +151,9 @@ def _family(means: Means, rows: Array, adjust: str, level: float | None) -> Pair
     known = np.ones(len(i), dtype=bool)
     for gap in means.gaps[rows].T:
         known &= np.abs(gap[i] - gap[j]) <= 1
-    among, a, b = _covariance(means, rows), i[known], j[known]
+    a, b = i[known], j[known]
     estimate = means.centred[rows[a]] - means.centred[rows[b]]
-    variance = among[a, a] + among[b, b] - 2 * among[a, b]
+    variance = _variances(means, rows, lambda among: among[a, a] + among[b, b] - 2 * among[a, b])
     size = len({*a.tolist(), *b.tolist()}) if adjust == "tukey" else len(a)
     table = _tested(means, known, estimate, variance, adjust, size, level)
     return Pairs(rows[i], rows[j], table, frozenset({size} - {0}))
@@ -189,6 +191,19 @@ def _multiplier(level: float, adjust: str, size: int, df: float) -> float:
         return studentized_range.quantile(level, max(2, size), df or 1) / math.sqrt(2)
     each = {"none": level, "sidak": level ** (1 / size)}.get(adjust, 1 - (1 - level) / size)
     return t_multiplier(each, df)
+
+
+def _forms(weights: Array, among: Array) -> Array:
+    return np.asarray(np.vecdot(weights @ among, weights))
+
+
+def _variances(means: Means, rows: Array, of: Callable[[Array], Array]) -> Array:
+    """`of` these means' covariance; NaN where that is only rounding."""
+    variances = of(_covariance(means, rows))
+    if means.noise:
+        classical = of(_covariance(replace(means, partner=None), rows))
+        variances[np.abs(variances) < means.noise * classical] = np.nan
+    return variances
 
 
 def _covariance(means: Means, rows: Array) -> Array:

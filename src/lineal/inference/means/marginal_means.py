@@ -50,6 +50,7 @@ class Means:
     partner: Array | None
     own: Any
     scale: float
+    noise: float  # a robust variance below this share of the classical one is only rounding
     gaps: Array  # in units of what rounding may leave
     df: float
     is_perfect: bool
@@ -66,7 +67,9 @@ class Means:
         if self.partner is None:
             errors = row_norms(self.root)
         else:
-            errors = np.sqrt(nonnegative(np.vecdot(self.root, self.partner), 1.0))
+            variances = nonnegative(np.vecdot(self.root, self.partner), 1.0)
+            errors = np.sqrt(variances)
+            errors[variances < self.noise * np.vecdot(self.root, self.root)] = np.nan
         if self.own is not None:
             errors = np.hypot(errors, np.sqrt(self.own.power(2).sum(axis=1)))
         means, errors = self.centred + self.centre, self.scale * errors
@@ -153,6 +156,7 @@ def _means(
         total[:, 0],
         *_with_meat(covariance, total[:, 1:split], own),
         covariance.scale,
+        covariance.most_noise,
         total[:, split:],
         covariance.df,
         model.is_perfect,

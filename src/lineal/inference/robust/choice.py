@@ -12,7 +12,8 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.core.model import Model
 from lineal.errors import LinealError, check_choice, listed, printable, quoted, warn, whole_number
-from lineal.inference.covariance import Covariance, Meat, classical
+from lineal.inference.covariance import Covariance, Meat, classical, suits_cells
+from lineal.inference.robust.scores import rounding_level
 
 #: For each of White's types, the power of 1 - leverage that divides a squared residual.
 _POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
@@ -48,9 +49,23 @@ def choose_covariance(
     return _newey_west(model, lag) if kind == "NW" else _white(model, kind)
 
 
-def _sandwich(model: Model, meat: Meat, label: str, df: int) -> Covariance:
+def _sandwich(model: Model, meat: Meat, label: str, df: int, by_cells: bool = False) -> Covariance:
     solution = model.solution
-    return Covariance(model, solution.root, solution.diagonal, model.sigma, df, label, meat)
+    covariance = Covariance(model, solution.root, solution.diagonal, model.sigma, df, label, meat)
+    return _mindful_of_rounding(covariance, by_cells)
+
+
+def _mindful_of_rounding(covariance: Covariance, by_cells: bool) -> Covariance:
+    model = covariance.model
+    covariance = replace(covariance, noise=rounding_level(model, by_cells))
+    if len(empty := np.flatnonzero(covariance.only_rounding())):
+        names = listed([model.design.names[j] for j in empty], 5)
+        warn(
+            f"The robust variance of {names} is zero but for rounding, so the standard error is "
+            "NaN. That happens when a coefficient rests only on clusters, or single rows, whose "
+            "mean the model fits exactly."
+        )
+    return covariance
 
 
 def _white(model: Model, kind: str) -> Covariance:
@@ -59,7 +74,7 @@ def _white(model: Model, kind: str) -> Covariance:
     meat = white(model, _POWERS[kind])
     if kind == "HC1":
         meat *= model.n / max(1, model.df_residual)
-    return _sandwich(model, meat, kind, model.df_residual)
+    return _sandwich(model, meat, kind, model.df_residual, suits_cells(model))
 
 
 def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
@@ -74,7 +89,8 @@ def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
     clusters = tuple(zip(ways, counts, strict=True))
     covariance = replace(_sandwich(model, meat, label, min(counts) - 1), clusters=clusters)
     if len(ways) > 1 and model.df_residual:
-        negative = np.flatnonzero(np.isnan(covariance.standard_errors()) & model.solution.kept)
+        lacking = np.isnan(covariance.standard_errors()) & model.solution.kept
+        negative = np.flatnonzero(lacking & ~covariance.only_rounding())
         if len(negative):
             names = listed(model.design.names[j] for j in negative)
             warn(
@@ -94,7 +110,8 @@ def _newey_west(model: Model, lag: Any) -> Covariance:
         model.require_dense("The Newey-West covariance")
         root = np.hstack([root, np.diag(np.sqrt(diagonal))[:, diagonal > 0]])
     meat, label = newey_west(model, root, lag), f"Newey-West (lag {lag})"
-    return Covariance(model, root, None, model.sigma, model.df_residual, label, meat)
+    covariance = Covariance(model, root, None, model.sigma, model.df_residual, label, meat)
+    return _mindful_of_rounding(covariance, by_cells=False)
 
 
 def _supplied(model: Model, vcov: Any) -> Covariance:

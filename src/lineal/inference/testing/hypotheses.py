@@ -11,15 +11,16 @@ import pandas as pd
 from scipy import linalg
 
 from lineal.arrays import Array
+from lineal.core.dependence import involved
 from lineal.core.model import Model
 from lineal.errors import LinealError, listed
 from lineal.inference.covariance import Covariance, row_norms
-from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import f_p_value
 from lineal.inference.testing.equations import Equations
 from lineal.inference.testing.results import Test, require_residuals
 
 _DEPENDENT = 1e-12
+_ESTIMABLE = 1e-6
 _SINGULAR = 1e-7  # a root's noise is the square root of its matrix's
 
 
@@ -51,7 +52,13 @@ def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) 
         errors = np.hypot(errors, np.sqrt(covariance.diagonal))
     reduced, goals = _reduced(matrix, centred, targets, errors)
     departures = reduced @ solution.centred_coef[:, 0] - goals
-    f = _squared_distance(departures, _root(covariance, reduced)) / len(matrix)
+    root = _root(covariance, reduced)
+    if covariance.meat and np.isfinite(covariance.meat.core).all() and np.isnan(root).any():
+        raise LinealError(
+            "This covariance is singular for the hypothesis: its variance is "
+            "zero but for rounding, as when the model fits each cluster's mean."
+        )
+    f = _squared_distance(departures, root) / len(matrix)
     df = (len(matrix), int(covariance.df))
     return Hypothesis(
         "Linear hypothesis test",
@@ -115,16 +122,25 @@ def _read(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array]:
 
 
 def _require_estimable(model: Model, matrix: Array) -> None:
-    """Hypotheses on kept columns are about the model without the others, as in `summary`."""
-    aliased = (matrix != 0) & ~model.solution.kept
-    if aliased.any():
-        aliased[Estimability(model).of_combinations(matrix)] = False
-    if aliased.any():
-        names = [model.design.names[j] for j in np.flatnonzero(aliased.any(axis=0))]
-        raise LinealError(
-            f"The data cannot test this hypothesis, since the fit has no estimate for "
-            f"{listed(names)}. See `fit.alias()`."
+    """A hypothesis must say the same of all the coefficients that fit the data equally well."""
+    if model.rank == model.design.width:
+        return
+    kept = model.solution.kept
+    null = np.where(involved(model), -model.solution.dependence, 0)
+    null[~kept] = np.eye(null.shape[1])
+    broken = np.abs(matrix @ null) > _ESTIMABLE * (np.abs(matrix) @ np.abs(null))
+    if not broken.any():
+        return
+    at_fault = ((matrix != 0) & (broken @ (null != 0).T)).any(axis=0)
+    names = np.array(model.design.names, dtype=object)
+    if (at_fault & ~kept).any():
+        reason = f"the fit has no estimate for {listed(names[at_fault & ~kept].tolist())}"
+    else:
+        reason = (
+            f"it cannot tell {listed(names[at_fault].tolist(), 5)} apart from "
+            f"{listed(names[~kept][broken.any(axis=0)].tolist(), 5)}"
         )
+    raise LinealError(f"The data cannot test this hypothesis, since {reason}. See `fit.alias()`.")
 
 
 def _reduced(matrix: Array, centred: Array, targets: Array, errors: Array) -> tuple[Array, Array]:
