@@ -159,6 +159,14 @@ def test_a_column_from_a_sorted_table_is_matched_by_label_or_refused():
         fit.add1("~ . + new")
 
 
+def test_a_dot_takes_in_a_new_column_only_where_the_formula_is_kept():
+    d = noise()[["y", "x"]]
+    fit = lm("y ~ .", d)
+    d["z"] = noise().z
+    assert_same(fit.update(), lm("y ~ x + z", d))
+    assert_same(fit.update(". ~ ."), fit)
+
+
 def test_a_fit_without_data_follows_global_variables():
     d = noise()
     top = {"lm": lm, "x": d.x, "y": d.y, "z": d.z}
@@ -280,6 +288,8 @@ def test_a_result_too_large_for_memory_is_refused_but_can_be_written(monkeypatch
     for method in (fit.dfbeta, fit.dfbetas, fit.influence_measures):
         with pytest.raises(LinealError, match="would have 60 rows.*`write_rows`"):
             method()
+    with pytest.raises(LinealError, match="Draw fewer"):
+        fit.simulate(10**9)
     assert fit.write_rows("rows.csv", "dfbeta") == 60
 
 

@@ -32,6 +32,7 @@ _Piece = tuple[range | Array, Array]
 UNDETERMINED = "(undetermined)"
 
 _SURELY_FITS, _MOST_BYTES = 10**8, 8 * 10**9
+_WRITE_INSTEAD = "`write_rows` and `write_predictions` write it to a file, a block at a time."
 
 
 @dataclass(slots=True)
@@ -69,7 +70,8 @@ class RowPlan:
 
     def table(self) -> pd.DataFrame:
         source = self.rows.source
-        _require_room((source.n_rows or 0) if self.new else self.model.tally.complete, self.names)
+        n = (source.n_rows or 0) if self.new else self.model.tally.complete
+        require_room(n, len(self.names), _WRITE_INSTEAD)
         if isinstance(source, MemorySource) and not source.is_small and self._shows_every_row():
             values = np.empty((len(self.names), source.n_rows))
             deque(self.map(partial(_store, values)), maxlen=0)
@@ -85,8 +87,9 @@ class RowPlan:
         return not self.drop and self.model.tally.complete == self.rows.source.n_rows
 
 
-def _require_room(rows: int, names: Sequence[str]) -> None:
-    size = 8 * rows * len(names)
+def require_room(rows: int, columns: int, advice: str) -> None:
+    """Refuse a table of numbers that would exhaust the memory."""
+    size = 8 * rows * columns
     if size < _SURELY_FITS:
         return
     room = _MOST_BYTES
@@ -95,9 +98,8 @@ def _require_room(rows: int, names: Sequence[str]) -> None:
         room = min(room, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2)
     if size > room:
         raise LinealError(
-            f"The result would have {rows:,} rows and {counted(len(names), 'column')}, and take "
-            f"{size / 1e9:,.1f} GB; the limit here is {room / 1e9:,.1f} GB. "
-            "`write_rows` and `write_predictions` write it to a file, a block at a time."
+            f"The result would have {rows:,} rows and {counted(columns, 'column')}, and take "
+            f"{size / 1e9:,.1f} GB; the limit here is {room / 1e9:,.1f} GB. {advice}"
         )
 
 

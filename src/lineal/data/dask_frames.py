@@ -34,7 +34,7 @@ class DaskFrame(ClusterSource):
         self._keys = dict(zip(self.names, frame.columns, strict=True))
         self._partitions: dict[frozenset[str], list[Any]] = {}
 
-    def now(self, names: Sequence[str]) -> Source:
+    def now(self, names: Sequence[str] | None) -> Source:
         return self if self._users._name == self.frame._name else DaskFrame(self._users)
 
     def with_current(self, names: Sequence[str], anchors: Sequence[str]) -> Source:

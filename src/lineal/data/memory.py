@@ -68,11 +68,12 @@ class MemorySource(Source):
         source.reopen = self.reopen
         return source
 
-    def now(self, names: Sequence[str]) -> MemorySource:
+    def now(self, names: Sequence[str] | None) -> MemorySource:
         if self.reopen is None:
             return self
         fresh = self.reopen()
-        own = [name for name in names if name in self.names or name in fresh.names]
+        known = {*self.names, *fresh.names}
+        own = known if names is None else known.intersection(names)
         if not self._has_rows_of(fresh):
             return fresh
         if all(self._agrees(fresh, name) for name in own):

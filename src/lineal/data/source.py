@@ -94,10 +94,11 @@ class Source(ABC):
         """This source, with these columns left as text if it is lineal that gives them types."""
         return self
 
-    def now(self, names: Sequence[str]) -> Source:
+    def now(self, names: Sequence[str] | None) -> Source:
         """The table as its owner has it now: this source, if the columns `names` are as they were.
 
-        A source is a snapshot, so that a fit's residuals outlast edits. A new fit should see them.
+        None stands for all columns. A source is a snapshot, so that a fit's residuals outlast
+        edits; but a new fit should see them.
         """
         return self
 

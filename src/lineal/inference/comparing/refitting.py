@@ -21,7 +21,7 @@ from lineal.design.learning import learn
 from lineal.design.python_functions import guard_python_functions
 from lineal.errors import ArgumentError, LinealError, listed, quoted, suggestion, warn
 from lineal.formula.parser import parse_expression, parse_formula
-from lineal.formula.terms import Terms
+from lineal.formula.terms import Terms, has_dot
 from lineal.formula.tree import Call, Name, Node
 from lineal.formula.update import update_terms
 
@@ -48,6 +48,8 @@ def update(
             warn(caution)
     if data is None:
         source = model.source.now(list(model.recipe.scope.columns.values()))
+        if has_dot(parse_formula(request.formula)):  # which takes in any new column
+            source = source.now(None)
         if source is model.source and not arguments:
             return fit_model(request, rows_for(model, terms, caller))
     if "env" in arguments:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.by_row import by_row
+from lineal.core.by_row import by_row, require_room
 from lineal.core.labels import float_table
 from lineal.core.model import FitBlock, Model
 from lineal.errors import LinealError, whole_number
@@ -19,6 +19,7 @@ def simulate(model: Model, nsim: int, rng: Rng) -> pd.DataFrame:
     model.require_one_response("`simulate`")
     if not model.df_residual:
         raise LinealError("`simulate` needs an estimate of sigma, but the fit has no residual df.")
+    require_room(model.tally.complete, nsim, "Draw fewer at a time, passing one `Rng` as `seed`.")
     rows = by_row(model, _mean_and_root_weight, ["mean", "root weight"])
     mean, root_weight = rows.to_numpy().T
     drawn = root_weight != 0  # R draws for an excluded row, but not for an infinite variance
