@@ -16,6 +16,7 @@ from lineal.inference.estimates import confidence_limits
 from lineal.inference.plotting.choosing import as_columns, chosen
 
 _MOST_COEFFICIENTS = 40
+_DWARFED = 20  # a bar so many times shorter than another is a dot
 
 
 class Intervals(NamedTuple):
@@ -26,6 +27,7 @@ class Intervals(NamedTuple):
     level: float
     errors: str | None  # which standard errors, unless classical
     left_out: int
+    units: Array  # the numbers above are the effect of so many units of each column
 
 
 def intervals(
@@ -43,7 +45,24 @@ def intervals(
     columns = np.add(picked, first)
     inner, outer = (confidence_limits(covariance, each)[:, columns] for each in (0.5, level))
     shown, estimates = [design.names[j] for j in columns], model.solution.coef[columns, 0]
-    return Intervals(shown, estimates, inner, outer, level, covariance.label, left_out)
+    units = _units(model, columns, np.fmax.reduce(np.abs([estimates, *outer])))
+    scaled = estimates * units, inner * units, outer * units
+    return Intervals(shown, *scaled, level, covariance.label, left_out, units)
+
+
+def _units(model: Model, columns: Array, reach: Array) -> Array:
+    """Ones; or, if units of measure dwarf some bars, a power of ten near each column's spread."""
+    design, norms = model.design, model.solution.norms
+    measured = np.zeros(design.width, dtype=bool)  # a factor's levels have no units
+    for term, span in zip(design.layout.by_term, design.spans, strict=True):
+        measured[span.start : span.stop] = bool(term.numerics)
+    spread = norms[columns] / (norms[0] if design.intercept else np.sqrt(model.n))
+    drawn, units = (reach > 0) & (spread > 0), np.ones(len(columns))
+    if drawn.any() and (before := np.ptp(np.log10(reach[drawn]))) > np.log10(_DWARFED):
+        powers = np.round(np.log10(1.5 * spread[drawn])) * measured[columns][drawn]
+        if np.ptp(np.log10(reach[drawn]) + powers) < before - 0.5:
+            units[drawn] = 10**powers
+    return units
 
 
 class Line(NamedTuple):

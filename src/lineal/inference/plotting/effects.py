@@ -6,6 +6,7 @@ is the response, adjusted to those typical values; and if nothing is held, the r
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,14 +25,13 @@ from lineal.design.learning import columns_read
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.python_functions import require_by_row
 from lineal.design.values import categories
-from lineal.formula.tree import Name
 from lineal.inference.by_block import positions
 from lineal.inference.covariance import classical
 from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
 from lineal.inference.plotting.choosing import MOST_PANELS, chosen
 from lineal.inference.plotting.clouds import Cloud, Table, View
-from lineal.inference.plotting.inputs import Input, columns_at, described, inputs_of
+from lineal.inference.plotting.inputs import Input, columns_at, described, inputs_of, log_base
 from lineal.inference.plotting.survey import scattered, survey
 
 MOST_COLOURS = 8
@@ -56,6 +56,11 @@ class Effect:
     cloud: Cloud
     traces: Sequence[Trace]
     level: float
+    #: If `colour` is a number: its value along each trace.
+    stops: tuple[float, ...] = ()
+    #: On a log axis, all is in the data's own units, but the cloud's density is in their log10.
+    log_x: bool = False
+    log_y: bool = False
 
 
 class Effects(NamedTuple):
@@ -68,12 +73,32 @@ class _Pair(NamedTuple):
     colour: Input | None
 
     @property
+    def stops(self) -> tuple[float, ...]:
+        return self.colour.few_values() if self.colour and not self.colour.discrete else ()
+
+    @property
     def colours(self) -> int:
-        return len(self.colour.levels) if self.colour else 1
+        return len(self.colour.levels or self.stops) if self.colour else 1
+
+    @property
+    def log_x(self) -> bool:
+        return self.focus is not None and _suits_log_axis(self.focus)
+
+    def colour_of(self, frame: Frame) -> Array:
+        """Each row's level, or the stop that it is nearest to."""
+        assert self.colour is not None
+        values, stops = self.colour.values(frame), np.array(self.stops)
+        if not len(stops):
+            return values
+        return np.where(np.isnan(values), np.nan, np.digitize(values, (stops[1:] + stops[:-1]) / 2))
 
     def dodge(self, colour: Array | int) -> Array | float:
         """Where a colour stands within its level's place on the axis."""
         return (colour - (self.colours - 1) / 2) * 0.8 / self.colours
+
+
+def _suits_log_axis(each: Input) -> bool:
+    return bool(each.logged and each.is_number and each.low > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,23 +134,28 @@ class _Points:
     surface: _Surface
     pairs: Sequence[_Pair]
     shares: Sequence[_Share | None]
+    decades: float  # in a unit of the response, if it gets a log axis
 
     def __call__(self, block: FitBlock) -> Table:
         table, frame = {"lot": scattered(block)}, block.frame
         for i, pair in enumerate(self.pairs):
             x = pair.focus.values(frame) if pair.focus else positions(block).astype(float)
-            colour = pair.colour.values(frame) if pair.colour else 0
+            colour = pair.colour_of(frame) if pair.colour else 0
             if pair.colour:
                 x, colour = np.where(np.isnan(colour), np.nan, x), np.nan_to_num(colour)
                 table[f"colour {i}"] = colour
             if pair.focus and pair.focus.discrete:
                 x = x + pair.dodge(colour) + table["lot"] * 0.2 / pair.colours
-            table[f"x {i}"], table[f"y {i}"] = x, self._adjusted(block, pair, self.shares[i])
+            y = self._adjusted(block, pair, self.shares[i], colour)
+            table[f"x {i}"] = np.log10(x) if pair.log_x else x
+            table[f"y {i}"] = y * self.decades if self.decades else y
         return table
 
-    def _adjusted(self, block: FitBlock, pair: _Pair, share: _Share | None) -> Array:
+    def _adjusted(self, block: FitBlock, pair: _Pair, share: _Share | None, colour: Array | int) -> Array:
         given = {each: each.of_rows(block.frame) for each in pair if each}
-        if len(given) == len(self.surface.inputs):
+        if pair.colour and pair.stops:
+            given[pair.colour] = np.take(pair.stops, np.asarray(colour, dtype=int))
+        elif len(given) == len(self.surface.inputs):
             return np.asarray(block.responses[0] + block.predictor.centre[-1])
         if share is not None:
             heights = block.times(share.coef)[0] + share.rest
@@ -154,7 +184,7 @@ def _share(model: Model, surface: _Surface, pair: _Pair) -> _Share | None:
                 return None
             coef[span] = model.solution.centred_coef[span, 0]
     typical, defined = surface.at({}, 1)
-    if surface.estimability is not None or not len(defined):
+    if surface.estimability is not None or not len(defined) or pair.stops:
         return None
     varying = multiplier(design, coef)
     return _Share(varying, float(typical.fitted[0, 0] - typical.times(varying)[0, 0]))
@@ -176,8 +206,10 @@ def effects(
         View(f"x {i}", f"y {i}", None, f"colour {i}" if pair.colour else None, pair.colours)
         for i, pair in enumerate(pairs)
     ]
+    base = None if model.recipe.offsets else log_base(terms.variables[0])
+    decades = math.log10(base) if base and any(map(_suits_log_axis, inputs)) else 0.0
     with np.errstate(all="ignore"):
-        task = _Points(surface, pairs, [_share(model, surface, pair) for pair in pairs])
+        task = _Points(surface, pairs, [_share(model, surface, pair) for pair in pairs], decades)
     # Rows drawn by lot give a picky input's curve values to pass through in the thick of the data.
     found, panels = survey(model, task, views, scores=["lot"]), []
     for pair, view in zip(pairs, views, strict=True):
@@ -185,8 +217,26 @@ def effects(
         tracer = _Tracer(model, surface, pair, cloud, multiple)
         traces = [quietly(tracer, colour) for colour in range(pair.colours)]
         held = [each for each in inputs if each not in pair]
-        panels.append(Effect(*pair, held, cloud, traces, level))
+        if pair.log_x:
+            cloud = replace(cloud, x=10**cloud.x)
+        effect = Effect(*pair, held, cloud, traces, level, pair.stops, pair.log_x)
+        panels.append(_unlogged(effect, decades) if decades else effect)
     return Effects(panels, left_out)
+
+
+def _unlogged(effect: Effect, decades: float) -> Effect:
+    """With the response in the data's own units."""
+
+    def power(exponents: Array) -> Array:
+        return np.asarray(10 ** exponents.clip(-300, 300))
+
+    traces = [
+        Trace(x, power(decades * fit), power(decades * confidence), prediction, None)
+        for x, fit, confidence, logs, _ in effect.traces
+        for prediction in [None if logs is None else power(decades * logs)]
+    ]
+    cloud = replace(effect.cloud, y=power(effect.cloud.y))
+    return replace(effect, cloud=cloud, traces=traces, log_y=True)
 
 
 def _surface(model: Model, inputs: Sequence[Input]) -> _Surface:
@@ -206,24 +256,24 @@ def _surface(model: Model, inputs: Sequence[Input]) -> _Surface:
 def _pairs(
     model: Model, inputs: Sequence[Input], names: str | Sequence[str] | None, most: int
 ) -> tuple[list[_Pair], int]:
-    """A factor colours another input's panel if they interact, or if there is nothing else."""
+    """A factor colours another input's panel if they interact, or if there is nothing else.
 
-    def colours(focus: Input, other: Input) -> bool:
-        interacts = any(
-            not focus.variables.isdisjoint(term) and not other.variables.isdisjoint(term)
-            for term in model.design.terms.terms
-        )
-        return interacts or len(inputs) == 2
+    Failing that, a number colours the panel of another number with which it interacts.
+    """
 
     def pair(focus: Input) -> _Pair:
         few = (
             each for each in inputs if each is not focus and 1 < len(each.levels) <= MOST_COLOURS
         )
-        return _Pair(focus, next((each for each in few if colours(focus, each)), None))
+        found = [each for each in few if focus.interacts(each, model) or len(inputs) == 2]
+        if not focus.discrete:  # the parts of one matrix are not an interaction
+            numbers = (each for each in inputs if each.is_number and each.column != focus.column)
+            found += [each for each in numbers if focus.interacts(each, model)]
+        return _Pair(focus, found[0] if found else None)
 
     if names is None and len(inputs) == 2:
         for focus in sorted(inputs, key=lambda each: each.discrete):
-            if (both := pair(focus)).colour:
+            if (both := pair(focus)).colour and not both.stops:
                 return [both], 0
     picked, left_out = chosen([each.name for each in inputs], names, "variable", most)
     return [pair(inputs[i]) for i in picked] or [_Pair(None, None)], left_out
@@ -239,7 +289,10 @@ class _Tracer:
 
     def __call__(self, colour: int) -> Trace:
         focus, x = self.pair.focus, self._places(colour)
-        values = zip(self.pair, (x, np.full(len(x), float(colour))), strict=True)
+        if focus and self.pair.log_x:
+            x = 10**x
+        stop = self.pair.stops[colour] if self.pair.stops else float(colour)
+        values = zip(self.pair, (x, np.full(len(x), stop)), strict=True)
         block, rows = self.surface.at({i: i.as_column(v) for i, v in values if i}, len(x))
         fit = _spread(self.surface.heights(block), rows, len(x))
         variance = classical(self.model).row_variances()(block)
@@ -279,10 +332,10 @@ class _Tracer:
         return np.asarray(frame.kept(recipe.numbers(recipe.weights, frame.block)))
 
     def _line(self, x: Array, fit: Array) -> tuple[float, float] | None:
-        focus, variables = self.pair.focus, self.model.design.terms.variables
+        focus = self.pair.focus
         if not focus or focus.discrete or focus.is_time or not len(x) or np.isnan(fit).any():
             return None
-        if x[0] == x[-1] or not all(isinstance(variables[v], Name) for v in focus.variables):
+        if x[0] == x[-1] or not focus.is_plain(self.model):
             return None
         slope = (fit[-1] - fit[0]) / (x[-1] - x[0])
         intercept = fit[0] - slope * x[0]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,8 +17,11 @@ from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Matrix, Time, a
 from lineal.design.frame import Frame
 from lineal.design.learning import row_names
 from lineal.design.levels import in_order, join_labels, level_names
-from lineal.formula.tree import Name
+from lineal.formula.tree import Call, Name, Node
+from lineal.inference.covariance import row_norms
 from lineal.inference.factor_calls import makes_factor
+
+_LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +37,13 @@ class Input:
     variables: frozenset[int]  # the model's variables that read it
     discrete: bool
     picky: bool  # as in `factor(round(x))`: a value that the data lacks may be an error
+    logged: bool  # whether the model knows it only by its logarithm
     # The rest comes from `described`.
     levels: tuple[str, ...] = ()
     low: float = 0.0
     high: float = 0.0
     typical: float = 0.0
+    sd: float = 0.0
 
     @property
     def is_time(self) -> bool:
@@ -46,6 +52,33 @@ class Input:
     @property
     def level_names(self) -> tuple[str, ...]:
         return level_names(self.levels, _categories(self.like).kind) if self.discrete else ()
+
+    @property
+    def is_number(self) -> bool:
+        """Whether it varies, and may be set to any value in its range."""
+        return not (self.discrete or self.picky or self.is_time) and bool(self.low < self.high)
+
+    def few_values(self) -> tuple[float, ...]:
+        """Round numbers near the mean and a standard deviation either side, within the data."""
+        low, high, mean, sd = self.low, self.high, self.typical, self.sd
+        if (mean - low) / sd * (high - mean) / sd < 1 + 1e-9:  # only if every row is at an end
+            return low, high
+        values = [mean - sd, mean, mean + sd]
+        if self.logged and low > 0:  # the same, were it lognormal
+            variance = math.log1p((sd / mean) ** 2)
+            values = [mean * math.exp(k * math.sqrt(variance) - variance / 2) for k in (-1, 0, 1)]
+        rounded = (round(v, -math.floor(math.log10(min(sd, abs(v) or sd) / 3))) for v in values)
+        return tuple(dict.fromkeys(float(min(max(v, low), high)) for v in rounded))
+
+    def interacts(self, other: Input, model: Model) -> bool:
+        return other is not self and any(
+            not self.variables.isdisjoint(term) and not other.variables.isdisjoint(term)
+            for term in model.design.terms.terms
+        )
+
+    def is_plain(self, model: Model) -> bool:
+        """Whether the formula takes it as it is, so that the fit is straight along it."""
+        return all(isinstance(model.design.terms.variables[v], Name) for v in self.variables)
 
     def of_rows(self, frame: Frame) -> Column:
         column = frame.block.columns[self.column]
@@ -86,14 +119,28 @@ def _categories(column: Column) -> Factor:
     return as_factor(column)
 
 
+def log_base(node: Node) -> float | None:
+    """The base, if this is the logarithm of a bare column."""
+    is_bare = isinstance(node, Call) and [type(child) for child in node.children] == [Name]
+    return _LOG_BASES.get(node.function) if isinstance(node, Call) and is_bare else None
+
+
+def _unlogged(node: Node) -> set[str]:
+    if isinstance(node, Name):
+        return {node.name}
+    return set() if log_base(node) else {n for child in node.children for n in _unlogged(child)}
+
+
 def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
     """The columns that these variables of the model read, in the formula's order."""
     scope, sample = model.recipe.scope, model.require_rows().sample().block
     readers: dict[str, set[int]] = {}
     factors: set[str] = set()
     picky: set[str] = set()
+    unlogged: set[str] = set()
     for v in variables:
         node = model.design.terms.variables[v]
+        unlogged |= _unlogged(node)
         for name in row_names(node, scope):
             readers.setdefault(name, set()).add(v)
         for call in node.walk():
@@ -105,7 +152,8 @@ def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
         column = scope.columns[name]
         like = take(sample.columns[column], slice(128))
         discrete = isinstance(like, Factor) or (name in factors and isinstance(like, np.ndarray))
-        whole = Input(name, column, None, like, frozenset(read_by), discrete, name in picky)
+        traits = discrete, name in picky, name not in unlogged
+        whole = Input(name, column, None, like, frozenset(read_by), *traits)
         if isinstance(like, Matrix):
             found += [replace(whole, name=name + n, part=j) for j, n in enumerate(like.names)]
         else:
@@ -118,6 +166,15 @@ class _Numbers(NamedTuple):
     high: float
     total: float
     n: int
+    norm: float  # of the deviations from the mean
+
+    def merged(self, other: _Numbers) -> _Numbers:
+        n, norm = self.n + other.n, math.hypot(self.norm, other.norm)
+        if self.n and other.n:
+            gap = self.total / self.n - other.total / other.n
+            norm = math.hypot(norm, gap * math.sqrt(self.n * other.n / n))
+        ends = min(self.low, other.low), max(self.high, other.high)
+        return _Numbers(*ends, self.total + other.total, n, norm)
 
 
 _Summary = _Numbers | Counter[str]
@@ -140,7 +197,9 @@ def _summaries(inputs: Sequence[Input], block: FitBlock) -> list[_Summary]:
             values = each.values(block.frame)
             values = values[np.isfinite(values)]
             ends = values.min(initial=np.inf), values.max(initial=-np.inf)
-            found.append(_Numbers(*ends, values.sum(), len(values)))
+            total, n = values.sum(), len(values)
+            (norm,) = row_norms(values[None] - total / (n or 1))
+            found.append(_Numbers(*ends, total, n, norm))
     return found
 
 
@@ -148,9 +207,7 @@ def _merged(earlier: list[_Summary], later: list[_Summary]) -> list[_Summary]:
     merged: list[_Summary] = []
     for a, b in zip(earlier, later, strict=True):
         if isinstance(a, _Numbers) and isinstance(b, _Numbers):
-            merged.append(
-                _Numbers(min(a.low, b.low), max(a.high, b.high), a.total + b.total, a.n + b.n)
-            )
+            merged.append(a.merged(b))
         else:
             assert isinstance(a, Counter)
             assert isinstance(b, Counter)
@@ -164,7 +221,8 @@ def _with(summary: _Summary, each: Input, model: Model) -> Input:
         typical = summary.total / (summary.n or 1)
         if not each.variables.isdisjoint(model.design.layout.factors):
             typical = summary.low  # a factor made from numbers may have no level at their mean
-        return replace(each, low=summary.low, high=summary.high, typical=typical)
+        sd = summary.norm / math.sqrt(summary.n or 1)
+        return replace(each, low=summary.low, high=summary.high, typical=typical, sd=sd)
     levels = tuple(
         level for level in in_order(summary, _categories(each.like).kind) if summary[level]
     )

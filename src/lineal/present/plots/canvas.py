@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,11 +18,15 @@ from lineal.present.plots.style import aside, is_default, setting, shown
 _PANEL = 4.5, 3.7  # inches
 
 
+def _in_notebook() -> bool:
+    return "matplotlib_inline" in sys.modules and "inline" in mpl.get_backend()
+
+
 class ShownOnce(Figure):
     """A notebook shows a cell's value, and then all open figures. This one closes in between."""
 
     def _repr_html_(self) -> Any:
-        if "inline" in mpl.get_backend():
+        if _in_notebook():
             from matplotlib import pyplot
 
             pyplot.close(self)
@@ -67,6 +72,8 @@ def _given(ax: Any, count: int) -> list[Axes]:
             f"There are {count} panels to draw, but `ax` has room for {len(axes)}. "
             "Pass axes for each, as from `plt.subplots`, or ask for fewer panels."
         )
+    if type(figure := figure_of(axes)) is Figure and _in_notebook():
+        figure.__class__ = ShownOnce  # the user's own figure is about to be a cell's value
     return axes[:count]
 
 

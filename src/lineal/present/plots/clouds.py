@@ -29,7 +29,7 @@ def draw_cloud(ax: Axes, cloud: Cloud, palette: Sequence[Any] | None = None) -> 
     colour = palette[0] if cloud.groups is None else np.array(palette)[cloud.groups[cloud.dots]]
     opacity: Any = 0.75 - 0.45 * crowding
     if cloud.density is not None and len(dots):  # a lone dot stands out; the rest fade
-        opacity = np.maximum(0.85 / np.sqrt(cloud.density.around(*dots.T)), 0.14)
+        opacity = np.maximum(0.85 / np.sqrt(cloud.density.around(*ax.transScale.transform(dots).T)), 0.14)
     ax.scatter(
         dots[:, 0],
         dots[:, 1],
@@ -64,9 +64,14 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
     # Not `imshow`, which would fix the axes' shape and leave no margin.
     image = AxesImage(ax, origin="lower", interpolation="bilinear", zorder=2.5, gid="density")
     image.set_data(np.dstack([colour, opacity]))
+    # On a log axis the cells are even in the logarithm, so they skip the axis's own scale.
+    image.set_transform(ax.transLimits + ax.transAxes)
+    unscaled, extent = ax.transScale.inverted(), ax.dataLim.frozen()
     before = ax.get_autoscalex_on(), ax.get_autoscaley_on()
     ax.set_autoscale_on(False)
     image.set_extent(limits)
+    ax.dataLim.set(extent)
+    ax.update_datalim(unscaled.transform(np.reshape(limits, (2, 2)).T))
     ax.set(autoscalex_on=before[0], autoscaley_on=before[1])
     image.sticky_edges.x.clear()
     image.sticky_edges.y.clear()
@@ -77,6 +82,7 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
     size = setting("lines.markersize") ** 2 * (0.2 + 0.8 * np.sqrt(counts / max(1, total.max())))
     look: dict[str, Any] = {"alpha": 0.7, "linewidths": 0, "zorder": 2.6, "rasterized": True}
     if len(x):
+        x, y = unscaled.transform(np.column_stack([x, y])).T
         ax.scatter(x, y, size, color=np.array(palette)[groups], **look)
 
 

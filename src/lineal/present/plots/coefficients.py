@@ -17,6 +17,7 @@ from lineal.present.plots.style import (
     colours,
     guide,
     head,
+    mark_numbers,
     note_at,
     number,
     setting,
@@ -25,7 +26,8 @@ from lineal.present.plots.style import (
 
 
 def size_for(intervals: Intervals) -> tuple[float, float]:
-    height = 1.5 + 0.03 * setting("font.size") * len(intervals.names)
+    row = 0.03 if (intervals.units == 1).all() else 0.04
+    height = 1.5 + row * setting("font.size") * len(intervals.names)
     return setting("figure.figsize")[0], height
 
 
@@ -36,11 +38,15 @@ def plot_coefficients(intervals: Intervals, formula: str, ax: Any = None) -> Fig
     ax.hlines(rows, *intervals.outer, color=colour, linewidth=1.2, gid="interval")
     ax.hlines(rows, *intervals.inner, color=colour, linewidth=3.5, gid="inner interval")
     ax.plot(intervals.estimates, rows, "o", color=colour, markersize=7, gid="points")
-    ax.set_yticks(rows, [shown(name, 30) for name in intervals.names], **VERBATIM)
+    names = [
+        shown(name, 30) + f"\nper {unit:,.7g}" * (unit != 1)
+        for name, unit in zip(intervals.names, intervals.units.tolist(), strict=True)
+    ]
+    ax.set_yticks(rows, names, **VERBATIM)
     ax.set_ylim(len(rows) - 0.4, -0.6)
     ax.update_datalim([(0, 0)])
     ax.autoscale_view(scaley=False)
-    ax.locator_params("x", nbins=6)
+    mark_numbers(ax)
     ax.set_xlabel("Estimate")
     _write_estimates(ax, intervals.estimates.tolist())
     notes = [f"Bars: 50% and {100 * intervals.level:g}% confidence intervals"]

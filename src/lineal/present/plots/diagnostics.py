@@ -18,6 +18,7 @@ from lineal.present.plots.style import (
     colours,
     guide,
     head,
+    mark_numbers,
     mark_levels,
     name_axes,
     note_at,
@@ -188,7 +189,7 @@ def _from_zero(ax: Axes) -> float:
 def _scatter(ax: Axes, found: Diagnostics, which: int) -> None:
     draw_cloud(ax, found.clouds[which])
     draw_smooth(ax, found.smooths[which])
-    ax.locator_params("x", nbins=6)
+    mark_numbers(ax)
 
 
 PLOTS: dict[int, Callable[[Axes, Diagnostics], None]] = {

@@ -33,6 +33,8 @@ from lineal.present.plots.style import (
     ink,
     mark_dates,
     mark_levels,
+    mark_logs,
+    mark_numbers,
     name_axes,
     number,
     setting,
@@ -41,6 +43,8 @@ from lineal.present.plots.style import (
 
 _CONFIDENCE, _PREDICTION = 0.25, 0.08  # the bands' opacities
 _DASHES = (0, (4, 3))
+_OVER_POINTS = 3.5
+_LOG_SCALE = " (log scale)"
 
 
 def plot_effects(model: Model, found: Effects, ax: Any = None) -> Figure:
@@ -62,6 +66,10 @@ def plot_effects(model: Model, found: Effects, ax: Any = None) -> Figure:
 def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = True) -> None:
     focus, discrete = effect.focus, bool(effect.focus and effect.focus.discrete)
     palette = colours(len(effect.traces))
+    if effect.log_x:
+        ax.set_xscale("log")
+    if effect.log_y:
+        ax.set_yscale("log")
     draw_cloud(ax, effect.cloud, palette)
     lines = palette if effect.colour else colours(2)[1:] if effect.cloud.count > 300 else palette
     for trace, colour in zip(effect.traces, lines, strict=True):
@@ -69,15 +77,25 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
             _draw_means(ax, trace, colour, 0.3 / len(effect.traces))
         else:
             _draw_curve(ax, trace, colour, bool(effect.colour), effect.cloud.count > 300)
-    name_axes(ax, focus.name if focus else "Row", response_name(model))
+    response = model.design.terms.variables[0].children[0].text if effect.log_y else ""
+    names = focus.name if focus else "Row", response or response_name(model)
+    name_axes(ax, names[0] + _LOG_SCALE * effect.log_x, names[1] + _LOG_SCALE * effect.log_y)
+    if effect.log_y:
+        mark_logs(ax.yaxis)
     if focus and focus.discrete:
         mark_levels(ax, focus.level_names)
     elif focus and focus.is_time:
         mark_dates(ax)
+    elif effect.log_x:
+        mark_logs(ax.xaxis)
+    else:
+        mark_numbers(ax)
     notes = [density_note(effect.cloud)]
     if hidden := model.n - effect.cloud.count:
         notes.append(f"{counted(hidden, 'row')} not shown: the fit is not determined there")
-    if focus and effect.held:
+    if effect.colour and effect.stops:
+        notes.insert(0, f"Each row is moved to the nearest {shown(effect.colour.name, 16)} drawn")
+    if focus and (effect.held or effect.stops):
         head(
             ax,
             shown(focus.name),
@@ -94,6 +112,7 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
 
 def _draw_curve(ax: Axes, trace: Trace, colour: Any, one_of_several: bool, crowded: bool) -> None:
     fill = {"color": colour, "linewidth": 0}
+    over = fill | {"zorder": _OVER_POINTS}
     if trace.prediction is not None:
         if not (one_of_several or crowded):
             ax.fill_between(trace.x, *trace.prediction, alpha=_PREDICTION, gid="prediction", **fill)
@@ -103,7 +122,9 @@ def _draw_curve(ax: Axes, trace: Trace, colour: Any, one_of_several: bool, crowd
             "alpha": 0.6 + 0.4 * crowded,
         }
         ax.plot(trace.x, trace.prediction.T, color=colour, marker="", zorder=4, **edge)
-    ax.fill_between(trace.x, *trace.confidence, alpha=_CONFIDENCE, gid="confidence", **fill)
+    ax.fill_between(trace.x, *trace.confidence, alpha=_CONFIDENCE, gid="confidence", **over)
+    if crowded:  # a tint alone is lost among the points
+        ax.plot(trace.x, trace.confidence.T, "-", color=colour, linewidth=0.6, zorder=4)
     width = 1.3 * setting("lines.linewidth")
     ax.plot(trace.x, trace.fit, "-", color=colour, linewidth=width, zorder=4, gid="fit")
 
@@ -123,7 +144,8 @@ def _draw_means(ax: Axes, trace: Trace, colour: Any, half_width: float) -> None:
                 for x, a, b in zip(trace.x, *limits, strict=True)
                 if np.isfinite(a)
             ]
-            ax.add_collection(PolyCollection(boxes, color=colour, alpha=opacity, lw=0, gid=name))
+            band = PolyCollection(boxes, color=colour, alpha=opacity, lw=0, zorder=_OVER_POINTS)
+            ax.add_collection(band).set_gid(name)
     ax.autoscale_view()
     ends = trace.x - half_width, trace.x + half_width
     for limit in () if trace.prediction is None else trace.prediction:
@@ -135,9 +157,8 @@ def _draw_means(ax: Axes, trace: Trace, colour: Any, half_width: float) -> None:
 def _legend(ax: Axes, effect: Effect, lines: Sequence[Any], explain_bands: bool) -> None:
     entries: list[tuple[Artist, str]] = []
     if effect.colour and effect.focus:
-        for level, trace, colour in zip(
-            effect.colour.level_names, effect.traces, lines, strict=True
-        ):
+        levels = effect.colour.level_names or [number(stop, 6) for stop in effect.stops]
+        for level, trace, colour in zip(levels, effect.traces, lines, strict=True):
             text = f"{shown(effect.colour.name, 20)} = {shown(level, 20)}"
             if trace.line and not effect.held:
                 text += (
@@ -211,6 +232,8 @@ def _held(inputs: Sequence[Input], width: int) -> list[str]:
     text = "Adjusted to " + ", ".join(map(" = ".join, pairs))
     text = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
     lines = [line.replace("\N{NO-BREAK SPACE}", " ") for line in textwrap.wrap(text, width)]
+    if not inputs:
+        return []
     return lines if len(lines) <= 2 else ["Adjusted to typical values of the others"]
 
 

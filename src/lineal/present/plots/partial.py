@@ -17,6 +17,7 @@ from lineal.present.plots.style import (
     colours,
     guide,
     head,
+    mark_numbers,
     ink,
     mark_dates,
     mark_levels,
@@ -42,7 +43,7 @@ def plot_added_variable(ax: Axes, panel: AddedVariable, response: str) -> None:
     head(ax, shown(panel.name), [slope, density_note(panel.cloud)])
     ax.axhline(0, **guide())
     draw_cloud(ax, panel.cloud)
-    ax.locator_params("x", nbins=6)
+    mark_numbers(ax)
     line: dict[str, Any] = {
         "color": colours(2)[1],
         "linewidth": 1.25 * setting("lines.linewidth"),
@@ -74,7 +75,7 @@ def plot_component(ax: Axes, panel: Component) -> None:
         dashes.update(alpha=0.85, linewidth=1.2, zorder=4.5)
         ax.plot(*panel.fitted, gid="fit", **dashes)
         draw_smooth(ax, panel.smooth)
-        ax.locator_params("x", nbins=6)
+        mark_numbers(ax)
     if panel.is_time:
         mark_dates(ax)
     head(ax, shown(panel.name), [hint, density_note(panel.cloud)])

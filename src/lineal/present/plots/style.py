@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from lineal.errors import printable
 
@@ -126,6 +129,41 @@ def mark_levels(ax: Axes, names: Sequence[str]) -> None:
         slant |= {"va": "center"} if angle == 90 else {}
     ax.set_xticks(places, texts, **slant, **VERBATIM)
     ax.set_xlim(-0.6, len(names) - 0.4)
+
+
+class _RoomyTicks(MaxNLocator):
+    """As many round numbers as can be written side by side, once the axes' width is known."""
+
+    def __init__(self, ax: Axes) -> None:
+        super().__init__(steps=[1, 2, 2.5, 5, 10])
+        self.ax = ax
+
+    def tick_values(self, vmin: float, vmax: float) -> Any:
+        for count in range(6, 0, -1):
+            self.set_params(nbins=count)
+            ticks = super().tick_values(vmin, vmax)
+            longest = max(map(len, self.ax.xaxis.get_major_formatter().format_ticks(list(ticks))))
+            if (ticks[1] - ticks[0]) * characters(self.ax) >= (1.2 * longest + 1) * abs(vmax - vmin):
+                break
+        return ticks
+
+
+def mark_numbers(ax: Axes) -> None:
+    if ax.get_xscale() == "linear":
+        ax.xaxis.set_major_locator(_RoomyTicks(ax))
+
+
+def mark_logs(axis: Axis) -> None:
+    """Plain numbers on a log axis: round ones if it is short, and powers of ten if it is long."""
+    low, high = axis.get_data_interval()
+    decades = math.log10(high) - math.log10(low) if 0 < low < high else 1
+    if decades < 0.8:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    else:
+        subs = (1, 2, 5) if decades < 1.8 else (1, 3) if decades < 2.8 else (1,)
+        axis.set_major_locator(LogLocator(subs=subs, numticks=6 if len(subs) == 1 else 9))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value, 6)))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def mark_dates(ax: Axes) -> None:
