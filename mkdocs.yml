@@ -57,7 +57,8 @@ markdown_extensions:
       toc_depth: 4
 
 plugins:
-  - search
+  - search:
+      separator: '[\s\-,:=()\[\]"/`]+|\.(?!\d)'  # so that a call in code is found by its name
   - mkdocstrings:
       handlers:
         python:

@@ -354,10 +354,11 @@ shell.run_cell("%matplotlib inline\\nimport lineal")
 shell.run_cell("fit = lineal.lm('hardness ~ dens', lineal.dataset('janka'))")
 shell.run_cell("fit.plot(1)")
 shell.run_cell("figure = fit.plot(1)")
+shell.run_cell("import matplotlib.pyplot as plt\\nfit.plot_fit(ax=plt.subplots()[1])")
 print(shown)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.stdout.endswith("[True, True]\n"), result.stdout + result.stderr
+    assert result.stdout.endswith("[True, True, True]\n"), result.stdout + result.stderr
 
 
 def test_boxcox_names_the_level_of_its_interval():
@@ -409,3 +410,47 @@ def test_a_loaded_fit_draws_what_needs_no_rows(tmp_path):
     for draw in (fit.plot, fit.plot_fit, fit.av_plots, fit.cr_plots):
         with pytest.raises(lineal.LinealError, match="a saved fit does not hold"):
             draw()
+
+
+@pytest.mark.parametrize("most_points", [0, 10_000])
+def test_logs_get_log_axes_in_the_datas_units(most_points, monkeypatch):
+    monkeypatch.setattr(survey, "MOST_POINTS", most_points)
+    fit = lineal.lm("log(hardness) ~ log2(dens)", JANKA)
+    (ax,) = fit.plot_fit().axes
+    assert (ax.get_xscale(), ax.get_yscale()) == ("log", "log")
+    assert 20 < ax.get_xlim()[0] < JANKA.dens.min()
+    np.testing.assert_allclose(points(ax)[:, 0], JANKA.loc[0, ["dens", "hardness"]])
+    x, y = parts(ax, "fit")[0].get_data()
+    np.testing.assert_allclose(np.log(y), fit.predict({"dens": x}))
+    (ax,) = lineal.lm("log(hardness) ~ log(dens) + dens", JANKA).plot_fit().axes
+    assert (ax.get_xscale(), ax.get_yscale()) == ("linear", "linear")
+
+
+def test_an_interaction_of_numbers_has_a_line_for_a_few_values():
+    fit, data = lineal.lm("y ~ x * z", trial()), trial()
+    by_x, _ = effects(fit._model, None, 0.95).panels
+    wanted = data.z.mean() + data.z.std() * np.array([-1, 0, 1])
+    np.testing.assert_allclose(by_x.stops, wanted, atol=data.z.std() / 5)
+    for stop, trace in zip(by_x.stops, by_x.traces, strict=True):
+        np.testing.assert_allclose(trace.fit, fit.predict(pd.DataFrame({"x": trace.x, "z": stop})))
+    moved = data.assign(z=np.take(by_x.stops, by_x.cloud.groups))
+    np.testing.assert_allclose(by_x.cloud.y, fit.predict(moved) + fit.residuals())
+    with lineal.options(block_rows=7):
+        (folded,) = effects(lineal.lm("y ~ x * z", data)._model, "x", 0.95).panels
+    assert folded.stops == by_x.stops
+
+
+def test_a_dwarfed_coefficient_is_drawn_for_many_units():
+    fit = lineal.lm("prestige ~ income + education", lineal.dataset("Prestige"))
+    (ax,) = fit.plot_coef().axes
+    assert ax.get_yticklabels()[0].get_text() == "income\nper 10,000"
+    assert parts(ax, "points")[0].get_xdata()[0] == pytest.approx(1e4 * fit.coef()["income"])
+
+
+def test_long_ticks_keep_clear_of_one_another():
+    figure = lineal.lm("I(y * 40000) ~ g * x", trial()).plot_coef()
+    figure.set_size_inches(3.5, 3)
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
+    assert len(boxes) > 1
+    assert not any(a.overlaps(b) for a, b in itertools.pairwise(boxes))

@@ -1,21 +1,24 @@
 """The report, as text and in a real browser."""
 
+import math
 import re
 import shutil
 
+import browsers
 import numpy as np
 import pandas as pd
 import pytest
 from shelf import SHELF, quiet_lm, shelf_fit, trial
 
 import lineal
+from lineal.model.reporting import _simple_effects
+from lineal.present.html_tables import in_one_style
 from lineal.present.report import page as report_page
 from lineal.present.report.figures import Picture
 
 pytestmark = pytest.mark.filterwarnings("error")
 JANKA = lineal.dataset("janka")
 HOSTILE = "</script><img src=x onerror=alert(1)>"
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
 def words(path):
@@ -39,7 +42,7 @@ def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("Chromium is not on PATH")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield playwright.chromium.launch(executable_path=chromium, args=browsers.OFFLINE)
 
 
 @pytest.fixture
@@ -151,7 +154,7 @@ def test_every_fit_has_a_report(name, tmp_path, no_pictures):
 def test_a_perfect_fit_has_no_invented_tests(tmp_path, no_pictures):
     text = words(quiet_lm("I(2 * x) ~ x", trial()).report(tmp_path / "r.html"))
     assert "The fit passes through every point" in text
-    assert "2e-16" not in text.partition("Look inside")[0]
+    assert "0.0001" not in text.partition("Look inside")[0]
 
 
 def test_a_loaded_fit_says_what_it_cannot_show(tmp_path):
@@ -184,3 +187,155 @@ def test_a_page_is_not_written_under_another_formats_name(tmp_path):
     with pytest.raises(lineal.LinealError, match="End the name in"):
         lineal.lm("hardness ~ dens", lineal.dataset("janka")).report(tmp_path / "r.pdf")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def tab(request, tmp_path_factory):
+    if request.param == "chromium":
+        yield browsers.Chromium(request.getfixturevalue("browser"))
+    else:
+        with browsers.firefox(tmp_path_factory.mktemp("profile")) as firefox:
+            yield firefox
+
+
+def staff():
+    rng, n = np.random.default_rng(3), 120
+    data = pd.DataFrame({"yrs.service": rng.integers(0, 40, n)})
+    data["rank"] = rng.choice(["AssocProf", "AsstProf", "Prof"], n)
+    data["sex"] = rng.choice(["Female", "Male"], n)
+    data["salary"] = 9e4 + 4e4 * (data["rank"] == "Prof") + rng.normal(0, 2e4, n).round()
+    data.loc[43, "salary"] = 4e5
+    return data
+
+
+@pytest.fixture(scope="module")
+def staff_report(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("staff")
+    staff().to_csv(folder / "staff.csv", index=False)
+    fit = lineal.lm("salary ~ rank * sex + poly(yrs.service, 2)", folder / "staff.csv")
+    return fit.report(folder / "staff.html")
+
+
+#: Each text with a digit that is hidden, broken across lines, or beyond an edge that cuts it.
+CLIPPED = """(() => {
+  document.querySelectorAll("details").forEach((each) => (each.open = true));
+  const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  const clipped = [], range = document.createRange();
+  for (let text; (text = texts.nextNode()); ) {
+    if (!/\\d/.test(text.data) || text.parentElement.closest("style, thead")) continue;
+    range.selectNode(text);
+    const box = range.getBoundingClientRect();
+    let lost = !box.width || box.right > document.documentElement.clientWidth;
+    lost ||= text.parentElement.matches("td") && !/ /.test(text.data) && box.height > 30;
+    for (let e = text.parentElement; e; e = e.parentElement) {
+      const edge = e.getBoundingClientRect(), cuts = getComputedStyle(e).overflowX !== "visible";
+      lost ||= cuts && (box.left < edge.left - 1 || box.right > edge.right + 1);
+    }
+    if (lost) clipped.push(text.data);
+  }
+  return clipped;
+})()"""
+
+
+def test_no_number_is_clipped(tab, staff_report, janka_report):
+    for path in (staff_report, janka_report):
+        tab.open(path)
+        for width in (360, 390, 1024, 1280):
+            tab.resize(width)
+            assert tab.evaluate(CLIPPED) == [], (path.name, width)
+
+
+@pytest.mark.parametrize("way", ["click", "tap", "keys"])
+@pytest.mark.parametrize("target", ["#findings button", "#diagnostics figure"])
+def test_a_mark_stays_until_escape_or_the_next_click(tab, staff_report, way, target):
+    def marked():
+        marks = tab.evaluate("document.querySelectorAll('#diagnostics .mark:not([hidden])').length")
+        row = tab.evaluate("document.querySelector('#readout:not([hidden]) dd')?.textContent")
+        assert marks == (6 if row else 0)
+        return row
+
+    def choose():
+        element = f"document.querySelector('{target}')"
+        tab.evaluate(f"{element}.scrollIntoView({{block: 'center'}})")
+        if way == "keys":
+            tab.evaluate(f"{element}.focus()")
+            return tab.press("Enter" if "button" in target else "ArrowRight")
+        dot = f"""({element}.querySelector("use[style*='fill-opacity: 0;']") ?? {element})"""
+        box = tab.evaluate(f"{dot}.getBoundingClientRect().toJSON()")
+        return getattr(tab, way)(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+    tab.resize(1024)
+    tab.open(staff_report)
+    choose()
+    row = marked()
+    assert row == "line 45 of staff.csv" or (row and way == "keys" and "figure" in target)
+    tab.move(2, 2)
+    tab.evaluate("scrollTo(0, 0)")
+    assert marked() == row
+    tab.press("Escape")
+    assert marked() is None
+    choose()
+    assert marked() == row
+    (tab.tap if way == "tap" else tab.click)(2, 2)
+    assert marked() is None
+
+
+def section(path, name):
+    return path.read_text(encoding="utf-8").partition(f'id="{name}"')[2].partition("</section>")[0]
+
+
+def test_plots_and_findings_number_rows_as_the_file_does(staff_report):
+    assert re.search(r"line <button[^>]*>45<", section(staff_report, "findings"))
+    assert "<code>43</code>" not in section(staff_report, "findings")
+    assert section(staff_report, "diagnostics").count(">45</text>") == 6
+
+
+@pytest.mark.parametrize("block_rows", [None, 17])
+@pytest.mark.parametrize("kind", ["gaps", "named", "parquet", "two"])
+def test_a_row_is_found_in_its_file(kind, block_rows, tmp_path, no_pictures):
+    data, path = staff(), tmp_path / "a.csv"
+    data.loc[3, "salary"] = np.nan
+    if kind == "gaps":
+        lines = data.to_csv(index=False).splitlines(keepends=True)
+        path.write_text("".join(["Staff\n\n", *lines[:9], "\n", *lines[9:]]))
+    elif kind == "named":
+        data.rename(index="p{}".format).to_csv(path)
+    elif kind == "parquet":
+        data.to_parquet(path := tmp_path / "a.parquet", row_group_size=20)
+    else:
+        data[:40].to_csv(path, index=False)
+        data[40:].to_csv(tmp_path / "b.csv", index=False)
+        path = tmp_path / "*.csv"
+    with lineal.options(block_rows=block_rows):
+        text = words(lineal.lm("salary ~ rank", path).report(tmp_path / "r.html"))
+    wanted = {"gaps": "line 48", "named": "p43 (line 45)", "parquet": "row 44", "two": "b.csv:5"}
+    assert wanted[kind] in text.partition("Findings")[2].partition("Diagnostics")[0]
+
+
+@pytest.mark.parametrize("weights", [None, "k"])
+def test_effects_within_groups_are_coefficients_of_the_nested_model(weights):
+    def within(formula):
+        return {
+            e.focus: e for e in _simple_effects(lineal.lm(formula, trial(), weights=weights)._model)
+        }
+
+    def check(table, formula, names):
+        fit = lineal.lm(formula, trial(), weights=weights)
+        np.testing.assert_allclose(table[0], fit.coef()[names])
+        np.testing.assert_allclose(table[4:].T, fit.confint().loc[names])
+
+    slopes = within("y ~ g * x + z")["x"]
+    check(slopes.table, "y ~ g / x + z", [f"g{name[4:]}:x" for name in slopes.names])
+    levels = within("y ~ g * x + z")["g"]
+    at = levels.names[0].partition(":")[0].removeprefix("x = ")
+    names = [f"g{name.split()[-3]}" for name in levels.names[:2]]
+    check(levels.table[:, :2], f"y ~ g * I(x - {at}) + z", names)
+    numbers = within("y ~ x * z")["x"]
+    check(numbers.table[:, :1], f"y ~ x * I(z - {numbers.names[0][4:]})", ["x"])
+
+
+def test_a_column_has_one_style_and_zero_is_zero(staff_report):
+    assert in_one_style([1234.5, -0.25, 0.0]) == ["1234.50", "−0.25", "0.00"]
+    assert in_one_style([1e15, 2.0, math.nan]) == ["1.000e+15", "2.000e+00", "–"]
+    assert not re.search(r"\de[-−]\d", words(staff_report).partition("Made by")[0])
+    assert "sex = Male: Prof − AssocProf" in words(staff_report)

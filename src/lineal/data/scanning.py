@@ -48,6 +48,13 @@ def scan(path: Any, **options: Any) -> Source:
     return files
 
 
+def files_of(source: Source) -> Files | None:
+    """The files whose rows are the source's, one for one."""
+    if isinstance(source, _HeldFiles):
+        return source._files
+    return source if isinstance(source, Files) else None
+
+
 def _size_in_memory(file: DataFile, most: int) -> int:
     """Roughly; and if it is more than `most`, then only some number that is."""
     if file.n_rows is not None:

@@ -15,11 +15,14 @@ from typing import Any, Protocol
 
 from lineal.errors import printable
 from lineal.learn.maths import beside, number, to_latex, to_lines
+from lineal.present.html_tables import Cell, in_one_style, table_html
 from lineal.present.text import pad_left, pad_right, width
 
 COLUMNS = 78
 _INDENT = "    "
 _UNBROKEN = "\N{NO-BREAK SPACE}"
+_PHONE_COLUMNS = 26
+_BREAK = re.compile(r"(?= [-+−] )|(?<=[⟧¹])(?= ?⟦)")
 _INLINE = re.compile(r"\x02(.*?)\x03|`(.*?)`|\$(.*?)\$")
 
 
@@ -40,6 +43,10 @@ def code(name: object) -> str:
 def plain(prose: str) -> str:
     """Prose as one line of text, with names in backticks as in lineal's messages."""
     return _rendered(prose, str, "`{}`".format, lambda formula: to_lines(formula)[0])
+
+
+def _bare(prose: str) -> str:
+    return _rendered(prose, str, str, lambda formula: to_lines(formula)[0])
 
 
 def _rendered(
@@ -190,24 +197,47 @@ class Equation:
         return f"$$\n\\begin{{aligned}}\n{to_latex(self.sides[0])} {body}\n\\end{{aligned}}\n$$"
 
     def html(self) -> str:
-        """Each side is set apart, so that a narrow screen can break the line between them."""
+        """A narrow screen breaks the line between parts, and shrinks one that is still too wide."""
         sides = [self.sides[0], *(f"= {side}" for side in self.sides[1:])]
-        return f'<div class="equation">{"".join(_mathml(side, True) for side in sides)}</div>'
+        parts = (
+            f'<span style="--columns:{_columns(part)}">{_mathml(part, True)}</span>'
+            for side in sides
+            for part in _parts(side)
+        )
+        return f'<div class="equation">{"".join(parts)}</div>'
+
+
+def _columns(formula: str) -> int:
+    """About how many digits wide it is when typeset, where 1e-5 is written with a power of ten."""
+    lines = to_lines(formula)
+    return max(width(line) + 2 * len(re.findall(r"\de[-+]", line)) for line in lines)
+
+
+def _parts(formula: str) -> list[str]:
+    """A long formula, cut before each sign and between matrices, outside all brackets."""
+    parts = [""]
+    for text in _BREAK.split(formula) if _columns(formula) > _PHONE_COLUMNS else [formula]:
+        opened, closed = (sum(map(parts[-1].count, marks)) for marks in ("([⟨⟦", ")]⟩⟧"))
+        if parts[-1].strip("= ") and opened == closed:
+            parts.append("")
+        parts[-1] += text
+    return parts
 
 
 class Table:
     """A heading, then rows. Cells are prose or numbers; the first column labels the rows."""
 
     def __init__(self, heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        self.rows = [
-            [cell if isinstance(cell, str) else number(cell) for cell in row]
-            for row in (heading, *rows)
-        ]
+        self.rows: list[list[Any]] = [list(row) for row in (heading, *rows)]
+
+    @property
+    def _prose(self) -> list[list[str]]:
+        return [[c if isinstance(c, str) else number(c) for c in row] for row in self.rows]
 
     def text(self) -> str:
         columns: list[list[str]] = []
-        for column in zip(*self.rows, strict=True):
-            cells = [_rendered(cell, str, str, lambda f: to_lines(f)[0]) for cell in column]
+        for column in zip(*self._prose, strict=True):
+            cells = list(map(_bare, column))
             size = max(map(width, cells))
             margin, pad = ("  ", pad_left) if columns else (_INDENT, pad_right)
             columns.append([margin + pad(cell, size) for cell in cells])
@@ -219,19 +249,18 @@ class Table:
         return "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts)
 
     def markdown(self) -> str:
-        lines = [[_markdown(cell).replace("|", r"\|") for cell in row] for row in self.rows]
+        lines = [[_markdown(cell).replace("|", r"\|") for cell in row] for row in self._prose]
         lines.insert(1, [":--", *["--:"] * (len(lines[0]) - 1)])
         return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
     def html(self) -> str:
-        heading, *body = (
-            "".join(f"<{tag}>{_html(cell)}</{tag}>" for cell in row)
-            for i, row in enumerate(self.rows)
-            for tag in ["td" if i else "th"]
-        )
-        rows = "".join(f"<tr>{row}</tr>" for row in body)
-        table = f"<table><thead><tr>{heading}</tr></thead><tbody>{rows}</tbody></table>"
-        return f'<div class="wide">{table}</div>'
+        columns = []
+        for column in zip(*self.rows, strict=True):
+            numbers = iter(in_one_style([float(c) for c in column if not isinstance(c, str)], 6))
+            texts = [cell if isinstance(cell, str) else next(numbers) for cell in column]
+            columns.append([Cell(_bare(text), _html(text)) for text in texts])
+        heading, *body = zip(*columns, strict=True)
+        return table_html(heading, body)
 
 
 @dataclass(frozen=True)

@@ -7,33 +7,33 @@ from collections.abc import Iterable
 
 from lineal.errors import ChecksArguments
 from lineal.learn.blocks import Block
+from lineal.present import html_tables
 
 # Colours are mixed from the text's own, so that they suit a light page and a dark one.
-STYLE = """<style>
+_STYLE = """
 .lineal-learn{line-height:1.55;max-width:52rem;overflow-wrap:anywhere}
 .lineal-learn h3{font-size:1.05em;margin:1.7em 0 .4em}
 .lineal-learn math{font-size:1.05em;font-family:"Latin Modern Math","STIX Two Math","Cambria Math",
 "Noto Sans Math","DejaVu Math TeX Gyre",math}
-.lineal-learn .equation{display:flex;flex-wrap:wrap;align-items:baseline;gap:.7em 0;
-margin:.8em 0 .8em min(1.5em,2vw);padding:.2em 0;overflow:auto hidden}
+.lineal-learn .equation{display:flex;flex-wrap:wrap;align-items:baseline;gap:.7em .1em;
+margin:.8em 0 .8em min(1.5em,2vw);padding:.2em 0;overflow:auto hidden;container-type:inline-size}
+.lineal-learn .equation>span{font-size:min(1em,145cqi/var(--columns))}
 .lineal-learn mtable{border:solid;border-width:0 1.5px;border-radius:.45em;margin:0 .15em}
 .lineal-learn mtd{padding:.25em .45em;text-align:right;text-align:-webkit-right}
-.lineal-learn .wide{overflow-x:auto;margin:.8em 0 .8em min(1.5em,2vw)}
-.lineal-learn table{border-collapse:collapse;width:auto;margin:0;font-variant-numeric:tabular-nums}
-.lineal-learn th,.lineal-learn td{padding:.15em .7em;text-align:right;white-space:nowrap}
-.lineal-learn th{font-weight:600;border-bottom:1px solid #8888}
-.lineal-learn tr>:first-child{text-align:left}
-.lineal-learn pre{overflow-x:auto;padding:.7em .9em;font-size:.85em;line-height:1.4;
+.lineal-learn .sheet{margin:.8em 0 .8em min(1.5em,2vw)}
+.lineal-learn code,.lineal-learn pre{font-family:ui-monospace,Menlo,Consolas,monospace}
+.lineal-learn pre{overflow-x:auto;padding:.7em .9em;font-size:.9em;line-height:1.4;
 white-space:pre;background:#8881;border-radius:4px}
-.lineal-learn pre.python{border-left:3px solid #48c}
-.lineal-learn pre code{padding:0;background:none;white-space:pre}
+.lineal-learn pre.python{border-left:3px solid #48c;white-space:pre-wrap}
+.lineal-learn pre code{padding:0;background:none;font-size:1em;white-space:inherit}
 .lineal-learn blockquote{margin:1em 0;padding:0 0 0 1em;border-left:3px solid #8885}
 .lineal-learn blockquote h2{font-size:1.15em}
 .lineal-learn img{max-width:100%;background:#fff}
 .lineal-learn .agrees,.lineal-learn .differs{margin-left:min(1.6em,2vw);font-size:.92em}
 .lineal-learn .agrees{color:color-mix(in srgb,currentColor 45%,#1a9850)}
 .lineal-learn .differs{color:color-mix(in srgb,currentColor 40%,#e06000)}
-</style>"""
+"""
+STYLE = f"<style>{html_tables.STYLE}{_STYLE}</style>"
 
 
 class Page(ChecksArguments, ABC):

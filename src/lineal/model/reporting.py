@@ -7,16 +7,22 @@ from dataclasses import replace
 from typing import Any
 
 from lineal.core.model import Model
+from lineal.data.locating import locate
+from lineal.data.scanning import files_of
 from lineal.errors import DataError, LinealError
 from lineal.inference.covariance import classical
+from lineal.inference.means.simple_effects import SimpleEffects, simple_effects
 from lineal.inference.plotting.coefficients import intervals
 from lineal.inference.plotting.diagnostics import Diagnostics, diagnostics
 from lineal.inference.plotting.effects import effects
 from lineal.inference.plotting.inputs import described, inputs_of
+from lineal.inference.plotting.survey import POSITION
 from lineal.learn.explain import topics_for
+from lineal.learn.findings import Checkup
 from lineal.model.comparing import Comparing
 from lineal.model.learning import Learning
 from lineal.present.report.page import Contents
+from lineal.present.report.rows import RowNames
 
 _PANELS = 6
 _INPUTS = 8  # columns shown for the row that is pointed at
@@ -29,7 +35,8 @@ def report_contents(model: Model) -> Contents:
         "effects": lambda: effects(model, None, 0.95, _PANELS),
         "intervals": lambda: intervals(classical(model), 0.95, None, False),
         "anova": Comparing(model).anova,
-        "findings": lambda: Learning(model).check().to_html(heading=False),
+        "findings": Learning(model).check,
+        "simple_effects": lambda: _simple_effects(model),
     }
     parts, reasons = {}, {}
     for name, make in makers.items():
@@ -39,6 +46,9 @@ def report_contents(model: Model) -> Contents:
             raise
         except LinealError as error:
             reasons[name] = str(error)
+    checkup = parts.get("findings")
+    parts["row_names"] = _row_names(model, parts.get("diagnostics"), checkup)
+    parts["findings"] = None if checkup is None else checkup.to_html(heading=False)
     abridged = model.n * model.design.width > _MOST_EXPLAINED
     explanations = _explanations(replace(model, rows=None) if abridged else model)
     return Contents(model, **parts, explanations=explanations, abridged=abridged, reasons=reasons)
@@ -47,6 +57,23 @@ def report_contents(model: Model) -> Contents:
 def _diagnostics(model: Model) -> Diagnostics:
     inputs = inputs_of(model, [0, *model.design.terms.predictors])[:_INPUTS]
     return diagnostics(model, range(1, 7), 3, described(model, inputs))
+
+
+def _simple_effects(model: Model) -> list[SimpleEffects]:
+    terms = model.design.terms
+    if all(len(term) < 2 for term in terms.terms):
+        return []
+    return simple_effects(model, described(model, inputs_of(model, terms.predictors)))
+
+
+def _row_names(model: Model, found: Diagnostics | None, checkup: Checkup | None) -> RowNames:
+    if found is None or files_of(model.source) is None:
+        return RowNames({}, True)
+    source, positions = model.source, found.rows[POSITION].tolist()
+    labelled = source.index is not None or bool(source.label_columns)
+    if checkup is not None and not labelled:  # a finding may name a row that is not drawn
+        positions += [row for finding in checkup.findings for row in finding.rows]
+    return RowNames(locate(source, positions), labelled)
 
 
 def _explanations(model: Model) -> list[tuple[str, str]]:

@@ -51,6 +51,8 @@ class Diagnostics:
     cells: tuple[str, list[str]] | None  # what plot 5 has for x, if all leverages are equal
     lone_count: int  # rows of leverage 1, which have no standardized residual
     lone_labels: list[Any]
+    unit: str = "row"  # what the labels count
+    numbering: str = "Observation number"  # what plot 4 has for x
 
     @property
     def largest_residual(self) -> float:

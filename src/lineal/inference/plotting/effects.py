@@ -151,7 +151,9 @@ class _Points:
             table[f"y {i}"] = y * self.decades if self.decades else y
         return table
 
-    def _adjusted(self, block: FitBlock, pair: _Pair, share: _Share | None, colour: Array | int) -> Array:
+    def _adjusted(
+        self, block: FitBlock, pair: _Pair, share: _Share | None, colour: Array | int
+    ) -> Array:
         given = {each: each.of_rows(block.frame) for each in pair if each}
         if pair.colour and pair.stops:
             given[pair.colour] = np.take(pair.stops, np.asarray(colour, dtype=int))

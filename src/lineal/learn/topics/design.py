@@ -13,7 +13,6 @@ from lineal.design.matrix import MatrixBlock
 from lineal.errors import joined
 from lineal.learn.blocks import Items, Table, code
 from lineal.learn.explanation import Step
-from lineal.learn.maths import number
 from lineal.learn.topics.meanings import meaning
 from lineal.learn.worksheet import LISTED, Worksheet
 
@@ -135,8 +134,8 @@ def _one_row(sheet: Worksheet) -> Step:
     shares = x[used] * sheet.coef[used]
     total = shares.sum() + offset
     table = sheet.listing(used, {"$x$": x[used], "$b$": sheet.coef[used], "$x × b$": shares})
-    table.rows += [["offset", "", "", number(offset)]] * bool(sheet.model.recipe.offsets)
-    table.rows.append(["fitted value", "", "", number(total)])
+    table.rows += [["offset", "", "", offset]] * bool(sheet.model.recipe.offsets)
+    table.rows.append(["fitted value", "", "", total])
     return Step(
         "One row, put together",
         total,

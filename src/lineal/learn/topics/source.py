@@ -74,7 +74,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         ),
         "The model has just been fitted again, with Python reporting each line that ran. These "
         "are the calls that led to BLAS or LAPACK, the compiled libraries that do the arithmetic "
-        f"here, as they do in R. The files are in {code(PACKAGE)}."
+        "here, as they do in R. The files are in lineal's own folder, `lineal.__path__[0]`."
         + " What ran on Dask's workers is out of sight."
         * ("dask" in type(sheet.model.source).__module__),
         Listing(_tree(chain)),

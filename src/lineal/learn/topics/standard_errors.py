@@ -116,7 +116,7 @@ def _tests(sheet: Worksheet, j: int, errors: Array, table: Array) -> Iterator[St
         Equation("t", "⟨b⟩/⟨SE(b)⟩", f"⟨{number(sheet.coef[j])}⟩/⟨{number(errors[j])}⟩", t[j]),
     ).compared("`summary()`", table[2, j])
     columns = {"$b$": sheet.coef, "$SE$": errors, "$t$": t}
-    chances = ["< 1e-300" if value < 1e-300 else number(value, 3) for value in p[known[:100]]]
+    chances = ["< 0.0001" if value < 1e-4 else f"{value:.4f}" for value in p[known[:100]]]
     yield Step(
         "The p-value",
         p[j],

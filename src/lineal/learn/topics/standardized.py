@@ -29,8 +29,9 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
     means = sheet.totals(mixes) / sheet.total_weight
     covariances = sheet.deviations(mixes) / sheet.divisor
     sds = np.sqrt(covariances.diagonal())
+    means[np.abs(means) < 1e-13 * sds] = 0  # rounding, as in the columns of `poly`
     table = sheet.listing(columns, {"mean": means, "sd": sds})
-    table.rows.insert(1, [sheet.response, number(means[-1]), number(sds[-1])])
+    table.rows.insert(1, [sheet.response, means[-1], sds[-1]])
     yield Step(
         "Standard units",
         sheet.series(sds[:-1], columns),

@@ -29,7 +29,9 @@ def draw_cloud(ax: Axes, cloud: Cloud, palette: Sequence[Any] | None = None) -> 
     colour = palette[0] if cloud.groups is None else np.array(palette)[cloud.groups[cloud.dots]]
     opacity: Any = 0.75 - 0.45 * crowding
     if cloud.density is not None and len(dots):  # a lone dot stands out; the rest fade
-        opacity = np.maximum(0.85 / np.sqrt(cloud.density.around(*ax.transScale.transform(dots).T)), 0.14)
+        opacity = np.maximum(
+            0.85 / np.sqrt(cloud.density.around(*ax.transScale.transform(dots).T)), 0.14
+        )
     ax.scatter(
         dots[:, 0],
         dots[:, 1],

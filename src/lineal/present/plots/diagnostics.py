@@ -18,8 +18,8 @@ from lineal.present.plots.style import (
     colours,
     guide,
     head,
-    mark_numbers,
     mark_levels,
+    mark_numbers,
     name_axes,
     note_at,
     number,
@@ -72,7 +72,7 @@ def scale_location(ax: Axes, found: Diagnostics) -> None:
 
 
 def cooks_distances(ax: Axes, found: Diagnostics) -> None:
-    name_axes(ax, "Observation number", "Cook's distance")
+    name_axes(ax, found.numbering, "Cook's distance")
     if not _begin(ax, found, 4, "Cook's Distance", "How far the fit moves if a row is left out"):
         return
     cloud = found.clouds[4]
@@ -174,7 +174,7 @@ def _leverage_note(found: Diagnostics, consequence: str) -> str:
     if not found.lone_count:
         return ""
     names, one = ", ".join(shown(name, 14) for name in found.lone_labels), found.lone_count == 1
-    rows = f"Row {names}" if one else f"Rows {names}"
+    rows = f"{found.unit.title()}{'s' * (not one)} {names}"
     if found.lone_count > len(found.lone_labels) or len(names) > 16:
         rows = f"{found.lone_count:,} rows"
     return f"{rows} {'has' if one else 'have'} leverage 1: {consequence}"

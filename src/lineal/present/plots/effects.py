@@ -93,7 +93,7 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
     notes = [density_note(effect.cloud)]
     if hidden := model.n - effect.cloud.count:
         notes.append(f"{counted(hidden, 'row')} not shown: the fit is not determined there")
-    if effect.colour and effect.stops:
+    if effect.colour and len(effect.stops) > 2:
         notes.insert(0, f"Each row is moved to the nearest {shown(effect.colour.name, 16)} drawn")
     if focus and (effect.held or effect.stops):
         head(
@@ -112,7 +112,7 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
 
 def _draw_curve(ax: Axes, trace: Trace, colour: Any, one_of_several: bool, crowded: bool) -> None:
     fill = {"color": colour, "linewidth": 0}
-    over = fill | {"zorder": _OVER_POINTS}
+    over: dict[str, Any] = fill | {"zorder": _OVER_POINTS}
     if trace.prediction is not None:
         if not (one_of_several or crowded):
             ax.fill_between(trace.x, *trace.prediction, alpha=_PREDICTION, gid="prediction", **fill)

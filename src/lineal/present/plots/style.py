@@ -143,7 +143,9 @@ class _RoomyTicks(MaxNLocator):
             self.set_params(nbins=count)
             ticks = super().tick_values(vmin, vmax)
             longest = max(map(len, self.ax.xaxis.get_major_formatter().format_ticks(list(ticks))))
-            if (ticks[1] - ticks[0]) * characters(self.ax) >= (1.2 * longest + 1) * abs(vmax - vmin):
+            if (ticks[1] - ticks[0]) * characters(self.ax) >= (1.2 * longest + 1) * abs(
+                vmax - vmin
+            ):
                 break
         return ticks
 

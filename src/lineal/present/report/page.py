@@ -12,24 +12,24 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
 from lineal.core.model import Model
-from lineal.errors import printable
-from lineal.inference.covariance import classical
-from lineal.inference.estimates import coefficient_table, confidence_limits, goodness
+from lineal.inference.estimates import goodness
+from lineal.inference.means.simple_effects import SimpleEffects
 from lineal.inference.plotting.coefficients import Intervals
 from lineal.inference.plotting.diagnostics import Diagnostics
 from lineal.inference.plotting.effects import Effects
-from lineal.present.numbers import format_p_value
+from lineal.inference.plotting.survey import POSITION
+from lineal.present import html_tables
 from lineal.present.plots.coefficients import plot_coefficients, size_for
 from lineal.present.plots.diagnostics import PLOTS
 from lineal.present.plots.effects import plot_effect, value_texts
 from lineal.present.plots.style import number, shown
+from lineal.present.report import tables
 from lineal.present.report.figures import Picture, picture
+from lineal.present.report.rows import RowNames
 
-_MOST_TABLE_ROWS = 200
 _MOST_LINKED_ROWS = 2000  # in the plots of the fit; the diagnostics are always linked
 _MEASURES = {
     "fitted": "fitted",
@@ -45,6 +45,8 @@ class Contents:
     """A part that the fit cannot give is None, and `reasons` says why, under the same name."""
 
     model: Model
+    row_names: RowNames
+    simple_effects: Sequence[SimpleEffects] = ()
     effects: Effects | None = None
     intervals: Intervals | None = None
     diagnostics: Diagnostics | None = None
@@ -58,23 +60,27 @@ class Contents:
 
 def render(contents: Contents) -> str:
     model, script = contents.model, _asset("report.js")
-    fit, diagnostics = _fit_pictures(contents), _diagnostic_pictures(contents.diagnostics)
-    table = np.vstack(
-        [coefficient_table(classical(model)), confidence_limits(classical(model), 0.95)]
-    )
-    coefficients = zip(model.design.names, table.T[:_MOST_TABLE_ROWS].tolist(), strict=False)
+    names, found, findings = contents.row_names, contents.diagnostics, contents.findings
+    if found is not None:
+        if findings is not None:
+            labels = found.clouds[1].labels.tolist()
+            findings = names.linked(findings, labels, found.rows[POSITION].tolist())
+        found = names.renumbered(found)
+    coefficients = tables.coefficients(model)
     return _template().render(
         contents=contents,
         model=model,
         design=model.design,
         goodness=goodness(model),
-        coefficients=list(coefficients),
+        coefficients=coefficients.T.tolist(),
+        coefficients_html=tables.coefficients_html(model, coefficients),
+        findings=findings,
+        tables=tables,
         coefficient_picture=_coefficient_picture(contents.intervals),
-        fit_pictures=fit,
-        diagnostic_pictures=diagnostics,
-        anova=None if contents.anova is None else _last_kept(contents.anova),
-        rows=_rows(contents.diagnostics),
-        style=_asset("report.css"),
+        fit_pictures=_fit_pictures(contents),
+        diagnostic_pictures=_diagnostic_pictures(found),
+        rows=_rows(found, names),
+        style=html_tables.STYLE + _asset("report.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -109,23 +115,20 @@ def _coefficient_picture(intervals: Intervals | None) -> Picture | None:
     return picture(partial(plot_coefficients, intervals, "Estimates"), size=size)
 
 
-def _last_kept(anova: pd.DataFrame) -> dict[str, Any]:
-    """The first rows of the table, and its row for the residuals."""
-    rows = list(zip(anova.index, anova.to_numpy(dtype=float).tolist(), strict=True))
-    hidden = max(0, len(rows) - _MOST_TABLE_ROWS)
-    return {"rows": rows[: len(rows) - hidden - 1] + rows[-1:], "hidden": hidden}
-
-
-def _rows(found: Diagnostics | None) -> dict[str, Any]:
+def _rows(found: Diagnostics | None, names: RowNames) -> dict[str, Any]:
     """What is shown of the row that is pointed at, as a list of texts for each heading."""
     if found is None:
-        return {"labels": [], "headings": [], "columns": []}
+        return {"headings": [], "columns": []}
     data = [value_texts(each, values.tolist(), 6) for each, values in found.inputs]
     measures = [[_number(value) for value in found.rows[key].tolist()] for key in _MEASURES]
+    labels = [shown(label) for label in found.clouds[1].labels.tolist()]
+    own = {} if names.by_location else {"row": labels}
+    if names.locations:
+        own["in the file"] = list(map(names.place, found.rows[POSITION].tolist()))
+    headings = [shown(each.name, 24) for each, _ in found.inputs]
     return {
-        "labels": [shown(label) for label in found.clouds[1].labels.tolist()],
-        "headings": [shown(each.name, 24) for each, _ in found.inputs] + list(_MEASURES.values()),
-        "columns": data + measures,
+        "headings": [*own, *headings, *_MEASURES.values()],
+        "columns": [*own.values(), *data, *measures],
     }
 
 
@@ -144,10 +147,9 @@ def _template() -> jinja2.Template:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {
-        "name": printable,
         "short": shown,
         "number": _number,
         "count": "{:,.0f}".format,
-        "p": lambda value: format_p_value(value, 3) if value == value else "–",
+        "p": tables.p_value,
     }
     return environment.from_string(_asset("report.html"))

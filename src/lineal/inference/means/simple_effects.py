@@ -1,0 +1,62 @@
+"""Where predictors interact: the effect of each, within each group that the others make."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.core.model import Model
+from lineal.inference.covariance import classical
+from lineal.inference.means.comparisons import pairs
+from lineal.inference.means.marginal_means import marginal_means
+from lineal.inference.plotting.inputs import Input
+
+MOST_EFFECTS = 40
+
+
+class SimpleEffects(NamedTuple):
+    focus: str
+    change: str  # what is done to `focus`, in words
+    names: list[str]  # empty if there would be too many
+    table: Array  # rows of estimate, se, t, p and 95% limits; NaN where not determined
+
+
+def simple_effects(model: Model, inputs: Sequence[Input]) -> list[SimpleEffects]:
+    """Differences of marginal means. A number's groups are a few of its values."""
+    usable = [each for each in inputs if each.part is None and (each.is_number or each.discrete)]
+    partners = {
+        each: [other for other in usable if each.interacts(other, model)] for each in usable
+    }
+    return [_within(model, focus, others) for focus, others in partners.items() if others]
+
+
+def _within(model: Model, focus: Input, others: Sequence[Input]) -> SimpleEffects:
+    at = {each.name: each.few_values() for each in (focus, *others) if each.is_number}
+    groups = math.prod(len(each.levels or at[each.name]) for each in others)
+    if groups * max(1, len(focus.levels) - 1) > MOST_EFFECTS:
+        return SimpleEffects(focus.name, "", [], np.empty((6, 0)))
+    step, change = 1.0, ""
+    if focus.is_number:
+        low, high = at[focus.name] = at[focus.name][0], at[focus.name][-1]
+        change = f"going from {low:.10g} to {high:.10g}"
+        if focus.is_plain(model):
+            step, change = high - low, "for each unit"
+    means = marginal_means(classical(model), [focus.name], [each.name for each in others], at)
+    found = pairs(means, "none", 0.95)
+    # Pairs come group by group, and those with the group's first level come first.
+    keep = ~np.isin(found.first, found.second)
+    estimate, error, _, t, p, low, high = found.table[:, keep]
+    table = np.array([-estimate / step, error / step, -t, p, -high / step, -low / step])
+    names = []
+    for first, second in zip(found.first[keep], found.second[keep], strict=True):
+        own, *rest = zip(means.axes, means.levels, strict=True)
+        name = ", ".join(f"{axis.name} = {axis.labels[levels[second]]}" for axis, levels in rest)
+        before, after = (own[0].labels[level] for level in own[1][[first, second]])
+        names.append(f"{name}: {after} − {before}" if len(focus.levels) > 2 else name)
+        if len(focus.levels) == 2:
+            change = f"{after} − {before}"
+    return SimpleEffects(focus.name, change, names, table)
