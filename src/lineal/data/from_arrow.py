@@ -43,13 +43,12 @@ class Categories(pa.ExtensionType):  # type: ignore[misc]
         """A chunked array of this type as a plain one."""
         return pa.chunked_array([chunk.storage for chunk in column.chunks], self.storage_type)
 
-    def as_dictionary(self, column: Any, among: Any = None) -> Any:
-        """The same with a level for each of its values, or for each `among` those of others."""
-        values = self.values_of(column)
-        levels = (values if among is None else among).unique().drop_null().sort()
-        codes = pc.index_in(values, levels).combine_chunks()
-        array = pa.DictionaryArray.from_arrays(codes, levels, ordered=self.ordered)
-        return pa.chunked_array([array])
+
+def as_dictionary(values: Any, ordered: bool, among: Any = None) -> Any:
+    """A chunked array with a level for each of its values, or each `among` others, ascending."""
+    levels = (values if among is None else among).unique().drop_null().sort()
+    codes = pc.index_in(values, levels).combine_chunks()
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, levels, ordered=ordered)])
 
 
 def is_text(kind: Any) -> bool:
@@ -77,7 +76,8 @@ def from_arrow(array: Any, name: str) -> Column:
         runs = np.searchsorted(array.run_ends.to_numpy(), ends, "right")
         return take(from_arrow(array.values, name), runs)
     if isinstance(kind, Categories):
-        factor = _factor(kind.as_dictionary(pa.chunked_array([array])).chunk(0), declared=True)
+        coded = as_dictionary(pa.chunked_array([array.storage]), kind.ordered)
+        factor = _factor(coded.chunk(0), declared=True)
         # Levels that are not "declared" are sorted again once all the pieces have been seen.
         numbers = pa.types.is_integer(kind.storage_type) or pa.types.is_floating(kind.storage_type)
         return replace(factor, kind="integer" if numbers else "collated")

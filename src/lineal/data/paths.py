@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from lineal.data.from_arrow import Categories, is_text
+from lineal.data.from_arrow import as_dictionary, is_text
 from lineal.data.stated import pandas_notes
 from lineal.errors import DataError, LinealError, listed, printable
 
@@ -117,13 +117,9 @@ def _with_keys(paths: Sequence[str], root: str) -> list[Found]:
             )
     columns = {key: _typed([keys[key] for keys in spelled]) for key in spelled[0]}
     for key, about in _said_by_pandas(paths[0]).items() if columns else ():
-        if (
-            key in columns
-            and about["pandas_type"] == "categorical"
-            and not is_text(columns[key].type)
-        ):
-            kind = Categories(columns[key].type, bool(about["metadata"]["ordered"]))
-            columns[key] = kind.as_dictionary(kind.wrap_array(pa.chunked_array([columns[key]])))
+        ordered = (about["metadata"] or {}).get("ordered")
+        if key in columns and ordered is not None and not is_text(columns[key].type):
+            columns[key] = as_dictionary(pa.chunked_array([columns[key]]), ordered)
     return [
         Found(path, {key: values[j] for key, values in columns.items()})
         for j, path in enumerate(paths)

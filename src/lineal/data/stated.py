@@ -1,8 +1,9 @@
-"""What pandas and polars say of a column beside its Arrow type, and the user with `na`."""
+"""What is said of a column beside its Arrow type: by pandas, polars, value labels and `na`."""
 
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,10 +12,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from lineal.data.from_arrow import Categories, is_text
+from lineal.data.columns import label_text
+from lineal.data.from_arrow import Categories, as_dictionary, is_text
 
-#: Arrow cannot open a file with a column from `pandas.cut` unless its type goes by another name.
-HIDDEN_INTERVAL = b"hidden.interval"
+_HIDDEN_INTERVAL = b"hidden.interval"
+
+
+def hiding_intervals(contents: bytes) -> bytes:
+    """Arrow cannot open a file with a column from `pandas.cut` unless its type has another name."""
+    return contents.replace(b"pandas.interval\0", _HIDDEN_INTERVAL + b"\0")
 
 
 def pandas_notes(schema: Any) -> dict[str, dict[str, Any]]:
@@ -31,7 +37,7 @@ def as_stated(column: Any, field: Any, about: dict[str, Any] | None = None) -> A
     kind, notes = column.type, field.metadata or {}
     if pa.types.is_run_end_encoded(kind):
         return pc.run_end_decode(column)
-    if notes.get(b"ARROW:extension:name") == HIDDEN_INTERVAL:
+    if notes.get(b"ARROW:extension:name") == _HIDDEN_INTERVAL:
         return _intervals(column, json.loads(notes[b"ARROW:extension:metadata"])["closed"])
     if pa.types.is_dictionary(kind):
         is_enum = any(key.startswith(b"_PL_ENUM") for key in notes)
@@ -60,6 +66,25 @@ def table_as_stated(table: Any, notes: dict[str, dict[str, Any]] | None = None) 
                 column = _enum(column, b"").cast(pa.large_string())
             table = table.set_column(j, field.name, column)
     return table
+
+
+def with_levels(table: Any) -> Any:
+    """A whole table, with each column of `Categories` as a dictionary."""
+    for j, (name, kind) in enumerate(zip(table.column_names, table.schema.types, strict=True)):
+        if isinstance(kind, Categories):
+            table = table.set_column(j, name, as_dictionary(kind.values_of(table[j]), kind.ordered))
+    return table
+
+
+def with_labels(column: Any, labels: dict[Any, str]) -> tuple[Any, dict[Any, str]]:
+    """A factor in the order of its codes, if all have labels; else as it is, with those it has."""
+    coded = as_dictionary(column, False).chunk(0)
+    named = {code: labels[code] for code in coded.dictionary.to_pylist() if code in labels}
+    if not named or len(named) < len(coded.dictionary):
+        return column, named
+    uses = Counter(named.values())
+    levels = [s if uses[s] == 1 else f"{s} ({label_text(code)})" for code, s in named.items()]
+    return pa.DictionaryArray.from_arrays(coded.indices, levels), {}
 
 
 def _enum(column: Any, packed: bytes) -> Any:

@@ -13,12 +13,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lineal.data import stated
 from lineal.data.files.base import ROW_NAMES, SAMPLE_ROWS, TEXT, TypedFile
 from lineal.data.files.options import ReadOptions
 from lineal.data.files.storage import Storage
-from lineal.data.from_arrow import Categories, is_text
+from lineal.data.from_arrow import as_dictionary, is_text
 from lineal.data.settings import thread_count
-from lineal.data.stated import HIDDEN_INTERVAL, as_stated, is_unordered_text, pandas_notes, without
 from lineal.data.threads import ordered_map
 
 #: Small row groups are joined until they have this many rows.
@@ -33,20 +33,10 @@ pa.array(pd.PeriodIndex([], freq="D").array)
 
 class _ColumnarFile(TypedFile):
     def _take_schema(self, schema: Any) -> None:
-        self._schema, self._from_pandas = schema, pandas_notes(schema)
+        self._schema, self._from_pandas = schema, stated.pandas_notes(schema)
         # pandas and Dask store an index that has no name under these.
         unnamed = ("__index_level_0__", "__null_dask_index__")
         self._name_columns([ROW_NAMES if name in unnamed else name for name in schema.names])
-
-    def read_leniently(self, names: Sequence[str] | None = None) -> Any:
-        table = self.read(names)
-        for j, column in enumerate(table.columns):
-            if isinstance(column.type, Categories):
-                table = table.set_column(j, table.field(j).name, column.type.as_dictionary(column))
-        return table
-
-    def _with_levels(self, column: Any, name: str) -> Any:
-        return column
 
     def _finished(self, places: list[int], columns: list[Any], n_rows: int) -> Any:
         arrays, notes = [], []
@@ -54,9 +44,8 @@ class _ColumnarFile(TypedFile):
             field = self._schema.field(place)
             about = self._from_pandas.get(field.name)
             na = None if self._name_at[place] == ROW_NAMES else self.options.na
-            column = self._with_levels(as_stated(column, field, about), field.name)
-            arrays.append(without(column, na or ()))
-            is_plain = (is_text(field.type) and not about) or is_unordered_text(field)
+            arrays.append(stated.without(stated.as_stated(column, field, about), na or ()))
+            is_plain = (is_text(field.type) and not about) or stated.is_unordered_text(field)
             notes.append({TEXT: b""} if is_plain else {})
         return self._table(places, arrays, notes, n_rows)
 
@@ -152,15 +141,19 @@ class ParquetFile(_ColumnarFile):
             return piece.loaded.select(list(dict.fromkeys(names)))
         return super().read_piece(piece, names)
 
-    def _with_levels(self, column: Any, name: str) -> Any:
+    def read_leniently(self, names: Sequence[str] | None = None) -> Any:
+        return stated.with_levels(self.read(names))
+
+    def _ordered(self, column: Any, name: str) -> Any:
         """Each piece of an ordered categorical needs all its levels, which takes a pass."""
-        if not (isinstance(column.type, Categories) and column.type.ordered):
+        ordered = (self._from_pandas.get(name, {}).get("metadata") or {}).get("ordered")
+        if not ordered or pa.types.is_dictionary(column.type) or pa.types.is_null(column.type):
             return column
         if name not in self._distinct:
             with self.storage.explaining("Parquet"), self.storage.open_for_arrow() as file:
                 found = [b[0].unique() for b in pq.ParquetFile(file).iter_batches(columns=[name])]
-            self._distinct[name] = pa.chunked_array(found, column.type.storage_type)
-        return column.type.as_dictionary(column, self._distinct[name])
+            self._distinct[name] = pa.chunked_array(found, column.type)
+        return as_dictionary(column, True, self._distinct[name])
 
     def _read(self, piece: _Groups, places: list[int]) -> Any:
         fields = [self._schema.field(place) for place in places]
@@ -200,11 +193,9 @@ class ParquetFile(_ColumnarFile):
                     while sum(map(len, read)) < piece.n_rows:
                         read.append(next(reading))
         table = pa.Table.from_batches(read)
-        columns = [table.column(field.name) for field in fields]
-        columns = [
-            c.cast(pa.string()).dictionary_encode() if is_text(c.type) else c for c in columns
-        ]
-        return self._finished(places, columns, piece.n_rows)
+        columns = [self._ordered(table.column(field.name), field.name) for field in fields]
+        coded = [c.cast(pa.string()).dictionary_encode() if is_text(c.type) else c for c in columns]
+        return self._finished(places, coded, piece.n_rows)
 
 
 class _Batch(NamedTuple):
@@ -234,7 +225,7 @@ class ArrowFile(_ColumnarFile):
                 reader = start(self._renamed or file, options=options)
             except TypeError:
                 file.seek(0)
-                self._renamed = file.read().replace(b"pandas.interval\0", HIDDEN_INTERVAL + b"\0")
+                self._renamed = stated.hiding_intervals(file.read())
                 reader = start(self._renamed, options=options)
             yield reader
 

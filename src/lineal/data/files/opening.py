@@ -94,5 +94,5 @@ def _format_of(storage: Storage) -> str:
 
 
 def _signed(start: bytes) -> str | None:
-    known = ((name, format.signature) for name, format in _FORMATS.items())
-    return next((name for name, sign in known if sign and re.match(sign, start, re.DOTALL)), None)
+    signed = (n for n, f in _FORMATS.items() if f.signature and re.match(f.signature, start, re.S))
+    return next(signed, None)

@@ -6,21 +6,19 @@ import io
 import json
 import warnings
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from lineal.data.columns import label_text
 from lineal.data.files.base import CAUTION, ROW_NAMES, Notes, TypedFile
 from lineal.data.files.options import ReadOptions, option
 from lineal.data.files.storage import Storage
 from lineal.data.from_arrow import is_text
-from lineal.data.stated import without
+from lineal.data.stated import with_labels, without
 from lineal.errors import DataError, joined, quoted, require
 
 _PIECE_ROWS = 65_536
@@ -60,7 +58,6 @@ class StatisticalFile(TypedFile):
         return self._table(places, arrays, [self._columns[j][1] for j in places], len(piece))
 
     def _column(self, place: int) -> tuple[Any, Notes]:
-        """With a label for every value it is a factor, in the order of its codes."""
         name, (_, values, labels, caution) = self._name_at[place], self._variables[place]
         if values is None:
             raise DataError(f"{quoted(name)} does not hold single values.", name)
@@ -70,24 +67,15 @@ class StatisticalFile(TypedFile):
         na = list(self.options.na or ()) if name != ROW_NAMES else []
         na += [label_text(code) for code, label in (labels or {}).items() if label in na]
         column = without(column, na)
-        if not labels:
-            return column, {CAUTION: caution.encode()} if caution else {}
-        codes = column.unique().drop_null().sort()
-        named = {code: labels[code] for code in codes.to_pylist() if code in labels}
-        if named and len(named) == len(codes):
-            uses = Counter(named.values())
-            levels = [s if uses[s] == 1 else f"{s} ({label_text(c)})" for c, s in named.items()]
-            indices = pc.index_in(column, codes).combine_chunks()
-            return pa.DictionaryArray.from_arrays(indices, levels), {}
-        if not named or is_text(column.type):
-            return column, {}
-        shown = [f"{label_text(code)} is {quoted(label)}" for code, label in named.items()]
-        caution = (
-            f"{quoted(name)} is read as numbers, as only some of its values have labels: "
-            f"{joined(shown, 12)}. If a code means missing, name it, as in "
-            f"{option('na', label_text(max(named, key=lambda code: (code < 0, abs(code)))))}."
-        )
-        return column, {CAUTION: caution.encode()}
+        column, some = with_labels(column, labels) if labels else (column, {})
+        if some and not is_text(column.type):
+            shown = [f"{label_text(code)} is {quoted(label)}" for code, label in some.items()]
+            caution = (
+                f"{quoted(name)} is read as numbers, as only some of its values have labels: "
+                f"{joined(shown, 12)}. If a code means missing, name it, as in "
+                f"{option('na', label_text(min(some) if min(some) < 0 else max(some)))}."
+            )
+        return column, {CAUTION: caution.encode()} if caution else {}
 
 
 def _variables(frame: pd.DataFrame, labels: list[Any]) -> tuple[int, list[_Variable]]:
@@ -143,7 +131,7 @@ class RdsFile(StatisticalFile):
             encoding = self.options.encoding or "utf-8"
             return rdata.conversion.convert(part, {}, default_encoding=encoding)
 
-        with warnings.catch_warnings(action="ignore"):  # of classes, which `_from_r` deals with
+        with warnings.catch_warnings(action="ignore"):  # of classes, which `_r_variable` heeds
             frame = rdata.parser.parse_data(contents, extension=".rds").object
             about = {name: plain(part) for name, part in _attributes(frame, plain).items()}
             if "data.frame" not in about.get("class", ()):

@@ -27,8 +27,6 @@ class Storage:
     """Bytes that can be read from the start any number of times, by any thread."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise LinealError(f"A path is needed, not a {type(path).__name__}.")
         given = os.fsdecode(path)
         if _URL.match(given):
             raise LinealError(

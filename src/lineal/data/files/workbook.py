@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import time, timedelta
+from functools import partial
 from typing import IO, Any
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
-from python_calamine import (
-    CalamineError,
-    CalamineWorkbook,
-    PasswordError,
-    SheetTypeEnum,
-    SheetVisibleEnum,
-)
+import python_calamine as calamine
 
 from lineal.data.files.kinds import Cells
 from lineal.data.files.layout import find_layout, is_filled, is_value
@@ -29,13 +24,11 @@ class WorkbookFile(UntypedFile):
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
         with storage.explaining("a workbook"), storage.open() as file:
-            self._is_open_document = is_zipfile(file) and "content.xml" in ZipFile(file).namelist()
+            self._is_ods = is_zipfile(file) and "content.xml" in ZipFile(file).namelist()
             file.seek(0)
             book = self._open(file)
             sheet, rows = self._choose(book)
-            merged = (
-                _spans(file, sheet.name) if self._is_open_document else sheet.merged_cell_ranges
-            )
+            merged = _spans(file, sheet.name) if self._is_ods else sheet.merged_cell_ranges
         if len(book.sheet_names) > 1:
             self.title = f"sheet {quoted(sheet.name)} of {self.title}"
         rows = [row for row in rows if row.line > (options.skip or 0)]
@@ -50,31 +43,29 @@ class WorkbookFile(UntypedFile):
     def _open(self, file: IO[bytes]) -> Any:
         try:
             try:
-                return CalamineWorkbook.from_filelike(file)
-            except CalamineError:
+                return calamine.CalamineWorkbook.from_filelike(file)
+            except calamine.CalamineError:
                 if self.path is None:
                     raise
-                return CalamineWorkbook.from_path(self.path)  # whose errors tell the cause
-        except PasswordError:
+                return calamine.CalamineWorkbook.from_path(self.path)  # which names the cause
+        except calamine.PasswordError:
             message = f"{self.title} is locked with a password. Save a copy without one."
             raise DataError(message) from None
 
     def _choose(self, book: Any) -> tuple[Any, list[Row]]:
         """The sheet that was asked for, or else the first visible one that holds a table."""
         wanted, names = self.options.sheet, book.sheet_names
+        load = partial(book.get_sheet_by_name, load_merged_cells=not self._is_ods)
         if wanted is not None:
             numbered = {str(i + 1): name for i, name in enumerate(names)}
             name = str(wanted) if wanted in names else numbered.get(str(wanted))
             if name is None:
                 hint = suggestion(wanted, names) + " Sheets are numbered from 1." * (wanted == 0)
                 raise DataError(f"{self.title} has no sheet {quoted(wanted)}. {hint}")
-            sheet = self._load(book, name)
+            sheet = load(name)
             return sheet, _rows_of(sheet)
-        sheets = [
-            self._load(book, about.name)
-            for about in book.sheets_metadata
-            if about.visible == SheetVisibleEnum.Visible and about.typ == SheetTypeEnum.WorkSheet
-        ]
+        plain = (calamine.SheetVisibleEnum.Visible, calamine.SheetTypeEnum.WorkSheet)
+        sheets = [load(s.name) for s in book.sheets_metadata if (s.visible, s.typ) == plain]
         tables = [sheet for sheet in sheets if len(sheets) == 1 or _holds_table(sheet)]
         sheet = (tables or sheets)[0]
         if len(tables) > 1:
@@ -83,9 +74,6 @@ class WorkbookFile(UntypedFile):
                 f"The first is read; choose with {option('sheet', tables[1].name)}."
             )
         return sheet, _rows_of(sheet)
-
-    def _load(self, book: Any, name: str) -> Any:
-        return book.get_sheet_by_name(name, load_merged_cells=not self._is_open_document)
 
     def _fill_merged(self, merged: list[Any]) -> None:
         """A label that is merged down over several rows belongs to each of them."""
@@ -117,10 +105,8 @@ class WorkbookFile(UntypedFile):
 
 def _spans(file: IO[bytes], sheet: str) -> list[Any]:
     """The corners of an OpenDocument sheet's cells that are merged down, which calamine omits."""
-    content, ns = (
-        ZipFile(file).read("content.xml"),
-        "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}",
-    )
+    content = ZipFile(file).read("content.xml")
+    ns = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
     if b"number-rows-spanned" not in content:
         return []
     tables = ElementTree.fromstring(content).iter(f"{ns}table")
@@ -129,10 +115,9 @@ def _spans(file: IO[bytes], sheet: str) -> list[Any]:
         left = 0
         for cell in row:
             bottom = top + int(cell.get(f"{ns}number-rows-spanned", 1)) - 1
-            across = int(cell.get(f"{ns}number-columns-repeated", 1))
             if bottom > top:
                 spans.append(((top, left), (bottom, left)))
-            left += across
+            left += int(cell.get(f"{ns}number-columns-repeated", 1))
         top += int(row.get(f"{ns}number-rows-repeated", 1))
     return spans
 
