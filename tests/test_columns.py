@@ -98,8 +98,8 @@ def test_long_ids_are_never_merged():
         names = lm("y ~ factor(i)", {"y": y, "i": column[::-1]}).coef().index
         assert list(names[1:]) == [f"factor(i){2**60 + k}" for k in (1, 2)]
     for table in (pl.DataFrame, pa.table):
-        with pytest.raises(DataError, match="Convert the column to text"):
-            lm("y ~ factor(i)", table({"y": y, "i": [*ids, None]}))
+        names = lm("y ~ factor(i)", table({"y": y, "i": [*ids, None]})).coef().index
+        assert list(names[1:]) == [f"factor(i){2**60 + k}" for k in (1, 2)]
     with pytest.raises(LinealError, match="cannot be matched exactly"):
         lm("y ~ 1", {"y": y[:11], "i": ids}, subset=f"i == {2**60}")
 

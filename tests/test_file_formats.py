@@ -282,7 +282,8 @@ def test_intervals_from_pandas():
     binned = FRAME.assign(band=pd.cut(FRAME["x"], [-1, 9, 50, 100]))
     binned.to_feather("t.feather", chunksize=8)
     want = lineal.lm("y ~ band", binned).coef()
-    pd.testing.assert_series_equal(lineal.lm("y ~ band", "t.feather").coef(), want)
+    for data in ("t.feather", pa.table(binned)):
+        pd.testing.assert_series_equal(lineal.lm("y ~ band", data).coef(), want)
 
 
 def test_polars_categories_by_any_route():

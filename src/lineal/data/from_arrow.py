@@ -15,6 +15,7 @@ from lineal.data.columns import (
     Column,
     Factor,
     Time,
+    gappy,
     labelled,
     logical,
     take,
@@ -139,10 +140,17 @@ def _moments(array: Any, seconds: Array, name: str) -> Time:
 def _numbers(array: Any) -> Array:
     """Any copying is Arrow's: its allocator reuses pages, where NumPy's would ask for new ones."""
     if array.null_count:
+        if array.type in (pa.int64(), pa.uint64()) and _passes_doubles(array):
+            return gappy(np.asarray(array.fill_null(0)), np.asarray(array.is_null()))
         array = pc.coalesce(array.cast(pa.float64(), safe=False), _NAN)
     if isinstance(array, pa.ChunkedArray):
         array = _one_chunk(array)
     return np.asarray(array.to_numpy())
+
+
+def _passes_doubles(integers: Any) -> bool:
+    """Whether some are too long for a floating-point number to hold."""
+    return any(abs(end or 0) >= 2**53 for end in pc.min_max(integers).as_py().values())
 
 
 def _one_chunk(array: Any) -> Any:
@@ -175,4 +183,5 @@ def _factor(array: Any, declared: bool) -> Factor:
     values = levels.to_pandas().tolist() if _is_from_pandas(levels.type) else levels.to_pylist()
     if not declared:
         return Factor(codes, tuple(values), "text")
-    return labelled(codes, values, "declared", array.type.ordered)
+    is_cut = getattr(levels.type, "extension_name", "") == "pandas.interval"  # unordered in R
+    return labelled(codes, values, "declared", array.type.ordered and not is_cut)

@@ -76,8 +76,10 @@ def with_levels(table: Any) -> Any:
     return table
 
 
-def with_labels(column: Any, labels: dict[Any, str]) -> tuple[Any, dict[Any, str]]:
+def with_labels(column: Any, labels: dict[Any, str] | None) -> tuple[Any, dict[Any, str]]:
     """A factor in the order of its codes, if all have labels; else as it is, with those it has."""
+    if not labels:
+        return column, {}
     coded = as_dictionary(column, False).chunk(0)
     named = {code: labels[code] for code in coded.dictionary.to_pylist() if code in labels}
     if not named or len(named) < len(coded.dictionary):
@@ -107,8 +109,9 @@ def _intervals(column: Any, closed: Any) -> Any:
         return column
     ends = column.chunk(0).dictionary.to_pylist()
     levels = [str(pd.Interval(pair["left"], pair["right"], closed)) for pair in ends]
-    make, ordered = pa.DictionaryArray.from_arrays, column.type.ordered
-    return pa.chunked_array([make(c.indices, levels, ordered=ordered) for c in column.chunks])
+    return pa.chunked_array(
+        [pa.DictionaryArray.from_arrays(c.indices, levels) for c in column.chunks]
+    )
 
 
 def _among(column: Any, levels: Any) -> Any:

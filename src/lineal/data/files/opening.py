@@ -6,7 +6,6 @@ import os
 import re
 from dataclasses import fields
 from importlib import import_module
-from pathlib import PurePath
 from typing import NamedTuple
 
 from lineal.data.files.base import DataFile
@@ -55,7 +54,6 @@ _OTHERS = {
     rb"\0{12}\xc2\xea\x81\x60": "a SAS data set. Read it with `pandas.read_sas`",
     rb".{257}ustar(\x0000|  \0)": "a tar archive. Unpack it, and pass the file or folder inside",
     rb"SQLite format 3\0|.{8}DUCK.{4}\0": "a database. Pass the result of a query",
-    rb"PARE.*\0": "an encrypted Parquet file. Read it with pyarrow and its key",
     rb"FEA1\0": "in Feather's first version. Read it with `pandas.read_feather`",
     rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)[\s>]": "HTML or XML. Save it as CSV",
 }
@@ -77,7 +75,6 @@ def open_file(path: str | os.PathLike[str], options: ReadOptions | None = None) 
 def _format_of(storage: Storage) -> str:
     """By its first bytes, then by its name. Anything else is delimited text."""
     path = (storage.path.name if storage.path else "").lower()
-    suffix = PurePath(re.sub(r"\.(gz|bz2|xz|zst|lz4|zip)$", "", path)).suffix
     if name := _signed(storage.first_bytes):
         return name
     if storage.first_bytes.startswith(b"PK\3\4") and path.endswith(_FORMATS["xlsx"].suffixes):
@@ -89,7 +86,8 @@ def _format_of(storage: Storage) -> str:
             raise DataError(f"{storage.title} is {what}.")
     if (name := _signed(start)) in ("parquet", "arrow", "xlsx"):
         raise DataError(f"{storage.title} holds a packed {name} file. Unpack it first.")
-    by_name = (n for n, format in _FORMATS.items() if suffix in format.suffixes and n != "xlsx")
+    path = re.sub(r"\.(gz|bz2|xz|zst|lz4|zip)$", "", path)
+    by_name = (n for n, f in _FORMATS.items() if path.endswith(f.suffixes) and n != "xlsx")
     return name or next(by_name, "csv")  # many programs export text as `.xls`
 
 

@@ -7,7 +7,8 @@ import json
 import warnings
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -66,8 +67,7 @@ class StatisticalFile(TypedFile):
         column = pa.table([pa.array(values, from_pandas=True)], [name]).column(0)
         na = list(self.options.na or ()) if name != ROW_NAMES else []
         na += [label_text(code) for code, label in (labels or {}).items() if label in na]
-        column = without(column, na)
-        column, some = with_labels(column, labels) if labels else (column, {})
+        column, some = with_labels(without(column, na), labels)
         if some and not is_text(column.type):
             shown = [f"{label_text(code)} is {quoted(label)}" for code, label in some.items()]
             caution = (
@@ -90,8 +90,7 @@ class StataFile(StatisticalFile):
     program = "Stata"
 
     def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
-        reader: Any = pd.read_stata(io.BytesIO(contents), iterator=True)
-        with reader:
+        with cast(Any, pd.read_stata(io.BytesIO(contents), iterator=True)) as reader:
             frame, labels = reader.read(convert_categoricals=False), reader.value_labels()
         return _variables(frame, [labels.get(s) for s in _label_sets(contents, frame.shape[1])])
 
@@ -120,17 +119,12 @@ class SpssFile(StatisticalFile):
 
 
 class RdsFile(StatisticalFile):
-    """Each column is converted on its own, so that an odd one is in no other's way."""
-
     program = "R"
 
     def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
         rdata = require("rdata", "formats")
-
-        def plain(part: Any) -> Any:
-            encoding = self.options.encoding or "utf-8"
-            return rdata.conversion.convert(part, {}, default_encoding=encoding)
-
+        encoding = self.options.encoding or "utf-8"
+        plain = partial(rdata.conversion.convert, constructor_dict={}, default_encoding=encoding)
         with warnings.catch_warnings(action="ignore"):  # of classes, which `_r_variable` heeds
             frame = rdata.parser.parse_data(contents, extension=".rds").object
             about = {name: plain(part) for name, part in _attributes(frame, plain).items()}
