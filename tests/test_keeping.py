@@ -159,6 +159,18 @@ def test_a_column_from_a_sorted_table_is_matched_by_label_or_refused():
         fit.add1("~ . + new")
 
 
+@pytest.mark.parametrize("n", [60, 21_000])
+def test_a_column_that_joined_later_is_a_snapshot_too(n):
+    d = noise(n)
+    first = lm("y ~ z", d)
+    d["new"] = d.x**2
+    fit = first.update("~ . + new")
+    residuals = fit.residuals()
+    d.loc[3, "new"] = 50.0
+    assert_allclose(fit.residuals(), residuals)
+    assert_same(fit.update(), lm("y ~ z + new", d))
+
+
 def test_a_dot_takes_in_a_new_column_only_where_the_formula_is_kept():
     d = noise()[["y", "x"]]
     fit = lm("y ~ .", d)

@@ -38,12 +38,17 @@ class DaskFrame(ClusterSource):
         return self if self._users._name == self.frame._name else DaskFrame(self._users)
 
     def with_current(self, names: Sequence[str], anchors: Sequence[str]) -> Source:
-        fresh = self.now(names)
-        if fresh is self or not any(name in fresh.names for name in names):
+        if self.now(names) is self:
+            return self
+        edited = {
+            name: self._users[name]
+            for name in names
+            if name in self._users.columns
+            and (name not in self.frame.columns or _differ(self._users[name], self.frame[name]))
+        }
+        if not edited:
             return self
         # Dask can change a frame in place only by whole columns, so the rows are where they were.
-        assert isinstance(fresh, DaskFrame)
-        edited = {name: self._users[fresh._keys[name]] for name in names if name in fresh.names}
         source = DaskFrame(self.frame.assign(**edited))
         source._users = self._users
         return source
@@ -91,6 +96,10 @@ class DaskFrame(ClusterSource):
         divisions = self.frame.divisions if aligned else None
         with dask.config.set({"dataframe.convert-string": False}):
             return dd.from_delayed(tables, meta, divisions, verify_meta=False)
+
+
+def _differ(a: Any, b: Any) -> bool:
+    return bool(a.optimize()._name != b.optimize()._name)
 
 
 def _disk_shuffle(plan: Any) -> Any:

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from lineal.arrays import Array
 from lineal.data.columns import Column, Factor, take
-from lineal.data.edits import same_values
+from lineal.data.edits import private, same_values
 from lineal.data.from_arrow import from_arrow
 from lineal.data.from_python import from_python, index_values
 from lineal.data.settings import SETTINGS
@@ -98,7 +98,7 @@ class MemorySource(Source):
             fresh = from_table(fresh.table.take(rows))
         if not all(self._agrees(fresh, name) for name in anchors if name in self.names):
             raise moved_rows(edited[0])
-        return self.with_columns({name: fresh._values(name) for name in edited})
+        return self.with_columns({name: private(fresh._values(name)) for name in edited})
 
     def _holds(self, fewer: MemorySource, names: Sequence[str]) -> bool:
         """Whether this frame has all of the other's rows, with the same values for `names`."""
