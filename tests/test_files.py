@@ -1,9 +1,12 @@
 """A table saved as people save it gives the clean file's fit, or a message that names the cause."""
 
+import ast
 import csv
 import datetime as dt
 import io
 import random
+import re
+import shlex
 import unicodedata
 from fractions import Fraction
 
@@ -13,6 +16,7 @@ import pandas as pd
 import pytest
 
 import lineal
+from lineal.cli.parser import parse
 from lineal.data.files import ReadOptions, fields, open_file, records
 
 pytestmark = pytest.mark.filterwarnings("error::lineal.LinealWarning")
@@ -435,7 +439,7 @@ def test_aligned_columns_and_spaces_after_commas():
     assert lineal.read(write('x, y, name\n1, 2.5, "a b"\n10, 3.5, c\n')).equals(frame)
     assert lineal.read(write("sep=;\nx;y;name\n1;2.5;a b\n10;3.5;c")).equals(frame)
     assert lineal.read(write("# made by me, today\nx,y,name\n1,2.5,a b\n10,3.5,c")).equals(frame)
-    assert lineal.read(write("# x y\n1 2.5\n10 3.5\n")).equals(frame[["x", "y"]])
+    assert lineal.read(write("# x y\n1 2.5\n10 3.5\n"), header=True).equals(frame[["x", "y"]])
     assert lineal.read(write("y\n2,5\n3,5\n")).equals(frame[["y"]])
     assert lineal.read(write("wood density\n1\n2\n")).to_dict("list") == {"wood density": [1, 2]}
 
@@ -463,3 +467,107 @@ def test_a_label_merged_over_rows():
 def test_rows_are_named_by_their_lines():
     file = open_file(write('Title\n\nx,g\n1,"a\nb"\n\n2,c\n'), ReadOptions())
     assert [file.where(0), file.where(1)] == ["line 4 of t.csv", "line 7 of t.csv"]
+
+
+NOTES = '# CO2, in "ppm\n#\n# a, b; c\n' * 40 + "#   month   level\n"
+
+
+@pytest.mark.parametrize("block_rows", [None, 2])
+@pytest.mark.parametrize("sep", [" ", ",", "\t"])
+def test_comments_are_neither_header_nor_data(sep, block_rows):
+    rows = "".join(f"{i}.5{sep}{i * i}\n" for i in range(100))
+    body, want = f"{rows}# 7{sep}8\n{rows}#\n", [i * i for i in range(100)] * 2
+    with lineal.options(block_rows=block_rows):
+        assert lineal.read(write(f"{NOTES}x{sep}y\n{body}"))["y"].tolist() == want
+        write(f"#no{sep}gap\n{NOTES}{body}")
+        assert lineal.read("t.csv", header=False)["V2"].tolist() == want
+        with pytest.raises(lineal.DataError, match="no header: line 122"):
+            lineal.read(write(NOTES + body))
+
+
+def test_a_hash_may_start_a_name_or_a_value():
+    frame = lineal.read(write('#,colour,note\n#1,#F00,"a\n# b"\n#2,#0F0,c\n'))
+    assert frame.to_dict("list") == {
+        "#": ["#1", "#2"],
+        "colour": ["#F00", "#0F0"],
+        "note": ["a\n# b", "c"],
+    }
+    assert list(lineal.read(write("##made\n#CHROM\tPOS\n1\t5\n2\t7\n"))) == ["#CHROM", "POS"]
+
+
+def test_null_may_be_a_level():
+    write("g,y\n" + "wild,1\nnull,2\nhet,4\nwild,2\n" * 2)
+    with pytest.warns(lineal.LinealWarning, match='`null` among the levels of `g`.*`na=""`'):
+        assert lineal.lm("y ~ g", "t.csv").nobs() == 6
+    assert "gnull" in lineal.lm("y ~ g", lineal.scan("t.csv", na="")).coef()
+
+
+@pytest.mark.parametrize("mark", "/-.")
+def test_the_year_may_come_first(mark):
+    write("d\n24/01/13\n23/12/31\n".replace("/", mark))
+    with pytest.raises(lineal.DataError, match="the year, the day or the month comes first"):
+        lineal.read("t.csv")
+    assert lineal.read("t.csv", dayfirst=True)["d"][0] == pd.Timestamp("2013-01-24")
+    pattern = mark.join(["%y", "%m", "%d"])
+    assert lineal.read("t.csv", date_format=pattern)["d"][0] == pd.Timestamp("2024-01-13")
+
+
+def test_durations():
+    spans = lineal.read(write("t,k\n1:10:00,1\n26:00:30.5,2\n-0:00:02,3\nNA,4\n"))["t"]
+    np.testing.assert_array_equal(spans.dt.total_seconds(), [4200, 93630.5, -2, np.nan])
+
+
+def lines(*cells, head="y,x", times=12):
+    return head + "\n" + "".join(f"{i % 7},{x}\n" for i, x in enumerate(cells * times))
+
+
+TABLE = lines(*(i / 4 for i in range(50)), times=6)
+#: Files that are refused, and that each option which the message names makes readable.
+ADVISED = {
+    "a second table": TABLE + "\n Annual factors\n" + lines("3", "5") + "\nCopyright\n",
+    "a second header": TABLE + lines("3", "5"),
+    "a wider table": TABLE + "a,b,c\n1,2,3\n4,5,6\n",
+    "notes": TABLE + "Source: ours\nRevised\n",
+    "stray words": TABLE + '1,-\n2,"say ""no"""\n3,<0.1\n4,{x}\n',
+    "a long stray": TABLE + f"1,{'word ' * 20}\n",
+    "units": lines(*(f"{i}.5 kg" for i in range(30))),
+    "either mark": lines('"1,200"', '"3,400"'),
+    "both marks": TABLE + '1,"2,5"\n',
+    "day or month": lines("01/02/2024", "03/04/2024"),
+    "year first": lines("24/01/13 10:30", "24/02/03 11:00"),
+    "a code": lines("-1", "5", "007"),
+    "a duration": lines("1:00:00", "2:30:00", "0:10:00", "DNF"),
+    "totals": TABLE + "Total,775\n",
+    "no header": lines("1.5", "2", head="3,4.5"),
+}
+
+
+@pytest.mark.parametrize("block_rows", [None, 20])
+@pytest.mark.parametrize("way", ADVISED)
+def test_advice_works(way, block_rows):
+    def refusal(**options):
+        with lineal.options(block_rows=block_rows):
+            try:
+                source = lineal.scan(write(ADVISED[way]), **options)
+                y, x = (f"`{name}`" for name in source.names)
+                lineal.lm(f"{y} ~ factor({x})" if "text" in options else f"{y} ~ {x}", source)
+            except lineal.LinealError as error:
+                return str(error)
+
+    offers = re.findall(r"`(\w+)=([^`]+)` \(`(--[^`]+)`\)", refusal())
+    assert offers
+    for name, value, flags in offers:
+        given = {name: ast.literal_eval(value)}
+        typed = getattr(parse(["fit", "y ~ x", "t.csv", *shlex.split(flags)]), name)
+        assert ReadOptions(**{name: typed}) == ReadOptions(**given)
+        if given == {"footer": 0}:  # keeps the row, whose label is then no number
+            assert "totals" not in refusal(**given)
+        else:
+            assert refusal(**given) is None
+
+
+def test_a_name_with_brackets_needs_backticks():
+    write("C6H6(GT),y\n1,2\n2,5\n4,6\n")
+    with pytest.raises(lineal.FormulaError, match=r"in backticks: `C6H6\(GT\)`"):
+        lineal.lm("y ~ log(C6H6(GT))", "t.csv")
+    assert lineal.lm("y ~ log(`C6H6(GT)`)", "t.csv").nobs() == 3

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -16,11 +17,16 @@ from lineal.data.columns import take
 from lineal.data.files import DataFile, ReadOptions, columns_of, open_file
 from lineal.data.files.base import ROW_NAMES
 from lineal.data.files.records import Chunk
+from lineal.data.files.untyped import UntypedFile
 from lineal.data.from_arrow import from_arrow
 from lineal.data.paths import Found, find_files
-from lineal.data.pieces import Named, Piece, PieceBlock, Place
+from lineal.data.pieces import KindChangedError, Kinds, Named, Piece, PieceBlock, Place
+from lineal.data.source import Source
 from lineal.data.streaming import Detached, LocalSource
 from lineal.errors import DataError, LinealError, listed, printable
+
+#: A file's title and columns.
+Like = tuple[str, tuple[str, ...]]
 
 
 def _stamp(path: str) -> tuple[int, ...] | None:
@@ -60,11 +66,13 @@ class Member:
                 "a worker does not see the same file. Fit again, or fit on a copy."
             )
 
-    def open(self, like: tuple[str, tuple[str, ...]] | None = None) -> DataFile:
-        """`like` is another file's title and columns, which this one must share."""
+    def open(self, like: Like | None = None, leader: UntypedFile | None = None) -> DataFile:
+        """This file must have the columns of `like`, and takes their kinds from `leader`."""
         self.check()
         moved = self.stamp and os.path.abspath(self.found.path) != self.absolute
         file = open_file(self.absolute if moved else self.found.path, self.options)
+        if leader and isinstance(file, UntypedFile):
+            file.follow(leader)
         if like and set(file.names) != set(like[1]):
             lacks = listed(name for name in like[1] if name not in file.names)
             adds = listed(name for name in file.names if name not in like[1])
@@ -134,6 +142,16 @@ class _Head(WholeFile):
         return self.file.sample(names)
 
 
+@contextmanager
+def revisable(source: Source) -> Iterator[None]:
+    """Let whoever can start again know which source has to take up a column's new kind."""
+    try:
+        yield
+    except KindChangedError as change:
+        change.source = source
+        raise
+
+
 class Files(LocalSource):
     """Only the first file stays open, so that there can be any number."""
 
@@ -143,6 +161,10 @@ class Files(LocalSource):
         self.given = path, options
         self.members = [Member.of(found, options) for found in find_files(path)]
         self.first = self.members[0].open()
+        #: The file that decides each column's kind for all, if they have no types.
+        self.leader = self.first if isinstance(self.first, UntypedFile) else None
+        if self.leader:
+            self.leader.lead([member.open for member in self.members[1:] if member.stamp])
         self.like = self.first.title, self.first.names
         super().__init__([*self.first.names, *self.members[0].keys(self.first)])
         if len(self.members) > 1 and not all(member.stamp for member in self.members):
@@ -163,11 +185,27 @@ class Files(LocalSource):
         text = (*options.text, *(name for name in names if name in self.first.names))
         return Files(path, replace(options, text=text)) if self.paths else self
 
+    def revise(self, change: KindChangedError) -> None:
+        assert self.leader
+        self.leader.revise(change)
+        self._samples.clear()
+
+    def look(self, names: Sequence[str]) -> tuple[PieceBlock, Kinds]:
+        while True:
+            try:
+                return super().look(names)
+            except KindChangedError as change:
+                self.revise(change)
+
+    def on_pieces(self, *arguments: Any, **keywords: Any) -> Generator[Any]:
+        with revisable(self):
+            yield from super().on_pieces(*arguments, **keywords)
+
     def opened(self) -> Iterator[tuple[Member, DataFile]]:
         self.members[0].check()
         yield self.members[0], self.first
         for member in self.members[1:]:
-            yield member, member.open(self.like)
+            yield member, member.open(self.like, self.leader)
 
     def pieces(self, names: Sequence[str]) -> Generator[Piece]:
         before = 0

@@ -26,6 +26,15 @@ SAMPLE_ROWS = 128
 Kinds = dict[str, tuple[Column, str]]
 
 
+class KindChangedError(DataError):
+    """A column is not what its first rows suggested, so the pass must start again.
+
+    Its `value` is what was learned, which `source.revise` takes up.
+    """
+
+    source: Any = None
+
+
 class Place(Protocol):
     """Where some rows came from."""
 

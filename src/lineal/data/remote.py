@@ -10,11 +10,12 @@ from typing import Any
 import dask
 
 from lineal.data.cluster import ClusterSource, as_node
-from lineal.data.file_sets import FilePiece, Files, Member, is_packed
+from lineal.data.file_sets import FilePiece, Files, Like, Member, is_packed, revisable
 from lineal.data.files.columnar import ParquetFile
 from lineal.data.files.delimited import DelimitedFile
 from lineal.data.files.records import Chunk
-from lineal.data.pieces import Kinds, Piece, PieceBlock
+from lineal.data.files.untyped import UntypedFile
+from lineal.data.pieces import KindChangedError, Kinds, Piece, PieceBlock
 from lineal.errors import LinealError
 
 _TASK_BYTES = 128 * 2**20
@@ -25,12 +26,13 @@ class _Share:
     """One task's part of a file: all of it, some `numbers` of its pieces, or `spans` of text."""
 
     member: Member
-    like: tuple[str, tuple[str, ...]]
+    like: Like
     numbers: tuple[int, int | None] = (0, None)
     spans: Sequence[tuple[int, int, bool]] = ()  # offset, length, and whether it is the last
+    leader: UntypedFile | None = None
 
     def __iter__(self) -> Iterator[Piece]:
-        file = self.member.open(self.like)
+        file = self.member.open(self.like, self.leader)
         parts = self._chunks() if self.spans else islice(file.pieces(), *self.numbers)
         return (FilePiece(self.member, file, part) for part in parts)
 
@@ -42,7 +44,7 @@ class _Share:
 
     def divided(self, size: int) -> list[_Share]:
         """Shares of about `size` bytes, unless the file can only be read from its start."""
-        file = self.member.open(self.like)
+        file = self.member.open()
         if isinstance(file, ParquetFile):
             total = sum(1 for _ in file.pieces())
             step = max(1, total * size // self.member.size)
@@ -75,7 +77,18 @@ class FilesOnWorkers(ClusterSource):
         ]
 
     def partitions(self, names: Sequence[str]) -> list[Any]:
-        return self._shares
+        if self.files.leader is None:
+            return self._shares
+        leader, led = as_node(self.files.leader), dask.delayed(replace)
+        return [led(share, leader=leader) for share in self._shares]
+
+    def fold(self, *arguments: Any, **keywords: Any) -> Any:
+        with revisable(self):  # every first pass over some columns is a fold
+            return super().fold(*arguments, **keywords)
+
+    def revise(self, change: KindChangedError) -> None:
+        self.files.revise(change)
+        self._samples.clear()
 
     def look(self, names: Sequence[str]) -> tuple[PieceBlock, Kinds]:
         return self.files.look(names)

@@ -95,11 +95,14 @@ class _HeldFile:
 def _hold(files: Files) -> Source | None:
     """The files in memory, unless they prove to be tightly packed."""
     held, room = [], 8 * HELD_BYTES
+    revisions = files.leader.revisions if files.leader and len(files.members) > 1 else None
     for member, file in files.opened():
         room -= _size_in_memory(file, room)
         if room < 0:
             return None
         held.append(_HeldFile(member, file))
+    if files.leader and revisions not in (None, files.leader.revisions):
+        return _hold(files)  # a later file has shown what an earlier one meant
     return _HeldFiles(files, held)
 
 

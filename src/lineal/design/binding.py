@@ -26,7 +26,7 @@ def bind(nodes: Iterable[Node], source: Source, env: Mapping[str, Any]) -> tuple
     for root in nodes:
         for node in (root,) if isinstance(root, Name) else root.walk():
             if isinstance(node, Call):
-                _bind_function(node, scope, env)
+                _bind_function(node, scope, env, source)
             elif not isinstance(node, Name):
                 continue
             elif node.name in known:
@@ -43,6 +43,7 @@ def bind(nodes: Iterable[Node], source: Source, env: Mapping[str, Any]) -> tuple
                 scope.constants[node.name] = constant(CONSTANTS[node.name], node.name)
             else:
                 _refuse_contrasts(node, root)
+                _refuse_bare_brackets(root, source)
                 scope.columns[node.name] = find_column(node, source)
     return scope, with_columns(source, loose)
 
@@ -53,6 +54,18 @@ def _refuse_contrasts(name: Name, root: Node) -> None:
         raise FormulaError(
             'Contrasts are chosen outside the formula, as in `contrasts={"g": "sum"}`.', name.span
         )
+
+
+def _refuse_bare_brackets(root: Node, source: Source) -> None:
+    """A column's name such as `C6H6(GT)` reads as a call."""
+    columns = {name.replace(" ", ""): name for name in source.names if "(" in name}
+    for node in root.walk() if columns else ():
+        written = node.span.source[node.span.start : node.span.end].replace(" ", "")
+        if isinstance(node, Call) and written in columns:
+            advice = (
+                f"For the column of that name, put it in backticks: {quoted(columns[written])}."
+            )
+            raise FormulaError(f"This reads as a call of a function. {advice}", node.span)
 
 
 def with_columns(source: Source, columns: Mapping[str, Any]) -> Source:
@@ -89,11 +102,12 @@ def find_column(node: Name, source: Source, what: str = "The data") -> str:
     raise FormulaError(f"{what} has no column {quoted(node.name)}. {advice.strip()}", node.span)
 
 
-def _bind_function(node: Call, scope: Scope, env: Mapping[str, Any]) -> None:
+def _bind_function(node: Call, scope: Scope, env: Mapping[str, Any], source: Source) -> None:
     name = node.function
     if callable(env.get(name)):
         scope.functions[name] = env[name]
     elif name != "cbind" and functions.find(name) is None:
+        _refuse_bare_brackets(node, source)
         advice = "Did you mean `log`?" if name == "ln" else suggestion(name, functions.FUNCTIONS)
         raise FormulaError(
             f"There is no function {quoted(name)}. {advice if advice.startswith('Did') else ''}"

@@ -13,6 +13,7 @@ from lineal.core.fitting import fit_model
 from lineal.core.from_arrays import array_problem
 from lineal.core.levels import find_design
 from lineal.core.request import Request, data_label, open_rows
+from lineal.data.rereading import rereading
 from lineal.design.layout import lay_out, shapes_of
 from lineal.inference.inside import design_matrix
 from lineal.model.fit import Fit
@@ -64,8 +65,8 @@ def lm(
         {} if env is None else env,
         data_label(data),
     )
-    rows = open_rows(request, data, caller_variables() if data is None else None)
-    return Fit(fit_model(request, rows))
+    caller = caller_variables() if data is None else None
+    return Fit(rereading(lambda rows: fit_model(request, open_rows(request, rows, caller)), data))
 
 
 def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  # noqa: N803

@@ -61,5 +61,6 @@ def _for_pandas(field: Any, column: Any) -> Any:
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         values = column.to_numpy()
         return values if values.flags.writeable else values.copy()
-    nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
-    return column.to_pandas(types_mapper=nullable.get, date_as_object=False).array
+    # Any mapper makes Arrow ignore extension types, such as pandas' periods.
+    nullable = {kind: pd.BooleanDtype()}.get if kind == pa.bool_() and column.null_count else None
+    return column.to_pandas(types_mapper=nullable, date_as_object=False).array

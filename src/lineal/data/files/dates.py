@@ -25,6 +25,7 @@ _CLOCK = (
     r"|(?<=\d{4}-\d\d-\d\d[T ]\d\d))"  # ISO 8601 allows an hour alone
     r"(?:\s?(?P<half>[ap])\.?m\.?)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
 )
+_DURATION = re.compile(r"(-?)(\d{1,7}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _DIGITS_APART = re.compile(r"\d\D+\d")
 
 #: Two-digit years up to the first of these are after 2000, and from the second on before it.
@@ -57,10 +58,20 @@ def dayfirst_shown_by(parts: dict[str, str]) -> bool | None:
     return int(parts["first"]) > 12
 
 
-def may_start_with_year(parts: dict[str, str]) -> bool:
-    """Whether this could also be read as 24-01-31 is, with a two-digit year first."""
+def year_first_pattern(parts: dict[str, str]) -> str | None:
+    """The `strptime` pattern, if this could also be read as 24/01/31 is, with the year first."""
     short = len(parts.get("first", "")) == len(parts["year"]) == len(parts.get("second", "")) == 2
-    return short and parts["s"] == "-" and int(parts["second"]) <= 12 and int(parts["year"]) <= 31
+    if not (short and int(parts["second"]) <= 12 and 0 < int(parts["year"]) <= 31):
+        return None
+    clock = " %H:%M" * bool(parts["minute"]) + ":%S" * bool(parts["seconds"])
+    return parts["s"].join(["%y", "%m", "%d"]) + clock
+
+
+def duration(text: str) -> timedelta | None:
+    if found := _DURATION.fullmatch(text):
+        span = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
+        return -span if found[1] else span
+    return None
 
 
 def moment(parts: dict[str, str], dayfirst: bool) -> datetime:

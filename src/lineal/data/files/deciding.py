@@ -15,6 +15,7 @@ from lineal.data.files import dates
 from lineal.data.files.kinds import (
     MISSING_TEXT,
     TRUTHS,
+    Duration,
     Kind,
     Logical,
     Moment,
@@ -47,8 +48,9 @@ class Habits:
 
     options: ReadOptions
     sep: str | None
-    #: The decimal marks that the file's number columns show, each with such a column's cells.
-    marks: Callable[[], dict[str, list[str]]]
+    #: The decimal marks that the file's number columns show, each with such a column's cells:
+    #: in the first rows, or if told so, throughout.
+    marks: Callable[[bool], dict[str, list[str]]]
     #: Whether a few words among numbers are to be reported, there being no formula to ask.
     report_strays: bool
 
@@ -81,11 +83,13 @@ def decide(cells: list[Any], habits: Habits) -> Kind:
     values = present(cells, options)
     if not values:
         kept = options.na is not None and not all(text.is_missing(tidy(c)) for c in cells)
-        return text if kept else Number(na, provisional=True)
+        return text if kept else Number(na, is_settled=False)
     if options.date_format and (moment := _by_pattern(values, options)):
         return moment
     strings = [cell for cell in values if isinstance(cell, str)]
     typed = [cell for cell in values if type(cell) in (int, float)]
+    if 2 * sum(":" in cell and dates.duration(cell) is not None for cell in strings) > len(strings):
+        return Duration(na)
     numerals = strings if all_plain(strings) else [cell for cell in strings if is_numeral(cell)]
     count = len(numerals) + len(typed)
     if 2 * count >= len(values):
@@ -103,7 +107,7 @@ def decide(cells: list[Any], habits: Habits) -> Kind:
     if len(values) > _FEW and 2 * sum(bool(_MEASUREMENT.fullmatch(s)) for s in strings) > len(
         values
     ):
-        return Number(na)  # "12.5 kg" is then reported, and does not become a level
+        return Number(na, ".")  # "12.5 kg" is then reported, and does not become a level
     return _moment(values, options) or text
 
 
@@ -120,13 +124,13 @@ def _number(numerals: list[str], typed: list[float], habits: Habits) -> Number:
     options = habits.options
     marked = [cell for cell in numerals if "." in cell or "," in cell]
     shown = None if options.decimal else mark_shown_by(marked)
-    mark, doubtful = options.decimal or shown, ""
-    if mark is None:
-        mark, doubtful = _mark_of_file(habits)
-    if all_plain(numerals, mark):
+    mark, doubtful = options.decimal or shown or "", ""
+    if marked and not mark:
+        mark, doubtful = _mark_of_file(habits, any("," in cell for cell in marked))
+    if all_plain(numerals, mark or "."):
         digits, unit = numerals, ""
     else:
-        read = [found for cell in numerals if (found := read_numeral(cell, mark))]
+        read = [found for cell in numerals if (found := read_numeral(cell, mark or "."))]
         digits = [plain for plain, _ in read]
         units = Counter(unit for _, unit in read if unit)
         unit = max(units, key=units.__getitem__, default="")
@@ -134,12 +138,30 @@ def _number(numerals: list[str], typed: list[float], habits: Habits) -> Number:
             unit = ""
     whole = not _FRACTIONAL.search("".join(digits)) and all(t % 1 == 0 for t in typed)
     unsure = any(sign in cell and is_ambiguous(cell) for sign in doubtful for cell in marked)
-    return Number(frozenset(options.na or ()), mark, doubtful, unit, whole, unsure, bool(shown))
+    na = frozenset(options.na or ())
+    return Number(na, mark, doubtful, unit, whole, bool(shown), is_settled=not unsure)
 
 
-def _mark_of_file(habits: Habits) -> tuple[str, str]:
+def marks_among(columns: list[list[Any]], options: ReadOptions) -> dict[str, list[str]]:
+    """Each decimal mark that some of these columns show, with the cells of such columns."""
+    marks: dict[str, list[str]] = {}
+    for column in columns:
+        cells = [cell for cell in column if isinstance(cell, str)]
+        joined = "".join(cells)
+        if "," in joined or ("." in joined and "." not in marks):
+            is_plain = all_plain(cells) or all_plain(cells, ",")
+            cells = cells if is_plain else present(cells, options)
+            if mark := mark_shown_by(cells):
+                marks.setdefault(mark, []).extend(cells)
+    return marks
+
+
+def _mark_of_file(habits: Habits, has_commas: bool) -> tuple[str, str]:
     """The decimal mark for a column that shows none, and which signs remain in doubt."""
-    marks, semicolons = habits.marks(), habits.sep == ";"
+    semicolons = habits.sep == ";"
+    if not (has_commas or semicolons) and "." in habits.marks(False):
+        return ".", ","  # whatever later rows show
+    marks = habits.marks(True)
     if marks.keys() == {"."}:
         return ".", ""
     if marks.keys() == {","}:
@@ -160,12 +182,12 @@ def _moment(values: list[Any], options: ReadOptions) -> Moment | None:
                 return None
     dayfirst = options.dayfirst
     either_way = [parts for parts in shaped if "first" in parts]
-    if dayfirst is None and not all(map(dates.may_start_with_year, either_way)):
+    if dayfirst is None and not all(map(dates.year_first_pattern, either_way)):
         votes = Counter(map(dates.dayfirst_shown_by, either_way))
         dayfirst = votes[True] >= votes[False] if votes[True] or votes[False] else None
     zoned = 2 * sum(bool(parts["zone"]) for parts in shaped) > len(values)
     unsure = dayfirst is None and bool(either_way)
-    return Moment(frozenset(options.na or ()), dayfirst, zoned, None, unsure)
+    return Moment(frozenset(options.na or ()), dayfirst, zoned, is_settled=not unsure)
 
 
 def _by_pattern(values: list[Any], options: ReadOptions) -> Moment | None:

@@ -6,14 +6,21 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 from lineal.data.files import records
 from lineal.data.files.fields import Plan, by_arrow, by_polars, split
 from lineal.data.files.kinds import Cells
-from lineal.data.files.layout import find_header, find_layout, is_filled, is_value, usual_width
+from lineal.data.files.layout import (
+    find_header,
+    find_layout,
+    is_data,
+    is_filled,
+    is_value,
+    usual_width,
+)
 from lineal.data.files.numerals import is_numeral
-from lineal.data.files.options import ReadOptions, option
+from lineal.data.files.options import ReadOptions
 from lineal.data.files.records import Chunk, Row, UnclosedQuoteError, lines_of, rows_of
 from lineal.data.files.storage import Storage
 from lineal.data.files.totals import LAST_ROWS
@@ -49,6 +56,11 @@ class DelimitedFile(UntypedFile):
             unread, is_whole = error.line + skip, False
             if not rows:
                 raise self._unclosed(unread + 1) from None
+        if options.header and rows and (above := rows[0].line - 2) >= skip:
+            # As NumPy's savetxt writes names: in a comment, right above the numbers.
+            names = [row.cells for row in rows_of([lines[above].lstrip("# ")], self.sep)]
+            if names and len(names[0]) == len(rows[0].cells) and is_data(rows[0], rows[1:]):
+                rows.insert(0, Row(above + 1, names[0]))
         # An extra cell in a row of numbers and commas is more likely a decimal comma.
         labelled = self.sep != "," or (bool(rows) and lines[rows[-1].line - 1].startswith('"'))
         layout = find_layout(rows, options, self.title, short_header_allowed=labelled)
@@ -73,16 +85,19 @@ class DelimitedFile(UntypedFile):
         """The first lines, where they start, and whether they are the whole file."""
         skip = self.options.skip or 0
         # In a small file a column can cheaply be judged again, so fewer rows will do.
-        wanted = skip + (_FEW_ROWS if self.storage.size < _HEAD_BYTES else HEAD_ROWS)
+        rows = _FEW_ROWS if self.storage.size < _HEAD_BYTES else HEAD_ROWS
         size = _HEAD_BYTES // 8
         while True:
             data, start = records.first_bytes(self.storage, self.options.encoding, size)
             is_whole = start + len(data) < size
             lines = data.splitlines(keepends=True)
+            comments = takewhile(lambda line: line.lstrip()[:1] in b"#", lines[skip:])
+            above = skip + len(list(comments))
+            wanted = above + rows
             if is_whole:
                 return lines[:wanted], start, len(lines) <= wanted
             if (
-                len(lines) > (wanted if size < _HEAD_BYTES else skip + 20)
+                len(lines) > (wanted if size < _HEAD_BYTES else above + 20)
                 or size > records.MAX_RECORD_BYTES
             ):
                 return lines[:-1][:wanted], start, False
@@ -121,6 +136,14 @@ class DelimitedFile(UntypedFile):
             return quick[0], list(quick[1])
         rows = [self._checked(row, piece) for row in self._rows(piece)]
         return len(rows), [[cells[j] for cells in rows] for j in places]
+
+    def _rows_from(self, piece: Chunk) -> int | None:
+        if self.storage.size - piece.offset > 4 * _MOST_BYTES:
+            return None
+        rest = records.chunks(self.storage, self.options.encoding, self.sep, piece.offset, 1 << 20)
+        with suppress(DataError):
+            return sum(1 for part in rest for _ in self._rows(part))
+        return None
 
     def _rows(self, piece: Chunk) -> Iterator[Row]:
         try:
@@ -176,12 +199,10 @@ class DelimitedFile(UntypedFile):
         text = self.sep.join(cells)
         shown = quoted(text if len(text) <= 70 else f"{text[:67]}...")
         if len(cells) < self._width:
-            advice = (
-                "The row may be cut off. Complete or delete it; if it is a note at the end, "
-                f"pass {option('footer', 1)}."
-            )
+            advice = "The row may be cut off."
         else:
             advice = f"A value that holds {quoted(self.sep)} must be in quotes."
+        advice += " " + self._leave_out(piece, sum(r.line < row.line for r in self._rows(piece)))
         raise DataError(
             f"Line {line:,} of {self.title} has {len(cells)} value{'s' * (len(cells) != 1)}, but "
             f"the header has {self._width}: {shown}. {advice} If the header or the separator was "
@@ -200,8 +221,9 @@ class DelimitedFile(UntypedFile):
     def _line(self, piece: Chunk) -> int:
         return records.line_at(self.storage, self.options.encoding, piece.offset)
 
-    def _place(self, line: int) -> str:
-        return f"line {line:,} of {self.title}"
+    def lines_in(self, piece: Chunk) -> list[int]:
+        first = self._line(piece)
+        return [first + row.line for row in self._rows(piece)]
 
     def where_in(self, piece: Chunk, row: int) -> str:
         return self._place(self._line(piece) + next(islice(self._rows(piece), row, None)).line)
@@ -213,7 +235,7 @@ def _mentions_total(data: bytes) -> bool:
 
 def _separator(lines: list[str]) -> str:
     """The separator that gives the first rows one width, a header, and the most numbers."""
-    lines = lines[:60]
+    lines = [line for line in lines if not records.COMMENT.match(line)][:60]
     text = "".join(lines)
     found = [sep for sep in _SEPARATORS if sep in text or (sep == " " and "\t" in text)]
     if lines and "," not in lines[0] and not set(found) & set("\t;|"):
@@ -232,7 +254,7 @@ def _separator(lines: list[str]) -> str:
             at, wordy = find_header(rows)
             body = rows[at + 1 :] or rows
             even = sum(len(row.cells) == width for row in body) / len(body)
-            surplus = len(rows[at].cells) - width - (rows[at].cells[0] == "#")
+            surplus = len(rows[at].cells) - width
             fits = -1 <= surplus <= (0 if sep == " " else 1)
             cells = [cell for row in body[-5:] for cell in row.cells if is_filled(cell)]
             clean = sum(is_value(c) and " " not in c.strip() for c in cells) / len(cells)

@@ -65,10 +65,10 @@ class Fields:
         encoded = self.array.dictionary_encode()
         return encoded.indices.to_numpy(), encoded.dictionary.cast(pa.binary())
 
-    def encode(self) -> tuple[Array, list[str]]:
-        """The same, with the fields as text."""
+    def encode(self, most: int | None = None) -> tuple[Array, list[str]]:
+        """The same, with the first `most` fields as text."""
         codes, fields = self.distinct
-        return codes, [field.decode(errors="surrogateescape") for field in fields.to_pylist()]
+        return codes, [raw.decode(errors="surrogateescape") for raw in fields[:most].to_pylist()]
 
     def has_leading_zero(self) -> bool:
         text = self.text()
@@ -138,8 +138,8 @@ def split(
 
     `text` ends with a line break. Columns are parsed as `forms` says, if all their fields allow.
     """
-    # Parsers drop a byte-order mark, and in a single column a comment would pass for a row.
-    if text.startswith(codecs.BOM_UTF8) or (width == 1 and b"#" in text):
+    # Parsers drop a byte-order mark, and a comment may pass for a row.
+    if text.startswith(codecs.BOM_UTF8) or (b"#" in text and matches(text, r"(^|[\r\n])\s*#+\s")):
         return None
     plan = _plan(text, sep, {j: forms[j] if forms else None for j in places or [width - 1]})
     table = parse(text, sep, width, plan)
@@ -160,6 +160,11 @@ def split(
         if not is_full and outline.has_empty_row():
             return None
     return len(table), [columns[j] for j in places]
+
+
+def matches(text: bytes, pattern: str) -> bool:
+    """As `re.search`, but several times faster, and other threads may run."""
+    return bool(pc.match_substring_regex(pa.scalar(text), pattern).as_py())
 
 
 def _plan(text: bytes, sep: str, forms: Plan) -> Plan:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 
 from lineal.data.files import records
-from lineal.data.files.fields import Parsed
+from lineal.data.files.base import DataFile
+from lineal.data.files.fields import Parsed, matches
 from lineal.data.files.kinds import Cells
 from lineal.data.files.options import ReadOptions
 from lineal.data.files.records import Chunk, Row
@@ -30,30 +32,55 @@ _ARROW_TYPES = {
 
 
 class JsonLinesFile(UntypedFile):
-    """The columns are the keys of the first rows, unless the file is read whole."""
+    """The columns are the keys of all rows. Late ones are sought only when they may matter."""
 
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
         _, self._start = records.first_bytes(storage, options.encoding, 16)
         self._first = next(self._chunks(_HEAD_BYTES))
-        self._take_keys([self._first])
+        self._first_objects = [
+            record for _, record in islice(self._objects(self._first), HEAD_ROWS)
+        ]
+        self._take_keys(key for record in self._first_objects for key in record)
         self._has_late_keys = False
 
-    def _take_keys(self, pieces: Iterable[Chunk]) -> None:
-        objects = (record for piece in pieces for _, record in self._objects(piece))
-        first = list(islice(objects, HEAD_ROWS))
-        self._keys = list(dict.fromkeys(key for record in chain(first, objects) for key in record))
+    def _take_keys(self, keys: Iterable[str]) -> None:
+        self._keys = list(dict.fromkeys(keys))
         if not self._keys:
             raise DataError(f"{self.title} is empty.")
         self._name_columns([key.strip() for key in self._keys])
+        first = self._first_objects
         self._first_rows = [Row(0, [_cell(record.get(k)) for k in self._keys]) for record in first]
+        self._marks_found.clear()
+
+    def lead(self, others: Sequence[Callable[[], DataFile]]) -> None:
+        super().lead(others)
+        keys = dict.fromkeys(self._keys)
+        for file in chain([self], (reopen() for reopen in others)):
+            for piece in file.pieces() if isinstance(file, JsonLinesFile) else ():
+                keys |= dict.fromkeys(cast("JsonLinesFile", file)._keys_in(piece, keys))
+        self._take_keys(keys)
+
+    def follow(self, leader: UntypedFile) -> None:
+        super().follow(leader)
+        if isinstance(leader, JsonLinesFile):
+            self._take_keys(leader._keys)
+
+    def _keys_in(self, piece: Chunk, known: Iterable[str]) -> Iterable[str]:
+        """At least the new keys. It is quick to see that each string is known or is no key."""
+        names = "|".join(re.escape(key) for key in known if key.isascii() and key.isprintable())
+        if matches(piece.data, rf'^(?:[^"]|"(?:{names})"|"(?:[^"\\]|\\.)*"\s*[^\s:"])*$'):
+            return ()
+        with suppress(pa.ArrowException, UnicodeError):
+            return list(_parsed(piece, None, "infer").column_names)
+        return (key for _, record in self._objects(piece) for key in record)
 
     def read(self, names: Sequence[str] | None = None) -> Any:
         if names is None or set(names) <= set(self.names):
             table = super().read(names)
             if names is not None or not self._has_late_keys:
                 return table
-        self._take_keys(self.pieces())
+        self.lead(self.others)
         return super().read(names)
 
     def _chunks(self, size: int) -> Iterator[Chunk]:
@@ -77,7 +104,7 @@ class JsonLinesFile(UntypedFile):
             except (ValueError, RecursionError):
                 record = None
             if not isinstance(record, dict):
-                where = self._place(piece, line)
+                where = self._place(self._line(piece) + line)
                 raise DataError(
                     f"JSON Lines has one whole object on each line, but {where} has "
                     f"{quoted(text.strip()[:60])}. The file may be cut off.",
@@ -99,25 +126,31 @@ class JsonLinesFile(UntypedFile):
         self, piece: Chunk, places: list[int], keys: list[str]
     ) -> tuple[int, list[Cells]]:
         """The quick way, which fails unless each key keeps the type that it has at first."""
-        import pyarrow.json
-
         types = [{type(c) for c in self._first_cells(place) if c != ""} for place in places]
         schema = pa.schema(zip(keys, (_ARROW_TYPES[frozenset(t)] for t in types), strict=True))
-        others = "error" if len(keys) == len(self._keys) else "ignore"
-        table = pyarrow.json.read_json(
-            pa.BufferReader(piece.data),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece.data) + 1),
-            pyarrow.json.ParseOptions(schema, unexpected_field_behavior=others),
-        )
+        table = _parsed(piece, schema, "error" if len(keys) == len(self._keys) else "ignore")
         table.validate(full=True)
         return table.num_rows, [Parsed(table.column(key).combine_chunks()) for key in keys]
 
-    def _place(self, piece: Chunk, line: int) -> str:
-        line += records.line_at(self.storage, self.options.encoding, piece.offset)
-        return f"line {line:,} of {self.title}"
+    def _line(self, piece: Chunk) -> int:
+        return records.line_at(self.storage, self.options.encoding, piece.offset)
+
+    def lines_in(self, piece: Chunk) -> list[int]:
+        lines = enumerate(records.lines_of(piece.data), self._line(piece))
+        return [line for line, text in lines if not text.isspace()]
 
     def where_in(self, piece: Chunk, row: int) -> str:
-        return self._place(piece, next(islice(self._objects(piece), row, None))[0])
+        return self._place(self.lines_in(piece)[row])
+
+
+def _parsed(piece: Chunk, schema: Any, other_keys: str) -> Any:
+    import pyarrow.json
+
+    return pyarrow.json.read_json(
+        pa.BufferReader(piece.data),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece.data) + 1),
+        pyarrow.json.ParseOptions(schema, unexpected_field_behavior=other_keys),
+    )
 
 
 def _cell(value: Any) -> Any:

@@ -9,9 +9,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import date, datetime
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ TRUTHS = {"true": True, "t": True, "false": False, "f": False}
 class MisfitError(Exception):
     """A cell that its column's kind cannot read. `problem` has {name}, {where} and {value}."""
 
-    def __init__(self, problem: str, advice: str, stray: bool = False) -> None:
+    def __init__(self, problem: str, advice: str = "", stray: bool = False) -> None:
         self.problem = problem
         self.advice = advice
         #: Whether the cell is simply of another kind, so that the column could be kept as text.
@@ -72,22 +73,19 @@ def is_code(text: str) -> bool:
 
 
 def _stray(holds: str) -> MisfitError:
-    return MisfitError(
-        f"{{name}} holds {holds}, but {{where}} has {{value}}.",
-        "Correct it, or declare it missing with {na}; or, if these are categories, pass {text}.",
-        stray=True,
-    )
+    return MisfitError(f"{{name}} holds {holds}, but {{where}} has {{value}}.", stray=True)
 
 
 @dataclass(frozen=True)
 class Kind(ABC):
     #: The user's own spellings of "missing".
     na: frozenset[str]
+    #: False if the cells that decided this kind were all missing, or could not be read for sure.
+    is_settled: bool = field(default=True, kw_only=True)
 
-    @property
-    def is_settled(self) -> bool:
-        """False if later rows may show more about how to read this column."""
-        return True
+    def continues(self, guess: Kind) -> bool:
+        """Whether the cells that `guess` could read still mean the same."""
+        return self == guess
 
     @property
     def plain_form(self) -> str | None:
@@ -128,9 +126,9 @@ class Kind(ABC):
             return pa.array(cells, pa.float64())
         if isinstance(cells, Parsed) and self._accepts(cells.array.type):
             return cells.array
-        codes, distinct = encode(cells)
+        codes, raws = encode(cells)
         values = []
-        for code, raw in enumerate(distinct):
+        for code, raw in enumerate(raws):
             try:
                 cell = tidy(raw)
                 values.append(None if self.is_missing(cell) else self._value(cell))
@@ -138,11 +136,21 @@ class Kind(ABC):
                 misfit = error if isinstance(error, MisfitError) else _not_utf8()
                 misfit.row, misfit.cell = int(np.argmax(codes == code)), raw
                 raise misfit from None
-        return self._expand(values, codes)
-
-    def _expand(self, values: list[Any], codes: Any) -> Any:
         array = self._array(values)
         return array if len(values) == len(codes) else array.take(codes)
+
+    def misfits(self, cells: Iterable[Any]) -> Iterator[str]:
+        """Those cells that this kind cannot read."""
+        for raw in cells:
+            try:
+                if not self.is_missing(cell := tidy(raw)):
+                    self._value(cell)
+            except (MisfitError, UnicodeError):
+                yield label_text(raw).strip()
+
+
+def distinct(cells: Cells, most: int | None = None) -> list[Any]:
+    return (cells.encode(most) if isinstance(cells, Fields) else encode(cells))[1][:most]
 
 
 def encode(cells: Cells) -> tuple[Any, list[Any]]:
@@ -183,10 +191,10 @@ class Text(Kind):
     def _quickly(self, fields: Fields) -> Any:
         if len(fields) < _MANY_FIELDS:
             return None
-        codes, distinct = fields.distinct
-        if pc.any(pc.match_substring_regex(distinct, _UNTIDY)).as_py():
+        codes, labels = fields.distinct
+        if pc.any(pc.match_substring_regex(labels, _UNTIDY)).as_py():
             return None
-        labels = distinct.cast(pa.string())
+        labels = labels.cast(pa.string())
         missing = pc.is_in(labels, pa.array(["", *self.na]))
         return pc.if_else(missing, None, labels).dictionary_encode().take(codes)
 
@@ -204,20 +212,35 @@ class Logical(Kind):
 
 
 @dataclass(frozen=True)
+class Duration(Kind):
+    """Written as 26:10:00. A workbook may have some as their number of seconds."""
+
+    def _value(self, cell: Any) -> timedelta:
+        span = timedelta(seconds=cell) if type(cell) is float else dates.duration(str(cell))
+        if span is None:
+            raise _stray("durations")
+        return span
+
+    def _array(self, values: list[Any]) -> Any:
+        return pa.array(values, pa.duration("us"))
+
+
+@dataclass(frozen=True)
 class Number(Kind):
-    mark: str = "."
+    #: The decimal mark; empty so long as no cell has had a point or a comma.
+    mark: str = ""
     #: The characters that could be a decimal mark or a thousands separator, for all we know.
-    doubtful: str = ","
+    doubtful: str = ""
     unit: str = ""
     whole: bool = False
-    #: Whether the cells that decided this kind were all missing, or could not be read for sure.
-    provisional: bool = False
     #: Whether the column's own cells gave the mark away.
     shows_mark: bool = False
 
-    @property
-    def is_settled(self) -> bool:
-        return not self.provisional
+    def continues(self, guess: Kind) -> bool:
+        if not isinstance(guess, Number) or (guess.mark and guess.mark != self.mark):
+            return False
+        is_surer = not guess.mark or set(self.doubtful) <= set(guess.doubtful)
+        return is_surer and (guess.unit == self.unit or (not guess.unit and self.unit != "%"))
 
     def _value(self, cell: Any) -> int | float | None:
         number = self._number(cell)
@@ -233,15 +256,17 @@ class Number(Kind):
                 "{name} holds numbers, but {where} has {value}, a code with a leading zero.",
                 "To keep the column as text, pass {text}.",
             )
-        numeral = read_numeral(cell, self.mark)
+        numeral = read_numeral(cell, self.mark or ".")
+        if not self.mark and ("." in cell or "," in cell):
+            raise _stray("numbers")
         if numeral is None and not is_numeral(cell):
             raise _stray("numbers")
         if numeral is None:
-            raise MisfitError(
-                f"{{name}} has the decimal mark `{self.mark}`, but {{where}} has {{value}}.",
-                f"Correct it, or pass {option('decimal', ',' if self.mark == '.' else '.')}.",
-                stray=True,
+            problem = f"{{name}} has the decimal mark `{self.mark}`, but {{where}} has {{value}}."
+            other = (
+                f"If that is right, pass {option('decimal', ',' if self.mark == '.' else '.')}. "
             )
+            raise MisfitError(problem, other * (not self.shows_mark), stray=True)
         if any(sign in cell for sign in self.doubtful) and is_ambiguous(cell):
             raise MisfitError(
                 "{name} has {value} in {where}, and the file does not show whether that is "
@@ -274,7 +299,7 @@ class Number(Kind):
         return WHOLE if self.whole else None if self.mark in self.doubtful else self.mark
 
     def _quickly(self, fields: Fields) -> Any:
-        if self.unit or any(map(is_numeral, self.na)):
+        if self.unit or "." in self.doubtful or any(map(is_numeral, self.na)):
             return None
         if self.whole:
             if fields.has_leading_zero():
@@ -290,7 +315,7 @@ class Number(Kind):
             if "," in self.doubtful or pc.any(pc.match_substring(text, ".")).as_py():
                 return None
             text = pc.replace_substring(text, ",", ".")
-        return None if self.whole else text.cast(pa.float64())
+        return None if self.whole or not self.mark else text.cast(pa.float64())
 
 
 @dataclass(frozen=True)
@@ -299,11 +324,9 @@ class Moment(Kind):
     dayfirst: bool | None = None
     zoned: bool = False
     pattern: str | None = None
-    provisional: bool = False
 
-    @property
-    def is_settled(self) -> bool:
-        return not self.provisional
+    def continues(self, guess: Kind) -> bool:
+        return guess in (self, replace(self, dayfirst=None))
 
     def _value(self, cell: Any) -> datetime:
         if isinstance(cell, date):
@@ -322,12 +345,13 @@ class Moment(Kind):
         if parts is None:
             raise _stray("dates")
         if "first" in parts and self.dayfirst is None:
+            pattern, shown = dates.year_first_pattern(parts), dates.dayfirst_shown_by(parts)
+            offers = [option("dayfirst", way) for way in (True, False) if shown in (None, way)]
+            offers += [option("date_format", pattern)] if pattern else []
             raise MisfitError(
-                "{name} has {value} in {where}, and the file does not show whether the day "
-                "or the month comes first.",
-                f"Pass {option('dayfirst', True)} or {option('dayfirst', False)}, "
-                f"or a pattern such as {option('date_format', '%y-%m-%d')}; "
-                "or, if these are no dates, {text}.",
+                "{name} has {value} in {where}, and the file does not show whether the "
+                f"{'year, the ' * bool(pattern)}day or the month comes first.",
+                f"Pass {' or '.join(offers)}; or, if these are no dates, {{text}}.",
             )
         try:
             return dates.moment(parts, bool(self.dayfirst))

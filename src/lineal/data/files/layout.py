@@ -16,6 +16,7 @@ from lineal.errors import DataError
 
 #: The header is looked for among this many rows.
 _ROWS = 60
+_REMARK = re.compile(r"#+[^\W\d](?!/A)")
 _VALUE = re.compile(r"[^\w;|\t]*\d[\d .,:/'+%$€£)eETZ\u00a0\u202f-]*")
 
 
@@ -93,16 +94,19 @@ def find_layout(
     """`short_header_allowed`: whether a header that is one name short means row names, as in R."""
     if not rows:
         raise DataError(f"{title} is empty.")
+    remarks = 0
+    while options.skip is None and len(rows) > 1 and _is_remark(rows, options):
+        rows, remarks = rows[1:], remarks + 1
     at, wordy = (0, False) if options.skip is not None else find_header(rows)
     if options.header is False:
         at = 0 if options.skip is not None else _first_full_row(rows)
-        return Layout(_named([""] * usual_width(rows[at:]), rows[at:]), at)
+        return Layout(_named([""] * usual_width(rows[at:]), rows[at:]), remarks + at)
     header, body = rows[at], rows[at + 1 :]
-    if options.header is None and not wordy and _is_data(header, body):
+    if options.header is None and not wordy and is_data(header, body):
         raise DataError(
             f"{title} seems to have no header: line {header.line:,} holds numbers. "
             f"Pass {option('header', False)} to have columns V1, V2 and so on, "
-            f"or {option('header', True)} if these are the names."
+            f"or {option('header', True)} if the names are these, or in a comment just above."
         )
     try:
         names = [" ".join(label_text(tidy(cell)).splitlines()) for cell in header.cells]
@@ -110,11 +114,8 @@ def find_layout(
         raise DataError(
             f"Line {header.line:,} of {title} is not UTF-8. {ENCODING_ADVICE}"
         ) from None
-    names[0] = names[0].removeprefix("# ") if len(names) > 1 else names[0]
     if body:
         width = usual_width(body)
-        if names[0] == "#" and len(names) > width:  # as NumPy's savetxt writes a header
-            del names[0]
         last_is_used = any(is_filled(row.cells[-1]) for row in body if len(row.cells) == width)
         if width == len(names) + 1 and last_is_used and short_header_allowed:
             names.insert(0, "")
@@ -122,7 +123,15 @@ def find_layout(
             names += [""] * (width - len(names))
         while len(names) > width and not names[-1]:
             names.pop()
-    return Layout(_named(names, body, may_label_rows=True), at + 1)
+    return Layout(_named(names, body, may_label_rows=True), remarks + at + 1)
+
+
+def _is_remark(rows: list[Row], options: ReadOptions) -> bool:
+    """Whether the top row is a `#comment`, and not a header like `#CHROM POS`, or a value."""
+    marked = [_REMARK.match(str(row.cells[0])) for row in (rows[0], rows[-1])]
+    if not marked[0] or marked[1]:
+        return False
+    return options.header is False or len(rows[0].cells) != usual_width(rows)
 
 
 def _first_full_row(rows: list[Row]) -> int:
@@ -130,7 +139,7 @@ def _first_full_row(rows: list[Row]) -> int:
     return next(i for i, row in enumerate(rows) if len(row.cells) == width)
 
 
-def _is_data(header: Row, body: list[Row]) -> bool:
+def is_data(header: Row, body: list[Row]) -> bool:
     """Whether the top row has numbers above numbers. Years, or 0 1 2, may well be names."""
     cells = header.cells
     over = [

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import filterfalse
 
 MARKS = (".", ",")
 
@@ -16,6 +17,7 @@ _ALL_PLAIN = {
 }
 _SIGNS = str.maketrans("\u2212\u2013－＋．，％\u00a0\u202f\u2009\u2019", "---+.,%   '")
 _UNIT = r"(?:%|[A-Z]{0,2}[$¢-¥\u20a0-\u20c0฿￥]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč|円|元)"
+_EITHER_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}|-?\d+")
 _INFINITE = re.compile(r"[+-]?inf(?:inity)?", re.IGNORECASE)
 
 
@@ -72,7 +74,7 @@ def is_ambiguous(text: str) -> bool:
 def mark_shown_by(cells: Sequence[str]) -> str | None:
     """The decimal mark that most of a number column's cells can only be read with."""
     votes, words = dict.fromkeys(MARKS, 0), 0
-    for cell in cells:
+    for cell in filterfalse(_EITHER_WAY.fullmatch, cells):
         fitting = [mark for mark in MARKS if read_numeral(cell, mark)]
         words += not fitting
         if len(fitting) == 1:

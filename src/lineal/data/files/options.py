@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
@@ -89,5 +90,8 @@ def option(name: str, value: object) -> str:
     flag = name.replace("_", "-")
     if isinstance(value, bool):
         return f"`{name}={value}` (`--{'' if value else 'no-'}{flag}`)"
-    shown = f'"{value}"' if isinstance(value, str) else value
-    return f"{quoted(f'{name}={shown}')} ({quoted(f'--{flag} {shown}')})"
+    values = value if isinstance(value, list) else [value]
+    shown = [json.dumps(each, ensure_ascii=False) for each in values]
+    keyword = f"{name}={shown[0]}" if len(shown) == 1 else f"{name}=[{', '.join(shown)}]"
+    flags = (f"--{flag}" + ("=" if each.startswith('"-') else " ") + each for each in shown)
+    return f"{quoted(keyword)} ({quoted(' '.join(flags))})"

@@ -18,6 +18,8 @@ from lineal.errors import DataError, quoted
 MAX_RECORD_BYTES = 64 << 20
 _USUAL_LINE_BYTES = 1 << 16
 _FILLED = re.compile(rb"\S")
+#: Unlike `#1`, `#N/A` and `#FF0000`, which are values.
+COMMENT = re.compile(r" *#+(?: |\s*$)")
 
 #: A quote inside quotes, as R's write.table has it.
 _ESCAPED_QUOTE = re.compile(r'\\"(?=[^"\t\r\n]|"\s)')
@@ -181,14 +183,18 @@ def rows_of(lines: list[str], sep: str) -> Iterator[Row]:
         lines = [_ESCAPED_QUOTE.sub('""', line) if "\\" in line else line for line in lines]
     if sep == " ":
         lines = [line.replace("\t", " ").strip(" \r\n") + "\n" for line in lines]
-    # The extra line is swallowed only by a quote that is still open at the end.
-    reader = csv.reader([*lines, "\n"], delimiter=sep, skipinitialspace=True)
     line = 0
+
+    def uncommented() -> Iterator[str]:
+        for at, text in enumerate(lines):
+            yield "\n" if at == line and "#" in text and COMMENT.match(text) else text
+        yield "\n"  # swallowed only by a quote that is still open at the end
+
+    reader = csv.reader(uncommented(), delimiter=sep, skipinitialspace=True)
     for cells in reader:
         if reader.line_num > line + 1:
             _check_quotes(lines[line : reader.line_num], sep, line)
-        is_comment = len(cells) == 1 and cells[0].startswith("# ")
-        if "".join(cells).strip() and not is_comment:
+        if "".join(cells).strip():
             yield Row(line, cells)
         line = reader.line_num
 

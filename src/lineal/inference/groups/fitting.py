@@ -27,6 +27,7 @@ from lineal.core.rows import Rows
 from lineal.core.screening import check_tally, refuse_infinite, screen
 from lineal.data.columns import take
 from lineal.data.held import HeldSource, Store
+from lineal.data.rereading import rereading
 from lineal.data.sources import as_source
 from lineal.data.threads import ordered_map, quietly
 from lineal.design.design import Design, code_factor, contrast_choices, make_design
@@ -85,7 +86,7 @@ class Groups:
 
 
 def fit_groups(request: Request, data: Any, by: Sequence[str]) -> tuple[Groups, GroupResults]:
-    request, rows = _held_rows(request, data, by)
+    request, rows = rereading(lambda given: _held_rows(request, given, by), data)
     source, recipe = rows.source, rows.recipe
     assert isinstance(source, HeldSource)
     frame = quietly(recipe.frame, source.undivided().sample(recipe.columns))
