@@ -13,6 +13,7 @@ from matching import as_floats, assert_matches, expected
 from matplotlib import pyplot as plt
 from matplotlib.colors import to_hex
 from matplotlib.text import Text
+from scipy import stats
 from shelf import SHELF, quiet_lm, shelf_fit, trial
 
 import lineal
@@ -21,6 +22,7 @@ from lineal.inference.plotting.diagnostics import diagnostics
 from lineal.inference.plotting.effects import effects
 from lineal.inference.plotting.lowess import lowess
 from lineal.inference.plotting.partial import added_variables, components
+from lineal.inference.plotting.residuals import bubbles, quantiles, residuals_by_term
 from lineal.inference.testing.box_cox import Profile
 from lineal.present.plots.boxcox import plot_boxcox
 
@@ -223,6 +225,9 @@ def test_every_fit_has_its_numbers_in_any_blocks(name, monkeypatch):
     def clouds(model):
         found = list(diagnostics(model, range(1, 7), 3).clouds.values())
         found += [panel.cloud for panel in effects(model, None, 0.95).panels]
+        if name not in ("perfect", "saturated"):
+            found += [bubbles(model, 1).cloud, quantiles(model, 0.9, 2).cloud]
+            found += [panel.cloud for panel in residuals_by_term(model, None, 3)[0]]
         if name != "intercept_only":
             found += [panel.cloud for panel in added_variables(model, None, 3)[0]]
             found += [panel.cloud for panel in components(model, None, 3)[0]]
@@ -260,7 +265,7 @@ def many():
 
 def test_many_rows_keep_their_extremes_and_their_shape(many):
     fit = lineal.lm("y ~ x + g", many)
-    residuals, quantiles = fit.plot((1, 2)).axes
+    residuals, normal = fit.plot((1, 2)).axes
     assert texts(residuals, "row")[:2] == ["7", "50000"]
     assert len(parts(residuals, "density")) == 1
     assert points(residuals).shape[1] < 3000
@@ -275,10 +280,10 @@ def test_many_rows_keep_their_extremes_and_their_shape(many):
 
     ordered = np.sort(fit.rstandard())
     lower, upper = np.quantile(ordered, [0.25, 0.75])
-    slope = parts(quantiles, "quartile line")[0].get_slope()
+    slope = parts(normal, "quartile line")[0].get_slope()
     assert slope == pytest.approx((upper - lower) / 1.3489795, 1e-3)
-    np.testing.assert_allclose(np.sort(points(quantiles)[1])[:20], ordered[:20])
-    assert points(quantiles)[0].max() == pytest.approx(4.305423)  # qnorm(ppoints(60000))
+    np.testing.assert_allclose(np.sort(points(normal)[1])[:20], ordered[:20])
+    assert points(normal)[0].max() == pytest.approx(4.305423)  # qnorm(ppoints(60000))
 
 
 @pytest.mark.parametrize("source", ["file", "dask"])
@@ -454,3 +459,29 @@ def test_long_ticks_keep_clear_of_one_another():
     boxes = [label.get_window_extent() for label in figure.axes[0].get_xticklabels()]
     assert len(boxes) > 1
     assert not any(a.overlaps(b) for a, b in itertools.pairwise(boxes))
+
+
+def test_cars_three_plots_of_duncans_occupations():
+    data = lineal.dataset("Duncan")
+    fit = lineal.lm("prestige ~ income + education", data)
+    (ax,) = fit.influence_plot().axes
+    np.testing.assert_allclose(points(ax), [fit.hatvalues(), fit.rstudent()])
+    assert set(texts(ax, "row")) == {"minister", "reporter", "conductor", "RR.engineer"}
+    (ax,) = fit.qq_plot().axes
+    assert texts(ax, "row") == ["minister", "reporter"]
+    wanted = [stats.t.ppf((np.arange(45) + 0.5) / 45, 41), np.sort(fit.rstudent())]
+    np.testing.assert_allclose(np.sort(points(ax)), wanted, atol=1e-12)
+    by_income, _, by_fitted = fit.residual_plots().axes
+    np.testing.assert_allclose(points(by_fitted), [fit.fitted(), fit.residuals()])
+    x, y = parts(by_income, "smooth")[0].get_data()
+    np.testing.assert_allclose(y, np.polyval(np.polyfit(data.income, fit.residuals(), 2), x))
+
+
+def test_the_envelope_holds_each_point_as_often_as_it_says():
+    rng, inside = np.random.default_rng(0), []
+    for _ in range(300):
+        fit = lineal.lm("y ~ x", {"x": np.arange(30.0), "y": rng.normal(size=30)})
+        found = quantiles(fit._model, 0.9, 0)
+        low, high = (np.interp(found.cloud.x, found.x, limit) for limit in found.envelope)
+        inside.append((low < found.cloud.y) & (found.cloud.y < high))
+    assert np.mean(inside) == pytest.approx(0.9, abs=0.03)

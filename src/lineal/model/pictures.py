@@ -120,6 +120,49 @@ class Pictures(FitBase):
 
         return plot_components(self._model, *components(self._model, terms, id_n), ax)
 
+    def residual_plots(self, terms: Names = None, *, id_n: int = 3, ax: Any = None) -> Figure:
+        """Pearson residuals against each term of one variable, and against the fitted values.
+
+        A parabola through each panel shows a curve that the model lacks. With `terms`, only those
+        are drawn. The `id_n` largest residuals are labelled.
+
+        >>> [ax.get_xlabel() for ax in fit.residual_plots().axes]
+        ['dens', 'Fitted values']
+        """
+        from lineal.inference.plotting.residuals import residuals_by_term
+        from lineal.present.plots.residuals import plot_residuals
+
+        found = residuals_by_term(self._model, terms, id_n)
+        return plot_residuals(*found, self._model.design.terms.text, ax)
+
+    def influence_plot(self, *, id_n: int = 2, ax: Any = None) -> Figure:
+        """Studentized residuals against leverage, in circles whose area is Cook's distance.
+
+        The `id_n` most extreme rows by each of the three are labelled.
+
+        >>> fit.influence_plot().axes[0].get_xlabel()
+        'Leverage'
+        """
+        from lineal.inference.plotting.residuals import bubbles
+        from lineal.present.plots.residuals import plot_influence
+
+        return plot_influence(bubbles(self._model, id_n), self._model.design.terms.text, ax)
+
+    def qq_plot(self, *, level: float = 0.95, id_n: int = 2, ax: Any = None) -> Figure:
+        """Studentized residuals against the quantiles of t(n − p − 1), with an envelope.
+
+        If the errors are normal, each point lies inside it with about the chance `level`; so
+        among many points a few will not. The `id_n` largest residuals are labelled.
+
+        >>> fit.qq_plot().axes[0].get_xlabel()
+        'Quantiles of t(33)'
+        """
+        from lineal.inference.plotting.residuals import quantiles
+        from lineal.present.plots.residuals import plot_quantiles
+
+        found = quantiles(self._model, level, id_n)
+        return plot_quantiles(found, self._model.design.terms.text, ax)
+
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write the fit as one HTML page that works offline, and return the file's path.
 

@@ -57,7 +57,8 @@ def _units(model: Model, columns: Array, reach: Array) -> Array:
     for term, span in zip(design.layout.by_term, design.spans, strict=True):
         measured[span.start : span.stop] = bool(term.numerics)
     spread = norms[columns] / (norms[0] if design.intercept else np.sqrt(model.n))
-    drawn, units = (reach > 0) & (spread > 0), np.ones(len(columns))
+    drawn = (reach > 0) & (spread > 0) & (columns >= design.intercept)
+    units = np.ones(len(columns))
     if drawn.any() and (before := np.ptp(np.log10(reach[drawn]))) > np.log10(_DWARFED):
         powers = np.round(np.log10(1.5 * spread[drawn])) * measured[columns][drawn]
         if np.ptp(np.log10(reach[drawn]) + powers) < before - 0.5:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,10 +21,11 @@ from lineal.inference.plotting.inputs import Input
 from lineal.inference.plotting.lowess import Curve
 from lineal.inference.plotting.survey import checked_marks, survey
 
+#: For a Q-Q plot only ranks matter, so the grid is one column of fine cells, finest near zero.
+BY_RANK = View("zero", "asinh", "root", cells=(1, 8192))
 _VIEWS = {
     1: View("fitted", "residual", "|residual|"),
-    # Only ranks matter here, so the grid is one column of fine cells, finest near zero.
-    2: View("zero", "asinh", "root", cells=(1, 8192)),
+    2: BY_RANK,
     3: View("fitted", "root", "root"),
     4: View("number", "cook", "cook"),
     5: View("leverage below 1", "standardized", "cook"),
@@ -110,7 +111,9 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
     lone_count = model.n - found.cloud(_BELOW_ONE).count
     line, quantiles = (math.nan, math.nan), None
     if 2 in clouds and clouds[2].count:
-        clouds[2], line, quantiles = _normal_quantiles(clouds[2], rows["standardized"])
+        clouds[2], line, quantiles = against_quantiles(
+            clouds[2], rows["standardized"], special.ndtri
+        )
     names = found.labels.take(lone[:_MOST_NAMED]).tolist()
     return Diagnostics(
         clouds,
@@ -147,8 +150,10 @@ def _cell_names(model: Model, factors: Sequence[int]) -> tuple[str, list[str]]:
     return ":".join(design.terms.variables[v].text for v in factors), [":".join(c) for c in cells]
 
 
-def _normal_quantiles(cloud: Cloud, z: Array) -> tuple[Cloud, tuple[float, float], Curve | None]:
-    """The points against their ranks' normal quantiles, and the line through the quartiles."""
+def against_quantiles(
+    cloud: Cloud, z: Array, quantile: Callable[[Any], Any]
+) -> tuple[Cloud, tuple[float, float], Curve | None]:
+    """The points against their ranks' quantiles, and the line through the quartiles."""
     n, present = cloud.count, np.flatnonzero(np.isfinite(z))
     order = present[np.argsort(z[present], kind="stable")]
     ranks, crowd = np.full(len(z), np.nan), None
@@ -161,13 +166,14 @@ def _normal_quantiles(cloud: Cloud, z: Array) -> tuple[Cloud, tuple[float, float
         last, heights = counts.cumsum(), np.sinh(means)
         known = Curve(last - (counts - 1) / 2, heights)
         # Each cell spans its ranks, so that ties make a level run; dots take over in the tails.
-        ends = _normal_scores(np.column_stack([last - counts + 1, last]).ravel(), n)
+        ends = quantile(plotting_positions(np.column_stack([last - counts + 1, last]).ravel(), n))
         inside = slice(2 * (counts > 2).argmax(), len(ends) - 2 * (counts[::-1] > 2).argmax())
         crowd = Curve(ends[inside], heights.repeat(2)[inside])
     lower, upper = np.interp(1 + (n - 1) * np.array([0.25, 0.75]), *known)
-    line = (lower + upper) / 2, (upper - lower) / (2 * special.ndtri(0.75))
+    line = (lower + upper) / 2, (upper - lower) / (2 * quantile(0.75))
     dots = cloud.dots if crowd is None else np.isfinite(z)
-    return replace(cloud, x=_normal_scores(ranks, n), y=z, dots=dots, density=None), line, crowd
+    x = quantile(plotting_positions(ranks, n))
+    return replace(cloud, x=x, y=z, dots=dots, density=None), line, crowd
 
 
 def _ranks(density: Density, ordered: Array) -> Array:
@@ -179,10 +185,10 @@ def _ranks(density: Density, ordered: Array) -> Array:
     return np.asarray((counts.cumsum() - counts)[cells] + share * counts[cells] + 0.5)
 
 
-def _normal_scores(ranks: Array, n: int) -> Array:
-    """R's `qnorm(ppoints(n))`."""
+def plotting_positions(ranks: Array, n: int) -> Array:
+    """R's `ppoints(n)`."""
     a = 3 / 8 if n <= 10 else 1 / 2
-    return np.asarray(special.ndtri((ranks - a) / (n + 1 - 2 * a)))
+    return np.asarray((ranks - a) / (n + 1 - 2 * a))
 
 
 def cook_contour(leverage: Array, distance: float, rank: int) -> Array:

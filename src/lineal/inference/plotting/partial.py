@@ -80,7 +80,7 @@ def added_variables(
     ], left_out
 
 
-class _Axis(NamedTuple):
+class TermAxis(NamedTuple):
     """What a term is plotted against: its variable, its one input, or else its own share."""
 
     term: int
@@ -113,7 +113,7 @@ class Component(NamedTuple):
 class _PartialPoints:
     by_term: Multiplier
     means: Array
-    axes: Sequence[_Axis]
+    axes: Sequence[TermAxis]
 
     def __call__(self, block: FitBlock) -> Table:
         shares, residuals = block.times(self.by_term), block.residuals[0]
@@ -144,7 +144,7 @@ def components(
             "and this model has none. Try `plot_fit()`."
         )
     picked, left_out = chosen([terms.labels[t] for t in alone], names, "term")
-    axes = [_axis(model, alone[i]) for i in picked]
+    axes = [term_axis(model, alone[i]) for i in picked]
     views = [View(f"x {i}", f"y {i}", "size") for i in range(len(axes))]
     # A grid one cell high averages a term's share at each x, which traces it out.
     traces = [View(f"x {i}", f"share {i}", cells=(720, 1)) for i in range(len(axes))]
@@ -161,12 +161,12 @@ def components(
     return panels, left_out
 
 
-def _axis(model: Model, t: int) -> _Axis:
+def term_axis(model: Model, t: int) -> TermAxis:
     design = model.design
     (v,), label = design.terms.terms[t], design.terms.labels[t]
     if v in design.codings:
-        return _Axis(t, label, v, levels=design.codings[v].names)
+        return TermAxis(t, label, v, levels=design.codings[v].names)
     inputs, one_column = inputs_of(model, [v]), len(design.spans[t]) == 1
     if len(inputs) == 1 and not inputs[0].discrete and (inputs[0].name == label or not one_column):
-        return _Axis(t, inputs[0].name, input=inputs[0])
-    return _Axis(t, label, v) if one_column else _Axis(t, f"Component of {label}")
+        return TermAxis(t, inputs[0].name, input=inputs[0])
+    return TermAxis(t, label, v) if one_column else TermAxis(t, f"Component of {label}")
