@@ -246,7 +246,7 @@ def test_what_pandas_says_of_a_column(name, monkeypatch):
                 fit = lineal.lm(f"y ~ {name}", data)
             pd.testing.assert_series_equal(fit.coef(), want.coef())
             np.testing.assert_allclose(fit.predict(FROM_PANDAS), want.predict(FROM_PANDAS))
-    for path in ("t.parquet", "t.feather") * (name != "quarter"):
+    for path in ("t.parquet", "t.feather"):
         pd.testing.assert_series_equal(lineal.read(path)[name], FROM_PANDAS[name])
 
 
