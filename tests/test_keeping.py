@@ -171,6 +171,15 @@ def test_a_column_that_joined_later_is_a_snapshot_too(n):
     assert_same(fit.update(), lm("y ~ z + new", d))
 
 
+@pytest.mark.parametrize("block_rows", [None, 25])
+def test_update_reads_a_rewritten_file_again(block_rows):
+    noise().to_csv("d.csv", index=False)
+    with lineal.options(block_rows=block_rows):
+        fit = lm("y ~ scale(x)", "d.csv")
+        noise(70, seed=1).to_csv("d.csv", index=False)
+        assert_same(fit.update("~ . + z"), lm("y ~ scale(x) + z", noise(70, seed=1)))
+
+
 def test_a_dot_takes_in_a_new_column_only_where_the_formula_is_kept():
     d = noise()[["y", "x"]]
     fit = lm("y ~ .", d)

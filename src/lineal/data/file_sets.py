@@ -180,6 +180,15 @@ class Files(LocalSource):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return super().__reduce_ex__(protocol) if self.paths else (Detached, (self.names,))
 
+    def now(self, names: Sequence[str] | None) -> Files:
+        """The files opened afresh, if one has been rewritten. A deleted one is no new version."""
+        for member in self.members:
+            if member.stamp and _stamp(member.absolute) not in (None, member.stamp):
+                if os.path.abspath(os.path.expanduser(member.found.path)) != member.absolute:
+                    member.check()  # the working folder has moved, so the name means another file
+                return Files(*self.given)
+        return self
+
     def keeping_text(self, names: Sequence[str]) -> Files:
         path, options = self.given
         text = (*options.text, *(name for name in names if name in self.first.names))

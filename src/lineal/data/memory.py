@@ -68,7 +68,7 @@ class MemorySource(Source):
         source.reopen = self.reopen
         return source
 
-    def now(self, names: Sequence[str] | None) -> MemorySource:
+    def now(self, names: Sequence[str] | None) -> Source:
         if self.reopen is None:
             return self
         fresh = self.reopen()

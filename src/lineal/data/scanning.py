@@ -119,6 +119,12 @@ class _HeldFiles(MemorySource):
         files = self._files.keeping_text(names)
         return self if files is self._files else _hold(files) or files
 
+    def now(self, names: Sequence[str] | None) -> Source:
+        files = self._files and self._files.now(names)
+        if files is self._files:
+            return self
+        return (files.size <= HELD_BYTES and _hold(files)) or files
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_files": None}  # only new rows are ever read again
 

@@ -41,7 +41,8 @@ def lm(
         data: A pandas, polars or Arrow table, a dict of arrays, a path or glob, a lazy source or
             a Dask frame. Without it, names are the caller's variables.
         weights: An array, or an expression such as `"1/dens^2"`; inverse to the variances.
-        subset: Booleans, 0-based row positions, or an expression such as `"cyl != 6"`.
+        subset: Booleans, 0-based row positions, or an R expression such as `"cyl != 6"` or
+            `"-c(6, 16)"`, in which positions count from 1.
         offset: An array or an expression; a known part of the mean.
         na_action: `"omit"` drops rows with a missing value; `"exclude"` also pads per-row results
             with NaN; `"fail"` raises.
