@@ -339,3 +339,16 @@ def test_a_column_has_one_style_and_zero_is_zero(staff_report):
     assert in_one_style([1e15, 2.0, math.nan]) == ["1.000e+15", "2.000e+00", "–"]
     assert not re.search(r"\de[-−]\d", words(staff_report).partition("Made by")[0])
     assert "sex = Male: Prof − AssocProf" in words(staff_report)
+
+
+def test_groups_may_be_nested_cut_from_numbers_or_dated():
+    data = trial().assign(t=pd.date_range("2020", periods=60), day=np.arange(60))
+    data["sub"] = data.g.astype(str) + (data.day % 2).astype(str)
+
+    def within(formula):
+        return _simple_effects(quiet_lm(formula, data)._model)
+
+    (nested,) = within("y ~ g / sub")
+    assert (nested.focus, len(nested.names)) == ("sub", 3)
+    assert len(within("y ~ cut(x, 3) * g")[0].names) == 6
+    np.testing.assert_allclose(within("y ~ t * g")[0].table, within("y ~ day * g")[0].table)

@@ -199,12 +199,12 @@ class Equation:
     def html(self) -> str:
         """A narrow screen breaks the line between parts, and shrinks one that is still too wide."""
         sides = [self.sides[0], *(f"= {side}" for side in self.sides[1:])]
-        parts = (
-            f'<span style="--columns:{_columns(part)}">{_mathml(part, True)}</span>'
-            for side in sides
-            for part in _parts(side)
-        )
-        return f'<div class="equation">{"".join(parts)}</div>'
+        spans = ("".join(map(_sized, _parts(side))) for side in sides)
+        return f'<div class="equation"><div>{"</div><div>".join(spans)}</div></div>'
+
+
+def _sized(formula: str) -> str:
+    return f'<span style="--columns:{_columns(formula)}">{_mathml(formula, True)}</span>'
 
 
 def _columns(formula: str) -> int:

@@ -17,7 +17,8 @@ _STYLE = """
 "Noto Sans Math","DejaVu Math TeX Gyre",math}
 .lineal-learn .equation{display:flex;flex-wrap:wrap;align-items:baseline;gap:.7em .1em;
 margin:.8em 0 .8em min(1.5em,2vw);padding:.2em 0;overflow:auto hidden;container-type:inline-size}
-.lineal-learn .equation>span{font-size:min(1em,145cqi/var(--columns))}
+.lineal-learn .equation>div{display:flex;flex-wrap:wrap;align-items:baseline;gap:inherit}
+.lineal-learn .equation span{font-size:min(1em,145cqi/var(--columns))}
 .lineal-learn mtable{border:solid;border-width:0 1.5px;border-radius:.45em;margin:0 .15em}
 .lineal-learn mtd{padding:.25em .45em;text-align:right;text-align:-webkit-right}
 .lineal-learn .sheet{margin:.8em 0 .8em min(1.5em,2vw)}

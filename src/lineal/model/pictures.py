@@ -183,6 +183,7 @@ class Pictures(FitBase):
                 f"A report is a web page, so {quoted(path)} would not open. "
                 "End the name in `.html`; for a PDF, print the page from a browser."
             )
-        with written_whole(path) as draft:
+        data_files = () if self._model.rows is None else self._model.source.paths or ()
+        with written_whole(path, data_files) as draft:
             draft.write_text(render(report_contents(self._model)), encoding="utf-8")
         return Path(path).expanduser()

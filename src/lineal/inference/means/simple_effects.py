@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from lineal.arrays import Array
 from lineal.core.model import Model
@@ -27,25 +29,46 @@ class SimpleEffects(NamedTuple):
 
 def simple_effects(model: Model, inputs: Sequence[Input]) -> list[SimpleEffects]:
     """Differences of marginal means. A number's groups are a few of its values."""
-    usable = [each for each in inputs if each.part is None and (each.is_number or each.discrete)]
-    partners = {
-        each: [other for other in usable if each.interacts(other, model)] for each in usable
-    }
-    return [_within(model, focus, others) for focus, others in partners.items() if others]
+    known = (_as_factor(model, each) for each in inputs if each.part is None)
+    usable = [each for each in known if each.discrete or each.sd > 0]
+    found = (
+        _within(model, focus, others)
+        for focus in usable
+        if (others := [other for other in usable if focus.interacts(other, model)])
+    )
+    return [effects for effects in found if effects is not None]
 
 
-def _within(model: Model, focus: Input, others: Sequence[Input]) -> SimpleEffects:
-    at = {each.name: each.few_values() for each in (focus, *others) if each.is_number}
+def _as_factor(model: Model, each: Input) -> Input:
+    """A number that enters only as a factor, such as `cut(x, 3)`, goes by that factor's levels."""
+    design, (v, *more) = model.design, each.variables
+    if each.discrete or more or v not in design.codings:
+        return each
+    name, levels = design.terms.variables[v].text, design.codings[v].levels
+    return replace(each, name=name, discrete=True, levels=levels)
+
+
+def _within(model: Model, focus: Input, others: Sequence[Input]) -> SimpleEffects | None:
+    """None if there is nothing to compare, as for a factor within one that is nested in it."""
+    at: dict[str, Any] = {x.name: x.few_values() for x in (focus, *others) if not x.discrete}
     groups = math.prod(len(each.levels or at[each.name]) for each in others)
     if groups * max(1, len(focus.levels) - 1) > MOST_EFFECTS:
         return SimpleEffects(focus.name, "", [], np.empty((6, 0)))
     step, change = 1.0, ""
-    if focus.is_number:
+    if not focus.discrete:
         low, high = at[focus.name] = at[focus.name][0], at[focus.name][-1]
         change = f"going from {low:.10g} to {high:.10g}"
         if focus.is_plain(model):
-            step, change = high - low, "for each unit"
+            step, change = high - low, f"for each {'day' if focus.is_time else 'unit'}"
+    for each in (focus, *others):
+        if each.is_time and not each.discrete:
+            at[each.name] = pd.to_datetime(list(at[each.name]), unit="D")
+    if focus.is_time and not (focus.discrete or focus.is_plain(model)):
+        change = "going from {} to {}".format(*at[focus.name])
     means = marginal_means(classical(model), [focus.name], [each.name for each in others], at)
+    n_groups = np.unique(means.levels[1:], axis=1).shape[1]
+    if len(means.axes) != 1 + len(others) or n_groups == len(means.centred):
+        return None
     found = pairs(means, "none", 0.95)
     # Pairs come group by group, and those with the group's first level come first.
     keep = ~np.isin(found.first, found.second)

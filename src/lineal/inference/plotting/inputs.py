@@ -43,7 +43,7 @@ class Input:
     low: float = 0.0
     high: float = 0.0
     typical: float = 0.0
-    sd: float = 0.0
+    sd: float = 0.0  # left at zero if the formula makes a factor of it
 
     @property
     def is_time(self) -> bool:
@@ -56,19 +56,24 @@ class Input:
     @property
     def is_number(self) -> bool:
         """Whether it varies, and may be set to any value in its range."""
-        return not (self.discrete or self.picky or self.is_time) and bool(self.low < self.high)
+        return not (self.discrete or self.picky or self.is_time) and self.sd > 0
 
     def few_values(self) -> tuple[float, ...]:
         """Round numbers near the mean and a standard deviation either side, within the data."""
-        low, high, mean, sd = self.low, self.high, self.typical, self.sd
+        low, high, mean, sd = map(float, (self.low, self.high, self.typical, self.sd))
         if (mean - low) / sd * (high - mean) / sd < 1 + 1e-9:  # only if every row is at an end
             return low, high
         values = [mean - sd, mean, mean + sd]
         if self.logged and low > 0:  # the same, were it lognormal
             variance = math.log1p((sd / mean) ** 2)
             values = [mean * math.exp(k * math.sqrt(variance) - variance / 2) for k in (-1, 0, 1)]
-        rounded = (round(v, -math.floor(math.log10(min(sd, abs(v) or sd) / 3))) for v in values)
-        return tuple(dict.fromkeys(float(min(max(v, low), high)) for v in rounded))
+        rounded = []
+        for value in np.clip(values, low, high).tolist():
+            scale = min(sd, abs(value) or sd) if self.logged or value == low else sd
+            digits = -math.floor(math.log10(scale / 3))
+            near = round(value, digits)
+            rounded.append(round(near + ((near < low) - (near > high)) * 10.0**-digits, digits))
+        return tuple(sorted(set(rounded)))
 
     def interacts(self, other: Input, model: Model) -> bool:
         return other is not self and any(
@@ -219,9 +224,10 @@ def _merged(earlier: list[_Summary], later: list[_Summary]) -> list[_Summary]:
 def _with(summary: _Summary, each: Input, model: Model) -> Input:
     if isinstance(summary, _Numbers):
         typical = summary.total / (summary.n or 1)
+        sd = float(summary.norm / math.sqrt(summary.n or 1)) if summary.low < summary.high else 0.0
         if not each.variables.isdisjoint(model.design.layout.factors):
+            sd = 0.0
             typical = summary.low  # a factor made from numbers may have no level at their mean
-        sd = summary.norm / math.sqrt(summary.n or 1)
         return replace(each, low=summary.low, high=summary.high, typical=typical, sd=sd)
     levels = tuple(
         level for level in in_order(summary, _categories(each.like).kind) if summary[level]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -86,7 +86,7 @@ def quantiles(model: Model, level: float, marks: int) -> Quantiles:
     marks, influence = checked_marks(marks), _influence(model, "`qq_plot`")
     view, df = BY_RANK._replace(score="size"), model.df_residual - 1
     found = survey(model, partial(_studentized, influence), [view], influence.width)
-    quantile: Callable[[Array], Array] = partial(special.stdtrit, df)
+    quantile: Callable[..., Any] = partial(special.stdtrit, df)
     cloud, _, crowd = against_quantiles(found.cloud(view, marks), found.rows["t"], quantile)
     n = cloud.count
     half = np.geomspace(1, (n + 1) / 2, 60)

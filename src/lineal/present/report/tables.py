@@ -79,9 +79,9 @@ def _estimates(table: Array) -> dict[str, list[str]]:
 
 def _statistics(values: Array) -> list[str]:
     """t and F have no units, so two decimals always do."""
-    if not (np.abs(values) < 1e9).all():
+    if (np.abs(values) > 1e9).any():
         return in_one_style(values.tolist(), 3)
-    return [f"{value:z.2f}".replace("-", "−") for value in values]
+    return [f"{value:z.2f}".replace("-", "−").replace("nan", "–") for value in values]
 
 
 def _html(corner: str, names: Sequence[object], columns: dict[str, list[str]]) -> str:
