@@ -137,13 +137,9 @@ def test_weights_whose_labels_repeat_are_not_taken_by_position(data):
 def test_a_column_changed_before_it_is_first_needed(n):
     rng = np.random.default_rng(0)
     columns = {"y": rng.normal(size=n), "x": rng.normal(size=n), "c": rng.integers(9, size=n)}
-    fit, want = lm("y ~ x", columns), lm("y ~ x", columns).vcov(cluster="c")
+    fit = lm("y ~ x", columns)
     columns["c"].sort()
-    if n == 100:
-        assert_allclose(fit.vcov(cluster="c"), want)
-    else:
-        with pytest.raises(DataError, match="`c` has changed since the fit"):
-            fit.vcov(cluster="c")
+    assert_allclose(fit.vcov(cluster="c"), lm("y ~ x", columns).vcov(cluster="c"))
 
 
 def test_the_rank_rule_judges_by_the_rows_of_the_fit():

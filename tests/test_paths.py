@@ -85,6 +85,16 @@ def test_untouched_data_is_not_said_to_have_changed(formula, jitter):
     assert_allclose((fit.residuals() ** 2).sum(), fit.deviance(), rtol=1e-7)
 
 
+def test_nested_factors_take_one_pass():
+    data = noise(24_000).assign(town=np.arange(24_000) % 400, region=np.arange(24_000) % 8)
+    fit = lm("y ~ factor(region) + x + factor(town)", data)
+    assert len(fit._model.steps) == 1
+    assert list(fit.coef().index[fit.coef().isna()]) == [
+        f"factor(town){k}" for k in range(393, 400)
+    ]
+    assert_allclose(fit.coef()["x"], lm("y ~ x + factor(town)", data).coef()["x"])
+
+
 def test_a_block_with_each_level_once_is_no_id():
     data = noise(600_000).assign(firm=np.arange(600_000) % 300_000)
     first, second = data[:300_000], data[300_000:]

@@ -106,7 +106,8 @@ def _require_mergeable(model: Model) -> None:
         )
     require_by_row(recipe.nodes, recipe.scope, "added rows")
     for name in ROW_ARGUMENTS:
-        if not isinstance(getattr(request, name), str | None):
+        node = getattr(recipe, name)
+        if node is not None and node.text == f"`({name})`":  # also a subset such as "1:20"
             raise LinealError(
                 f"Rows cannot be added to this fit: its `{name}` was an array, which the new rows "
                 f"lack. Put it in the data, and fit with `{name}` naming that column."

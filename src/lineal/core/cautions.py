@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.core.dependence import involved
+from lineal.core.dependence import dependences
 from lineal.core.model import Model
 from lineal.errors import listed, quoted, warn
 
@@ -33,7 +33,7 @@ def warn_about(model: Model) -> None:
 
 
 def _aliasing(model: Model) -> str:
-    names, parts = model.design.names, involved(model)
+    names, parts = model.design.names, dependences(model)
     aliased = np.flatnonzero(~model.solution.kept)
     reasons = []
     for j, part in zip(aliased[:_SHOWN], parts.T, strict=False):

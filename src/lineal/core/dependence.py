@@ -14,19 +14,22 @@ from lineal.core.model import Model
 _SOLVING, _ROUNDING = 1e-10, 1e-12
 
 
-def involved(model: Model) -> Array:
-    """For each kept column (a row), whether each aliased one depends on it by more than noise."""
-    solution, p = model.solution, model.design.width
-    sizes, aliased = np.abs(solution.dependence), ~solution.kept
-    parts, full = sizes * solution.norms[:p, None], solution.uncentred_norms[:p]
+def dependences(model: Model) -> Array:
+    """Each aliased column in terms of the kept ones (rows), with zeros where that is only noise."""
+    solution, p, first = model.solution, model.design.width, int(model.design.intercept)
+    found, aliased = solution.dependence.copy(), ~solution.kept
+    norms, full = solution.norms[:p, None], solution.uncentred_norms[:p]
     # What the rank rule let pass as no residual is no part of the dependence either.
     tolerances = np.broadcast_to(model.tolerances, p)[aliased]
-    slack = np.where(tolerances < model.request.tol, 1, 10) * tolerances * full[aliased]
-    largest = parts[int(model.design.intercept) :].max(axis=0, initial=0)
-    rounding = _ROUNDING * (sizes * full[:, None]).max(axis=0, initial=0)
-    return np.asarray(parts > slack + _SOLVING * largest + rounding)
+    floor = np.where(tolerances < model.request.tol, 1, 10) * tolerances * full[aliased]
+    floor += _SOLVING * (np.abs(found) * norms)[first:].max(axis=0, initial=0)
+    floor += _ROUNDING * (np.abs(found) * full[:, None]).max(axis=0, initial=0)
+    if first:  # the intercept makes up for the noise in columns far from zero
+        noise = np.where(np.abs(found) * norms > floor, 0, found)
+        found[0] += solution.centre[:p] @ noise
+    return np.where(np.abs(found) * norms > floor, found, 0)
 
 
 def unidentified(model: Model) -> Array:
     """For each column, whether it has an estimate that the data does not determine."""
-    return np.asarray(involved(model).any(axis=1))
+    return np.asarray(dependences(model).any(axis=1))

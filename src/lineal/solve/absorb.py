@@ -20,6 +20,8 @@ from lineal.solve.factorise import Factorisation, Problem, factorise
 from lineal.solve.gram import Gram, LargeFactor
 from lineal.solve.level_rank import aliased_levels
 
+_SAME_SUM, _NO_RESIDUAL = 1e-14, 1e-6
+
 
 @dataclass(slots=True)
 class Directions:
@@ -54,7 +56,8 @@ def solve_absorbed(
     kept, resolved = np.flatnonzero(leading.kept), bool(np.isfinite(leading.growth).all())
     if len(kept):
         levels = np.flatnonzero(own)[np.argsort(large.columns[own])]
-        within = _within_levels(problem, _pooled(large, own, False))[0].part(kept)
+        within = _within_levels(problem, _pooled(large, own, False))[0]
+        within = replace(within, thresholds=_exact_thresholds(gram, problem)).part(kept)
         aliased, sure = aliased_levels(
             within, large.sums[:, levels][:, :, kept], weights[levels], tolerance
         )
@@ -69,6 +72,19 @@ def solve_absorbed(
     if not resolved:
         found.growth[0] = np.inf
     return found, directions
+
+
+def _exact_thresholds(gram: Gram, problem: Problem) -> Array:
+    """Residuals within levels that count as none at all. Only indicators have any.
+
+    An indicator, known by Σx² = Σx, is constant within levels or far from it. So nested factors
+    need no pass with more digits to prove it.
+    """
+    assert gram.large is not None
+    sums, weight = wide.rounded(gram.large.sums), gram.large.weights.sum()
+    totals = sums.T.copy().sum(axis=1) + weight * gram.centre[gram.dense_columns()]
+    indicator = np.abs(problem.norms**2 - totals) <= _SAME_SUM * totals
+    return np.asarray(_NO_RESIDUAL * problem.norms * indicator * (gram.slices == 1))
 
 
 def _solve_with(

@@ -9,8 +9,6 @@ in doubt need to be halved.
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.linalg import lapack
 
@@ -29,7 +27,7 @@ def aliased_levels(
 
     `within` is A with all these levels projected out, and `sums` are its wide sums by level.
     """
-    found = factorise(replace(within, thresholds=np.zeros(len(within.sizes))))
+    found = factorise(within)
     unit = wide.powers_of_two(np.sqrt(within.sizes))
     shares = wide.rounded(wide.product(sums / unit, (found.basis.T * unit)[None], within.slices))
     shares /= np.sqrt(weights)[:, None]

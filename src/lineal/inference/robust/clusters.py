@@ -20,6 +20,7 @@ from lineal.arrays import Array
 from lineal.core.caller import caller_variables
 from lineal.core.model import FitBlock, Model
 from lineal.data.memory import MemorySource, column_length, from_mapping
+from lineal.data.source import moved_rows
 from lineal.design.matrix import multiplier
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
 from lineal.inference.by_block import add_each
@@ -57,7 +58,9 @@ def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
 
 def _from_name(model: Model, name: str) -> Grouping:
     """A column of the data; or, if the fit was made without `data`, a variable of the caller's."""
-    source, request = model.source, model.request
+    source, request = model.require_rows().source_with([name]), model.request
+    if source is not model.source and not isinstance(source, MemorySource):
+        raise moved_rows(name)
     if name in (*source.names, *getattr(source, "extra", ())):
         return by_column(source, name)
     if request.data_label is None:

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import linalg
 
 from lineal.arrays import Array
-from lineal.core.dependence import involved
+from lineal.core.dependence import dependences
 from lineal.core.model import Model
 from lineal.errors import LinealError, listed
 from lineal.inference.covariance import Covariance, row_norms
@@ -126,7 +126,7 @@ def _require_estimable(model: Model, matrix: Array) -> None:
     if model.rank == model.design.width:
         return
     kept = model.solution.kept
-    null = np.where(involved(model), -model.solution.dependence, 0)
+    null = -dependences(model)
     null[~kept] = np.eye(null.shape[1])
     broken = np.abs(matrix @ null) > _ESTIMABLE * (np.abs(matrix) @ np.abs(null))
     if not broken.any():
