@@ -84,7 +84,7 @@ def table(rng, n, levels, gaps):
         "w0": w * (rng.uniform(size=n) > 0.05),
         "o": rng.normal(size=n),
         "stamp": 1.7e9 + rng.uniform(0, 3e7, levels).round()[k] + seconds,
-        "flat": 5 + rng.choice([1e-3, 1e-10]) * rng.normal(size=n),  # kept, or aliased
+        "flat": 5 + rng.choice([1e-3, 1e-7, 1e-15]) * rng.normal(size=n),  # the last is rounding
         "twice": 2 * x + 1,
         "trait": rng.normal(size=levels)[k],  # constant within `k`
         "y": 20 + x + (g == "b") + rng.normal(size=levels)[k] + seconds / 200 + rng.normal(size=n),
@@ -124,6 +124,7 @@ def draw(seed):
     terms = ["x", *(term for term, share in TERMS.items() if chance.random() < share)]
     if levels:
         terms.insert(chance.randint(0, len(terms)), "factor(k)")
+    terms.sort(key=lambda term: (term.startswith("offset"), ":" in term))  # as `update` would
     formula = KINDS[kind].formula.format(" + ".join(terms) + " - 1" * (chance.random() < 0.1))
     options = {
         name: chance.choice(values)
@@ -175,9 +176,28 @@ def _added(case):
     return case.fit(case.data[:cut]).add(case.data[cut:])
 
 
-def _loaded(case):
-    case.fit(case.data).save("route.json")
+def _reopened(fit):
+    fit.save("route.json")
     return lineal.load("route.json")
+
+
+def _loaded(case):
+    return _reopened(case.chance.choice([_small, _large, _added])(case))
+
+
+def _loaded_and_added(case):
+    cut = len(case.data) * 2 // 3
+    return _reopened(case.fit(case.data[:cut])).add(case.data[cut:])
+
+
+def _with_dummies(case):
+    """A factor that has a matrix for its contrasts is not absorbed."""
+    if "factor(k)" not in case.formula:
+        return _large(case)
+    frame = case.fit(case.data).model_frame()
+    levels = np.unique(frame["factor(k)"].astype(int)).astype(str)
+    matrix = pd.DataFrame(np.eye(len(levels)), levels, levels).iloc[:, 1:]
+    return case.fit(case.data, contrasts=case.options.get("contrasts", {}) | {"factor(k)": matrix})
 
 
 def _updated(case):
@@ -187,7 +207,7 @@ def _updated(case):
 
 
 def _loaded_and_updated(case):
-    return _loaded(case).update(data=case.data)
+    return _reopened(case.fit(case.data)).update(data=case.data)
 
 
 class Route(NamedTuple):
@@ -208,6 +228,8 @@ ROUTES = {
     "Dask": Route(_dask, 0.3, has_rows=False),
     "add": Route(_added, has_rows=False),
     "loaded": Route(_loaded, has_rows=False, abridges=("check", "explain")),
+    "loaded and added": Route(_loaded_and_added, 0.5, False, abridges=("check", "explain")),
+    "dummies": Route(_with_dummies, 0.5),
     "update": Route(_updated, 0.7),
     "loaded and updated": Route(_loaded_and_updated, 0.5),
 }
@@ -259,6 +281,16 @@ OF_THE_ROUTE = {"accuracy"}
 OF_THE_ORDER = {"dwtest", "bgtest", "simulate", "bootstrap", "effects", "qr", "check", "explain"}
 
 
+def _determined(name, result, case):
+    """A result less what rounding alone decides."""
+    if name == "qr":  # the columns past the rank are any that complete the basis
+        q, r, rank = result["q"], result["r"], result["rank"]
+        return result | {"q": q.iloc[:, :rank], "r": r.iloc[:rank]}
+    if name == "outlier_test" and "factor(k)" in case.formula:  # a level's only two rows tie
+        return result.abs().to_numpy()
+    return result
+
+
 def arguments_for(method, case):
     chosen = {}
     for parameter in parameters(method):
@@ -282,12 +314,12 @@ class Outcome(NamedTuple):
     error: Exception | None = None
 
 
-def outcome(function, *arguments, read=contents, **keywords):
+def outcome(function, *arguments, **keywords):
     try:
         value = function(*arguments, **keywords)
         if keywords.get("path") == "rows.parquet":
             return Outcome(value, pd.read_parquet("rows.parquet").set_index("row"))
-        return Outcome(value, read(value))
+        return Outcome(value, contents(value))
     except Exception as error:
         return Outcome(error=error)
 
@@ -299,8 +331,9 @@ def _cause(error):
     return f"{type(error).__name__} in {Path(last.filename).name}, {last.name}: {words:.70}"
 
 
-def _fault(name, got, want, route):
+def _fault(name, got, want, case):
     """A cause and its details, unless `got` is as it should be."""
+    route = ROUTES[case.route]
     for error in filter(None, (want.error, got.error)):
         if not isinstance(error, lineal.LinealError) or "has changed" in str(error):
             return _cause(error), f"{name}: {error}"
@@ -313,30 +346,31 @@ def _fault(name, got, want, route):
         return None
     if method in route.abridges:
         return None
-    found = difference(got.contents, want.contents, any_order=not route.in_order)
+    ours, plain = (_determined(name, each.contents, case) for each in (got, want))
+    found = difference(ours, plain, any_order=not route.in_order)
     return found and (f"{name} differs in {found[0]}", found[1])
 
 
-def _faults(case, ours, plain, everything, answered, prefix=""):
-    for name in public_methods(type(plain)):
+def _faults(case, ours, plain, only, answered, prefix=""):
+    for name in public_methods(type(plain)) if only is None else only:
         if prefix and name.startswith(("to_", "blocks")):  # other forms of what was compared
             continue
-        if case.chance.random() > DEAR.get(name, 1) and not everything:
+        if case.chance.random() > DEAR.get(name, 1) and only is None:
             continue
         given = arguments_for(getattr(plain, name), case)
         want, got = (outcome(getattr(fit, name), **given) for fit in (plain, ours))
-        if fault := _fault(prefix + name, got, want, ROUTES[case.route]):
+        if fault := _fault(prefix + name, got, want, case):
             shown = {k: "..." if isinstance(v, pd.DataFrame) else v for k, v in given.items()}
             yield fault[0], f"{shown} {fault[1]}"
         elif not got.error:
             answered[prefix + name] += 1
             result = want.value
             if not prefix and is_lineals(type(result)) and not isinstance(result, lineal.Fit):
-                yield from _faults(case, got.value, result, everything, answered, f"{name}.")
+                yield from _faults(case, got.value, result, None, answered, f"{name}.")
 
 
-def faults(case, everything=False, answered=None):
-    """Each cause and its details. `answered` counts the methods that gave the plain answer."""
+def faults(case, only=None, answered=None):
+    """Each cause and its details. `only` names methods, and `answered` counts the right answers."""
     route = ROUTES[case.route]
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -346,12 +380,12 @@ def faults(case, everything=False, answered=None):
         dask.config.set(scheduler="synchronous"),
     ):
         want, got = outcome(case.fit, case.data), outcome(route.fit, case)
-        if fault := _fault("the fit", got, want, route):
+        if fault := _fault("the fit", got, want, case):
             return [fault]
         if got.error:
             return []
         answered = Counter() if answered is None else answered
-        found = list(_faults(case, got.value, want.value, everything, answered))
+        found = list(_faults(case, got.value, want.value, only, answered))
     pyplot.close("all")
     return found
 

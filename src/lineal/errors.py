@@ -234,9 +234,6 @@ def checks_arguments(function: Callable[P, T]) -> Callable[P, T]:
     return checked
 
 
-checks_keywords = checks_arguments
-
-
 class ChecksArguments:
     """A class whose public methods, and those of its subclasses, check their arguments."""
 

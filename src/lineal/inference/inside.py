@@ -108,10 +108,13 @@ def alias(model: Model) -> pd.DataFrame:
     """Each aliased column as a combination of the kept ones."""
     solution, names = model.solution, np.array(model.design.names, dtype=object)
     kept = solution.kept
-    norms = solution.uncentred_norms[: len(kept)]
-    table = solution.dependence[kept].T
-    shares = np.abs(table) * norms[kept]
-    table = np.where(shares > 1e-10 * shares.max(axis=1, keepdims=True, initial=0), table, 0.0)
+    centre, table = solution.centre[: len(kept)][kept], solution.dependence[kept].T.copy()
+    # Rounding is judged by what a column adds beyond its mean, which the intercept takes over.
+    shares = np.abs(table) * solution.norms[: len(kept)][kept]
+    least = 1e-10 * solution.norms[: len(kept)] + 1e-14 * solution.uncentred_norms[: len(kept)]
+    least = least[~kept, None]
+    table[:, :1] += np.where(shares > least, 0.0, table) @ centre[:, None]
+    table[np.abs(table) * solution.norms[: len(kept)][kept] <= least] = 0.0
     return pd.DataFrame(table, labels(list(names[~kept])), labels(list(names[kept])))
 
 

@@ -81,7 +81,16 @@ def extra(model: Model, base: Array, added: Array) -> Extra:
     is_safe = len(added) == 1 or is_well_conditioned(model)
     if is_whole and is_safe and not _any_absorbed(model.solution, added):
         return Extra.of(last_effects(model.solution, added))
-    return Columns.of(model).extra(base, added)[0]
+    columns = Columns.of(model)
+    found, both = columns.extra(base, added)
+    if model.rank < model.design.width:
+        # In another order, a column that was only nearly dependent may not be aliased. As in R,
+        # the larger model is the one in the formula's order.
+        own = np.sort(np.concatenate([base, added]))
+        large = model.solution if len(own) == model.design.width else columns.select(own).solve()
+        if large.rank != both.rank:
+            return _difference(columns.select(base).solve(), large)
+    return found
 
 
 def _any_absorbed(solution: Solution, columns: Array) -> bool:
@@ -103,7 +112,7 @@ def effects_of(coef: Array, root: Array) -> Array:
 
 
 def _difference(small: Solution, large: Solution) -> Extra:
-    """For a factor of so many levels that what it explains is never a sliver of both sums."""
+    """Where there are no effects. What a large factor explains is never a sliver of both sums."""
     more, less = min(
         (float(small.residual_norm[0]), float(large.residual_norm[0])),
         (float(large.explained_norm[0]), float(small.explained_norm[0])),

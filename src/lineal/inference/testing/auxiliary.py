@@ -45,7 +45,8 @@ def regress(model: Model, columns: Columns, count: int, diagonal: bool = False) 
 
     found, sums = one_pass(None)
     squares = found.products if diagonal else found.products.diagonal()
-    if (squares >= _CANCELLED * found.sizes).all():
+    # Q'A has the fewer digits, the more nearly dependent the model's own columns are.
+    if (squares >= _CANCELLED * max(1.0, solution.growth[0] ** 0.5 / 10) * found.sizes).all():
         return found
     explained_part = multiplier(model.design, coefficients(solution, sums))
     return Residuals(one_pass(explained_part)[0].products, found.sizes)
