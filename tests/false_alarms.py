@@ -6,10 +6,12 @@ python tests/false_alarms.py [fits per cell]
 import sys
 import warnings
 from collections import Counter
+from unittest.mock import patch
 
 import numpy as np
 
 import lineal
+from lineal.inference.checking.cures import Cures
 
 
 def columns(rng, n):
@@ -48,6 +50,13 @@ def far_row(d, rng):
     d["x"][0], y = 8 + len(d["x"]) ** 0.5 / 3, d["x"] + d["e"]
     y[0] = 0
     return "y ~ x", d | {"y": y}, {}
+
+
+def masked_group(d, rng):
+    count, y = max(3, len(d["x"]) // 10), d["x"] + d["e"]
+    d["x"][-count:], y[-count:] = 6 + 0.3 * d["z"][-count:], -4 + 0.3 * d["u"][-count:]
+    order = rng.permutation(len(y))
+    return "y ~ x", {"x": d["x"][order], "y": y[order]}, {}
 
 
 def near_twin(d, rng):
@@ -95,6 +104,7 @@ FAULTY = {
     ),
     "8 sigma": ("outlier", faulty("y ~ x", lambda d, _: d["x"] + np.append(8, d["e"][1:]))),
     "far row": ("influence", far_row),
+    "masked group": ("outlier", masked_group),
     "memory": ("autocorrelation", faulty("y ~ x", lambda d, _: d["x"] + memory(d["e"], 0.6))),
     "trend, memory": (
         "autocorrelation",
@@ -107,7 +117,8 @@ FAULTY = {
 def kinds_found(make, n, count, seed=0):
     """For each of `count` simulated fits, the kinds of its findings."""
     rng, found = np.random.default_rng(seed), []
-    with warnings.catch_warnings():
+    # Trying cures changes no finding, and would take most of the time.
+    with warnings.catch_warnings(), patch("lineal.learn.check.find_cures", lambda *_: Cures({})):
         warnings.simplefilter("ignore", lineal.LinealWarning)
         for _ in range(count):
             formula, data, options = make(columns(rng, n), rng)

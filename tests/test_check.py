@@ -19,8 +19,9 @@ def test_janka_is_curved_and_fans_out():
     assert curve.message == (
         "The relation is curved. Along `dens`, the fit is too low at both ends and too high in "
         "the middle. A squared term would remove 24% of the residual sum of squares (p = 0.0027). "
-        "It shows most in rows `0`, `35` and `19`. Put `poly(dens, 2)` in place of `dens`; or, if "
-        "the response is positive, try `log(hardness)` or `boxcox()`."
+        "It shows most in rows `0`, `35` and `19`. Try `log(hardness) ~ log(dens)`. Fitted, it "
+        "removes this and shows no other fault; allowing for the change of scale, BIC falls by "
+        "28.7. Next best: `sqrt(hardness) ~ dens` and `hardness ~ I(dens^2)`."
     )
     bent = lineal.lm("hardness ~ poly(dens, 2)", janka)
     assert curve.evidence["share"] == pytest.approx(1 - bent.deviance() / fit.deviance())
@@ -96,7 +97,7 @@ def test_the_shelf_gives_the_same_findings_in_tiny_blocks(name):
 
 
 def test_rows_of_weight_zero_are_absent():
-    data = trial()
+    data = trial().rename(index="r{}".format)
     data.loc[data.w0 == 0, "y"] = 1e6
     with_them = lineal.lm("y ~ x + z", data, weights="w0").check()
     assert str(with_them) == str(lineal.lm("y ~ x + z", data[data.w0 > 0], weights="w0").check())

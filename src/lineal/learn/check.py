@@ -3,42 +3,44 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from lineal.core.model import Model
 from lineal.errors import counted, joined
-from lineal.inference.checking.evidence import gather
+from lineal.formula.tree import Name
+from lineal.inference.checking.cures import find_cures
+from lineal.inference.checking.evidence import PATTERNS, Evidence
+from lineal.inference.checking.masking import examine
 from lineal.inference.checking.survey import Watched
 from lineal.inference.checking.terms import centred_r_squared, inflated_terms
 from lineal.inference.estimates import goodness
-from lineal.learn.blocks import code
-from lineal.learn.findings import Checkup, Finding
+from lineal.learn.advice import other_family, with_cures
+from lineal.learn.blocks import Block, code
+from lineal.learn.findings import FAULTS, Checkup, Finding
 from lineal.learn.maths import number
+from lineal.learn.movers import movers
 from lineal.learn.residual_findings import Wording
 
 _FEW_DF = 8
-_RESIDUAL_FAULTS = {
-    "nonlinearity": "curvature",
-    "heteroscedasticity": "uneven spread",
-    "non-normality": "skewed or heavy-tailed residuals",
-    "outlier": "outliers",
-    "influence": "influential rows",
-    "autocorrelation": "correlation between neighbouring rows",
-}
+_RESIDUAL_FAULTS = {k: v for k, v in FAULTS.items() if k not in ("collinearity", "perfect-fit")}
 
 
 def check(model: Model) -> Checkup:
     model.require_one_response("`check`")
     findings, notes, sought = [], [], {}
+    watched, evidence = Watched(model), None
+    moving: list[Block] = []
     with np.errstate(all="ignore"):
         if model.is_perfect or not model.df_residual:
             findings.append(_perfect(model))
         elif model.rows is None:
             notes.append("A saved fit holds no rows, so its residuals could not be checked.")
         else:
-            watched = Watched(model)
-            findings += Wording(watched, gather(watched)).findings()
+            evidence = examine(watched)
+            findings += Wording(watched, evidence).findings()
+            moving = movers(model, evidence)
             sought = dict(_RESIDUAL_FAULTS)
             notes += _limits(watched)
         findings += _overlaps(model)
@@ -46,7 +48,11 @@ def check(model: Model) -> Checkup:
             finding, misleading = _uncentred(model)
             findings += [finding] * misleading
             notes += [finding.account] * (not misleading)
-    kinds = {finding.kind for finding in findings}
+        kinds = {finding.kind for finding in findings}
+        if evidence:
+            cures = find_cures(watched, evidence, kinds)
+            findings = list(with_cures(findings, cures))
+            _suggest_family(model, evidence, findings, notes)
     if kinds.intersection(_RESIDUAL_FAULTS):
         sought.clear()
         notes.append("One fault can hide or mimic another, so check again after each change.")
@@ -54,7 +60,24 @@ def check(model: Model) -> Checkup:
         sought["collinearity"] = "collinearity"
     passed = [words for kind, words in sought.items() if kind not in kinds]
     formula = model.design.terms.text
-    return Checkup(formula[:120] + " ..." * (len(formula) > 120), findings, passed, notes)
+    formula = formula[:120] + " ..." * (len(formula) > 120)
+    return Checkup(formula, findings, passed, notes, moving)
+
+
+def _suggest_family(
+    model: Model, evidence: Evidence, findings: list[Finding], notes: list[str]
+) -> None:
+    """The pointer to `glm` joins the last pattern's advice or, failing that, the notes."""
+    response = model.design.terms.variables[0]
+    if not (isinstance(response, Name) or evidence.response.is_binary):
+        return
+    patterns = [i for i, finding in enumerate(findings) if finding.kind in PATTERNS]
+    words = other_family(response.text, evidence.response, bool(patterns))
+    if words and patterns:
+        last = findings[patterns[-1]]
+        findings[patterns[-1]] = replace(last, advice=f"{last.advice} {words}")
+    elif words:
+        notes.append(words)
 
 
 def _limits(watched: Watched) -> list[str]:

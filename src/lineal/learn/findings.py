@@ -10,12 +10,25 @@ from lineal.errors import joined
 from lineal.learn.blocks import Block, Heading, Items, Prose, code, plain
 from lineal.learn.page import Page
 
+#: What each kind of finding is called in a sentence.
+FAULTS = {
+    "nonlinearity": "curvature",
+    "heteroscedasticity": "uneven spread",
+    "non-normality": "skewed or heavy-tailed residuals",
+    "outlier": "outliers",
+    "influence": "influential rows",
+    "autocorrelation": "correlation between neighbouring rows",
+    "collinearity": "collinearity",
+    "perfect-fit": "a perfect fit",
+}
+
 
 @dataclass(frozen=True, repr=False)
 class Finding:
     """One thing to know. `rows` are labelled as the data's are, the worst first.
 
     For a pattern in all the rows they are the few that show it best. `evidence` has the numbers.
+    `cures` are formulas for `update`, best first. Each has been fitted, and removes the finding.
     """
 
     kind: str
@@ -24,6 +37,7 @@ class Finding:
     advice: str
     rows: list[Any] = field(default_factory=list)
     evidence: Mapping[str, float] = field(default_factory=dict)
+    cures: list[str] = field(default_factory=list)
 
     @property
     def message(self) -> str:
@@ -46,6 +60,7 @@ class Checkup(Page):
     findings: list[Finding]
     passed: Sequence[str]
     notes: Sequence[str]
+    movers: Sequence[Block] = ()  # the rows that move the fit most
 
     def blocks(self, heading: bool = True) -> Iterator[Block]:
         count = len(self.findings)
@@ -62,4 +77,5 @@ class Checkup(Page):
                 f"There is no clear sign of {sought}."
                 + " That does not prove the model right; look at `plot()` too." * (not count)
             )
+        yield from self.movers
         yield from map(Prose, self.notes)

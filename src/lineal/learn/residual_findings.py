@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from lineal.arrays import Array
-from lineal.formula.tree import Name
 from lineal.inference.checking.curvature import Curve
-from lineal.inference.checking.evidence import Evidence, Shape, Standouts
+from lineal.inference.checking.evidence import Evidence, Masked, Shape, Standouts
 from lineal.inference.checking.order import Serial
 from lineal.inference.checking.spread import Spread
 from lineal.inference.checking.survey import Watched
@@ -17,9 +16,18 @@ from lineal.learn.blocks import code
 from lineal.learn.findings import Finding, rows_named
 from lineal.learn.maths import number
 
+_DO_NOT_DELETE = (
+    "Check for a mistake in the data. If there is none, do not just delete: fit with and "
+    "without (`subset=`), and report both."
+)
+
 
 def _p(p_value: float) -> str:
     return "$p < 1e-15$" if p_value < 1e-15 else f"$p = {p_value:.2g}$"
+
+
+def _distance(t: float) -> str:
+    return f"{abs(t):,.1f}" if abs(t) < 1e6 else "over a million"
 
 
 class Wording:
@@ -35,6 +43,8 @@ class Wording:
             yield self._influential(evidence.influential)
         if len(evidence.outliers.positions):
             yield self._outliers(evidence.outliers)
+        if evidence.masked:
+            yield self._masked(evidence.masked)
         if evidence.curve:
             yield self._curve(evidence.curve)
         if evidence.spread:
@@ -54,11 +64,11 @@ class Wording:
         return code(self._column(along)) if along else "the fitted value"
 
     @property
-    def _logarithm(self) -> str:
-        response = self.model.design.terms.response
-        if isinstance(response, Name):
-            return f"if the response is positive, try {code(f'log({response.text})')} or `boxcox()`"
-        return "try another scale for the response"
+    def _aside(self) -> str:
+        rows = self._rows(self.evidence.aside)
+        return (
+            f" These figures leave out {rows_named(rows)}, which would blur them." if rows else ""
+        )
 
     def _curve(self, curve: Curve) -> Finding:
         rows = self._rows(self.evidence.curve_rows)
@@ -78,15 +88,8 @@ class Wording:
             )
         else:
             account = f"Along {along}, the residuals rise and fall. A curve with more bends {gain}"
-        if curve.along:
-            name = self._column(curve.along)
-            term = f"poly({name}, 2)" if curve.degree == 2 else f"ns({name}, {curve.degree + 1})"
-            advice = f"Put {code(term)} in place of {along}; or, {self._logarithm}."
-        else:
-            advice = (
-                f"Look for a missing curve (`cr_plots()`) or interaction; or, {self._logarithm}."
-            )
-        account += f" It shows most in {rows_named(rows)}."
+        advice = "Look for its shape in `cr_plots()`, or for a missing predictor or interaction."
+        account += f" It shows most in {rows_named(rows)}.{self._aside}"
         return Finding("nonlinearity", "The relation is curved", account, advice, rows, numbers)
 
     def _spread(self, spread: Spread) -> Finding:
@@ -113,8 +116,10 @@ class Wording:
                 "middle": ("The spread is uneven", f"in the middle of {along} as at the ends"),
             }[spread.shape]
         weights = "other `weights`" if self.model.is_weighted else "`weights`"
-        advice = 'For standard errors that allow for it, use `summary(vcov="HC3")`. '
-        advice += f"To cure it, give {weights}"
+        advice = (
+            'To keep this formula, use `summary(vcov="HC3")`, whose standard errors allow for '
+            f"it, or give {weights}."
+        )
         return Finding(
             "heteroscedasticity",
             title,
@@ -122,7 +127,7 @@ class Wording:
             f"large {where} ({_p(spread.p_value)}). The largest are in {rows_named(rows)}. This "
             "does not bias the coefficients, but standard errors and prediction intervals assume "
             "an even spread.",
-            advice + f"; or, {self._logarithm}." if spread.shape == "grows" else advice + ".",
+            advice,
             rows,
             {"ratio": float(spread.ratio), "p_value": spread.p_value},
         )
@@ -157,7 +162,6 @@ class Wording:
         advice = "See `plot(which=2)`."
         if abs(shape.skewness) > max(0.5, shape.kurtosis / 6):
             title = f"The residuals are skewed to the {'right' if shape.skewness > 0 else 'left'}"
-            advice = f"See `plot(which=2)`; {self._logarithm}." if shape.skewness > 0 else advice
         elif shape.kurtosis > 0:
             title = "The residuals have heavy tails"
         else:
@@ -173,7 +177,8 @@ class Wording:
             "non-normality",
             title,
             f"Their skewness is {shape.skewness:.2f} and excess kurtosis {shape.kurtosis:.2f}, "
-            f"where normal errors have 0 for both (Shapiro-Wilk {_p(shape.p_value)}). {harm}",
+            f"where normal errors have 0 for both (Shapiro-Wilk {_p(shape.p_value)}). The "
+            f"largest are in {rows_named(rows)}. {harm}",
             f"{advice} `bootstrap()` gives intervals that do not assume normal errors.",
             rows,
             shape._asdict(),
@@ -187,23 +192,37 @@ class Wording:
         )
         p_value = self.model.n * float(t_p_value(found.studentized[:1], df - 1)[0])
         without = self.model.sigma * float(found.standardized[0]) / t
-        distance = f"{abs(t):,.1f}" if abs(t) < 1e6 else "over a million"
+        before, after = number(self.model.sigma, 3), number(without, 3)
+        change = f" Without it, the residual standard error would go from {before} to {after}."
         return Finding(
             "outlier",
             "One row is far from the fit" if len(rows) == 1 else "Some rows are far from the fit",
             f"Look at {rows_named(rows)}. {'It' if len(rows) == 1 else 'The first'} lies "
-            f"{distance} standard errors {'above' if t > 0 else 'below'} what the other rows "
-            f"predict (Bonferroni {_p(p_value)}). Without it, the residual standard error would go "
-            f"from {number(self.model.sigma, 3)} to {number(without, 3)}.",
-            "Check for a mistake in the data. If there is none, do not just delete: fit with and "
-            "without (`subset=`), and report both.",
+            f"{_distance(t)} standard errors {'above' if t > 0 else 'below'} what the other rows "
+            f"predict (Bonferroni {_p(p_value)}).{change * (before != after)}",
+            _DO_NOT_DELETE,
             rows,
             {"rstudent": t, "p_value": p_value},
         )
 
+    def _masked(self, found: Masked) -> Finding:
+        rows, t = self._rows(found.positions), found.studentized
+        p_value = self.model.n * float(t_p_value(t[:1], self.model.df_residual - len(t))[0])
+        return Finding(
+            "outlier",
+            "Some rows are far from the fit, and mask one another",
+            f"Look at {rows_named(rows)}. Left out one at a time, they do not all stand out, since "
+            "the others still distort the fit. Left out together, each lies at least "
+            f"{_distance(t[-1])} standard errors from what the rest predict, and the residual "
+            f"standard error goes from {number(self.model.sigma, 3)} to {number(found.sigma, 3)}.",
+            f"See what they share: they may be a group that the model lacks. {_DO_NOT_DELETE}",
+            rows[:1000],
+            {"rstudent": float(t[0]), "p_value": p_value},
+        )
+
     def _influential(self, found: Standouts) -> Finding:
         rows, h = self._rows(found.positions), float(found.leverage[0])
-        shift = float(found.standardized[0]) ** 2 * h / (1 - h)
+        shift = float(found.shifts[0])
         return Finding(
             "influence",
             "One row drags the fit" if len(rows) == 1 else "Some rows drag the fit",

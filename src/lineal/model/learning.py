@@ -37,8 +37,13 @@ class Learning(FitBase):
         autocorrelation perfect-fit uncentred-r-squared`. A pattern counts only if it is both
         unlikely by chance and large enough to matter: fewer than 1 sound fit in 10 has a finding.
 
+        A finding's `.cures` are formulas for `update`, best first. Each has been fitted, on a
+        sample if the data is large, and removes that finding.
+
         >>> [finding.kind for finding in fit.check().findings]
         ['nonlinearity', 'heteroscedasticity']
+        >>> fit.check().findings[0].cures[0]
+        'log(hardness) ~ log(dens)'
         """
         from lineal.learn.check import check
 

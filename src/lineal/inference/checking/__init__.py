@@ -9,6 +9,7 @@ FALSE_ALARMS = {
     "spread": 0.02,
     "shape": 0.01,
     "outlier": 0.01,
+    "masked": 0.001,
     "influence": 0.01,
     "order": 0.008,
 }

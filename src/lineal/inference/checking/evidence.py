@@ -6,7 +6,7 @@ look wild. So they are examined in that order, and each allows for those found b
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,18 +21,24 @@ from lineal.inference.checking.spread import Spread, uneven_spread
 from lineal.inference.checking.survey import (
     DECISIVE_LEVERAGE,
     LEAST_SHIFT,
+    MOVERS,
     SAMPLE_ROWS,
+    Response,
     Some,
     Watched,
     outlier_bar,
+    shifts,
     survey,
 )
 from lineal.inference.estimates import t_p_value
 from lineal.inference.influence import shrinkage
 from lineal.inference.testing.normality import shapiro_wilk
 
+PATTERNS = ("nonlinearity", "heteroscedasticity", "non-normality")
 _EXAMPLES = 3
 _CLEAR_GAIN = 3  # in units of the variance that is left
+_SUSPECT = 0.05  # the Bonferroni p-value at which `outlier_test` lists a row
+_LEAST_TAIL = 100  # rows, to tell how a tail falls off
 _SKEWED, _HEAVY, _LIGHT = 0.5, 1.0, -1.3  # skewness, and excess kurtosis
 
 
@@ -51,6 +57,22 @@ class Standouts(NamedTuple):
     studentized: Array
     leverage: Array
 
+    @property
+    def shifts(self) -> Array:
+        return shifts(self.standardized, self.leverage)
+
+    def none(self) -> Standouts:
+        return Standouts(*(values[:0] for values in self))
+
+
+class Masked(NamedTuple):
+    """Outliers that hide one another, the worst first, as the fit without them sees them."""
+
+    positions: Array
+    studentized: Array
+    sigma: float
+    left: float  # the share of the residual sum of squares that remains
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -63,6 +85,24 @@ class Evidence:
     decisive: Standouts  # so far from the rest that the fit passes through them, right or wrong
     curve_rows: Array  # the positions of a few rows that show the curve best
     largest_rows: Array  # and of those with the largest residuals once it is allowed for
+    movers: Standouts  # those of the largest Cook's distance, be it large or small
+    suspect: Standouts  # a row that is not quite an outlier
+    response: Response
+    masked: Masked | None = None
+    #: The rows that were set aside before the patterns were judged.
+    aside: Array = field(default_factory=lambda: np.empty(0, dtype=int))
+
+    @property
+    def kinds(self) -> set[str]:
+        found = {
+            "nonlinearity": self.curve,
+            "heteroscedasticity": self.spread,
+            "non-normality": self.shape,
+            "autocorrelation": self.serial,
+            "outlier": self.masked or len(self.outliers.positions),
+            "influence": len(self.influential.positions) + len(self.decisive.positions),
+        }
+        return {kind for kind, present in found.items() if present}
 
 
 def gather(watched: Watched) -> Evidence:
@@ -97,26 +137,62 @@ def gather(watched: Watched) -> Evidence:
         shape, excess = None, excess / spread.noisiest
         if curve and _is_noise(curve, sample, residuals, df):
             curve = None
-    wild &= excess > bar * (2 if shape or not traced else 1)
+    largest_rows = sample.positions[largest(np.abs(residuals), _EXAMPLES)]
+    if shape and wild.any():
+        largest_rows = notable.positions[largest(np.abs(t), _EXAMPLES)]
+    beyond = bar * (2 if shape or not traced else 1)
+    if shape and len(residuals) >= _LEAST_TAIL:
+        beyond = max(beyond, _end_of_tail(np.abs(t[wild]), np.abs(residuals[tame]), bar))
+    wild &= excess > beyond
 
+    leaders = found.leaders
+    lead = leaders.standardized / np.sqrt(shrinkage(leaders.standardized, df))
+    suspect = model.n * t_p_value(lead, df - 1) < _SUSPECT
+    movers = _standouts(leaders, lead, leaders.shifts > 0, leaders.shifts.astype(np.float32))
     return Evidence(
         curve,
         spread,
         shape,
         serial,
         _standouts(notable, t, wild, np.abs(t)),
-        *_influential(model, notable, t, excess),
+        *_influential(model, notable, t, excess, bool(curve or wild.any())),
         sample.positions[largest(trend * sample.standardized, _EXAMPLES)],
-        sample.positions[largest(np.abs(residuals), _EXAMPLES)],
+        largest_rows,
+        Standouts(*(values[:MOVERS] for values in movers)),
+        _standouts(leaders, lead, suspect, np.abs(lead)),
+        found.response,
     )
 
 
-def _influential(model: Model, rows: Some, t: Array, excess: Array) -> tuple[Standouts, Standouts]:
+def _end_of_tail(wild: Array, tame: Array, bar: float) -> float:
+    """Where a long tail stops. Only rows beyond a gap in it are outliers.
+
+    In a tail that falls off as a power, the log of the j-th largest value over the next, times j,
+    is exponential (Rényi), and the mean of these is Hill's estimate of the power.
+    """
+    top = -np.sort(-tame)[: max(10, len(tame) // 50) + 1]
+    power = np.log(top[:-1] / top[-1]).mean()
+    sizes, end = np.append(-np.sort(-wild), bar), np.inf
+    while True:
+        ratios, j = sizes[:-1] / sizes[1:], np.arange(1, len(sizes))
+        unlikely = j * np.log(ratios) > power * np.log(j**2 / FALSE_ALARMS["outlier"])
+        gaps = np.flatnonzero(unlikely & (ratios > 1.5))
+        if not len(gaps):
+            return end
+        sizes = sizes[gaps[0] + 1 :]  # the outliers have no rank in the tail
+        end = float(sizes[0])
+
+
+def _influential(
+    model: Model, rows: Some, t: Array, excess: Array, is_faulty: bool
+) -> tuple[Standouts, Standouts]:
     """The rows that drag the fit from the others, and those that decide part of it alone."""
     h, average = rows.leverage, model.rank / model.n
-    shift = rows.standardized**2 * h / (1 - h)
+    shift = rows.shifts
     # Bonferroni's rule, with each row's allowance in proportion to its leverage.
     unlikely = t_p_value(excess, model.df_residual - 1) < FALSE_ALARMS["influence"] * h / model.rank
+    # A curve or an outlier blunts that test, so beside one a Cook's distance over 1 is enough.
+    unlikely |= is_faulty & (shift > model.rank)
     dragging = unlikely & (shift > LEAST_SHIFT) & (h > min(0.5, 2 * average))
     decisive = (h > DECISIVE_LEVERAGE) & ~dragging & _far_out(model, rows)
     return _standouts(rows, t, dragging, shift), _standouts(rows, t, decisive, h)

@@ -15,12 +15,13 @@ from scipy import special
 from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.core.model import FitBlock, Model
-from lineal.inference.by_block import observed, positions
+from lineal.inference.by_block import largest, observed, positions
 from lineal.inference.checking import FALSE_ALARMS
 from lineal.inference.influence import Influence, influence_of
 
 SAMPLE_ROWS = 4000
 MOST_NUMBERS, _MOST_FACTORS, _MOST_NOTABLE = 30, 8, 1000
+MOVERS = 3
 DECISIVE_LEVERAGE = 0.98
 LEAST_SHIFT = 1.5  # squared standard errors by which an influential row moves the fit
 _GOLDEN = np.uint32(2654435769)  # 2³² / φ: its multiples spread evenly, and follow no period
@@ -42,11 +43,49 @@ class Some(NamedTuple):
     def join(self, later: Some) -> Some:
         return Some(*(np.concatenate(pair, axis=-1) for pair in zip(self, later, strict=True)))
 
+    @property
+    def shifts(self) -> Array:
+        return shifts(self.standardized, self.leverage)
+
+
+def shifts(standardized: Array, leverage: Array) -> Array:
+    """The squared standard errors by which each row moves the fit: Cook's distance times k."""
+    return np.asarray(standardized**2 * leverage / (1 - leverage))
+
+
+def drawn(numbers: Array, share: float) -> Array:
+    """Which of these whole numbers belong to an even sample, however they come in blocks."""
+    return np.asarray(numbers.astype(np.uint32) * _GOLDEN <= np.uint32(min(share, 1) * (2**32 - 1)))
+
+
+class Response(NamedTuple):
+    """Whether the response is all whole numbers; and if so, their range."""
+
+    is_whole: bool
+    lowest: float = np.inf
+    highest: float = -np.inf
+
+    @classmethod
+    def of(cls, y: Array) -> Response:
+        if not all((part == np.rint(part)).all() for part in (y[:16], y)):
+            return cls(False)
+        return cls(True, float(y.min()), float(y.max())) if len(y) else cls(True)
+
+    def join(self, other: Response) -> Response:
+        low, high = min(self.lowest, other.lowest), max(self.highest, other.highest)
+        return Response(self.is_whole and other.is_whole, low, high)
+
+    @property
+    def is_binary(self) -> bool:
+        return self == (True, 0, 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Survey:
     sample: Some
     notable: Some
+    leaders: Some  # the rows that move the fit most, and the one with the largest residual
+    response: Response
     ends: Array  # the first and last residual, in units of sigma; empty if there are no rows
     lagged: float  # the sum of each such residual times the one before
 
@@ -137,14 +176,30 @@ class _Surveyor:
 
         sampled, squares = h < 1, r * r
         if self.share < 1:
-            sampled &= positions(block).astype(np.uint32) * _GOLDEN < np.uint32(self.share * 2**32)
+            sampled &= drawn(positions(block), self.share)
         notable = squares > self.bar
         can_be_influential = h.max(initial=0) * (self.bar + LEAST_SHIFT) > LEAST_SHIFT
         if can_be_influential:
             notable |= (squares * h > LEAST_SHIFT * (1 - h)) | (h > DECISIVE_LEVERAGE)
         e = observed(block, block.weighted_residuals[0]) / (self.measure.sigma or np.inf)
         ends = e[[0, -1]] if len(e) else e
-        return Survey(some(sampled), _most_notable(some(notable)), ends, float(e[1:] @ e[:-1]))
+        return Survey(
+            some(sampled),
+            _most_notable(some(notable)),
+            some(_leading(r, h)),
+            Response.of(observed(block, np.asarray(block.frame.values[0]).reshape(-1))),
+            ends,
+            float(e[1:] @ e[:-1]),
+        )
+
+
+def _leading(standardized: Array, leverage: Array) -> Array:
+    """Single precision lets the earlier row win a tie, whatever the rounding."""
+    chosen = np.zeros(len(leverage), dtype=bool)
+    chosen[largest(shifts(standardized, leverage).astype(np.float32), MOVERS)] = True
+    if len(chosen):
+        chosen[np.fmax(abs(standardized), 0).argmax()] = True
+    return chosen
 
 
 def _most_notable(rows: Some) -> Some:
@@ -158,9 +213,12 @@ def _most_notable(rows: Some) -> Some:
 
 def _merge(a: Survey, b: Survey) -> Survey:
     ends, seam = np.append(a.ends, b.ends), float(a.ends[-1:].sum() * b.ends[:1].sum())
+    leaders = a.leaders.join(b.leaders)
     return Survey(
         a.sample.join(b.sample),
         _most_notable(a.notable.join(b.notable)),
+        leaders.take(_leading(leaders.standardized, leaders.leverage)),
+        a.response.join(b.response),
         ends[[0, -1]] if len(ends) else ends,
         a.lagged + b.lagged + seam,
     )

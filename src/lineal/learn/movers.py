@@ -1,0 +1,55 @@
+"""The rows that move a fit most, and its coefficients without them. Every fit has some."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lineal.core.model import Model
+from lineal.errors import joined
+from lineal.inference.checking.evidence import Evidence
+from lineal.inference.checking.trials import TRIAL_ROWS, without
+from lineal.inference.covariance import unscaled
+from lineal.learn.blocks import Block, Prose, Table, code
+from lineal.learn.maths import number
+
+_RIVAL = 1 / 3  # of the largest Cook's distance
+_WORTH_A_PASS = 0.25  # standard errors
+_SHOWN = 8
+
+
+def movers(model: Model, evidence: Evidence) -> list[Block]:
+    rows = evidence.movers
+    if not len(rows.positions):
+        return []
+    cooks = rows.shifts / model.rank
+    named = rows.positions[cooks >= _RIVAL * cooks[0]]
+    labels = [code(label) for label in model.source.labels(named).tolist()]
+    if len(named) == 1:
+        words = f"Row {labels[0]} moves the fit most (Cook's distance {number(cooks[0], 2)})."
+    else:
+        distances = joined([number(distance, 2) for distance in cooks[: len(named)]])
+        words = f"Rows {joined(labels)} move the fit most (Cook's distances {distances})."
+    if labels[0] == code(named[0]):
+        words += f" Rows count from 0 here: row {labels[0]} is number {named[0] + 1} in R."
+    shift = float(rows.shifts[0]) ** 0.5
+    if model.n > TRIAL_ROWS and shift < _WORTH_A_PASS:
+        bound = number(shift, 2)
+        return [Prose(f"{words} No row moves a coefficient by over {bound} standard errors.")]
+    groups = {f"without {labels[0]}": named[:1]}
+    together = evidence.masked.positions if evidence.masked else named
+    if len(together) > 1:
+        what = "both" if len(together) == 2 else f"all {len(together)}"
+        groups[f"without {what}{' outliers' * bool(evidence.masked)}"] = together
+    fits = {title: fit for title, group in groups.items() if (fit := without(model, group))}
+    if not fits:
+        return [Prose(words)]
+    coefs = np.array([fit.solution.coef[:, 0] for fit in (model, *fits.values())])
+    shown = np.flatnonzero(model.solution.kept)
+    if len(shown) > _SHOWN:
+        moved = abs(coefs[-1] - coefs[0])[shown] / unscaled(model).standard_errors()[shown]
+        shown = np.sort(shown[np.argsort(-moved.astype(np.float32), kind="stable")[:_SHOWN]])
+        words += f" These {_SHOWN} coefficients move most."
+    # Rounding noise would otherwise pass for a coefficient.
+    coefs[abs(coefs) < 1e-9 * model.sigma * unscaled(model).standard_errors()] = 0
+    table = [[code(model.design.names[j]), *(number(b, 4) for b in coefs[:, j])] for j in shown]
+    return [Prose(words), Table(["coefficient", "all rows", *fits], table)]
