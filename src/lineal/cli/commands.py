@@ -175,7 +175,10 @@ def _explain(given: Namespace) -> None:
 def _check(given: Namespace) -> None:
     checked = Inputs(given).fit().check()
     if given.json:
-        found = [{"kind": f.kind, "message": f.message, "rows": f.rows} for f in checked.findings]
+        found = [
+            {"kind": f.kind, "message": f.message, "rows": f.rows, "cures": f.cures}
+            for f in checked.findings
+        ]
         print(as_json({"findings": found}))
     else:
         print(checked)

@@ -29,13 +29,13 @@ def movers(model: Model, evidence: Evidence) -> list[Block]:
     else:
         distances = joined([number(distance, 2) for distance in cooks[: len(named)]])
         words = f"Rows {joined(labels)} move the fit most (Cook's distances {distances})."
-    if labels[0] == code(named[0]):
+    if labels[0] == code(named[0]) and model.source.paths == ():  # a file has lines to go by
         words += f" Rows count from 0 here: row {labels[0]} is number {named[0] + 1} in R."
     shift = float(rows.shifts[0]) ** 0.5
     if model.n > TRIAL_ROWS and shift < _WORTH_A_PASS:
         bound = number(shift, 2)
         return [Prose(f"{words} No row moves a coefficient by over {bound} standard errors.")]
-    groups = {f"without {labels[0]}": named[:1]}
+    groups = {f"without row {labels[0]}": named[:1]}
     together = evidence.masked.positions if evidence.masked else named
     if len(together) > 1:
         what = "both" if len(together) == 2 else f"all {len(together)}"
