@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose
 
 import lineal
 from lineal import DataError, LinealError, lm
+from lineal.cli.main import main
 from lineal.core import saved_file
 from lineal.model.large import BY_ROW
 
@@ -180,6 +181,19 @@ def test_update_reads_a_rewritten_file_again(block_rows):
         assert_same(fit.update("~ . + z"), lm("y ~ scale(x) + z", noise(70, seed=1)))
 
 
+def test_clusters_come_from_the_table_as_it_is_now():
+    d = noise()
+    frame = dd.from_pandas(d, npartitions=2)
+    fit, lazy = lm("y ~ x", d), lm("y ~ x", frame)
+    before = fit.vcov(cluster="firm")
+    d["firm"], d["new"], frame["new"] = d.firm // 2, d.firm % 3, frame.firm % 3
+    for name in ("firm", "new"):
+        assert_allclose(fit.vcov(cluster=name), lm("y ~ x", d).vcov(cluster=name))
+    assert_allclose(lazy.vcov(cluster="firm"), before)
+    with pytest.raises(DataError, match="`new` is new or has changed"):
+        lazy.vcov(cluster="new")
+
+
 def test_a_dot_takes_in_a_new_column_only_where_the_formula_is_kept():
     d = noise()[["y", "x"]]
     fit = lm("y ~ .", d)
@@ -277,6 +291,17 @@ def test_nothing_is_saved_over_the_data():
     for formula in ("y ~ x", "y ~ z"):
         lm(formula, pl.scan_csv("d.txt")).save("fit.json")
     assert json.loads(Path("fit.json").read_text())["fit"]["call"]["formula"] == "y ~ z"
+
+
+def test_no_report_or_command_writes_over_the_data(capsys):
+    noise().to_csv("d.dat", index=False)
+    before = Path("d.dat").read_bytes()
+    with pytest.raises(LinealError, match="one of the input files"):
+        lm("y ~ x", "d.dat").report("d.dat")
+    for command, option in [("fit", "--save"), ("report", "-o"), ("predict", "-o")]:
+        assert main([command, "d.dat", "y ~ x", option, "./d.dat"])
+        assert "another name" in " ".join(capsys.readouterr().err.split())
+    assert Path("d.dat").read_bytes() == before
 
 
 def test_a_failed_write_leaves_the_old_file(monkeypatch):
