@@ -105,6 +105,16 @@ def test_a_key_that_first_appears_late(tmp_path):
         folder = save(tmp_path / name, parts, None)
         for block_rows in (None, 500):
             assert outcome("y ~ x", folder, block_rows) == {"n": 3, "(Intercept)": -3, "x": 2}
+    assert lineal.read(tmp_path / "one/0.txt", text="x")["x"].iloc[-1] == "4"
+
+
+def test_an_update_starts_again_too(tmp_path):
+    rows = [(i % 7, ["1.200", "950"][i % 2], i / 8) for i in range(300)] + [(9, "1.200.000", 0.5)]
+    path = save(tmp_path / "one", [rows], "\t")
+    with lineal.options(block_rows=20):
+        assert dict(lineal.lm("y ~ z", path).update(". ~ x").coef(), n=301) == outcome(
+            "y ~ x", path
+        )
 
 
 @pytest.mark.parametrize("late", ["1.200.000", "None"])

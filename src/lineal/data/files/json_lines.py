@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any, cast
+from typing import Any
 
 import pyarrow as pa
 
@@ -41,7 +41,9 @@ class JsonLinesFile(UntypedFile):
         self._first_objects = [
             record for _, record in islice(self._objects(self._first), HEAD_ROWS)
         ]
-        self._take_keys(key for record in self._first_objects for key in record)
+        keys = dict.fromkeys(key for record in self._first_objects for key in record)
+        is_enough = keys and keys.keys() >= set(options.text)
+        self._take_keys(keys if is_enough else self._all_keys(keys))
         self._has_late_keys = False
 
     def _take_keys(self, keys: Iterable[str]) -> None:
@@ -55,11 +57,19 @@ class JsonLinesFile(UntypedFile):
 
     def lead(self, others: Sequence[Callable[[], DataFile]]) -> None:
         super().lead(others)
-        keys = dict.fromkeys(self._keys)
-        for file in chain([self], (reopen() for reopen in others)):
-            for piece in file.pieces() if isinstance(file, JsonLinesFile) else ():
-                keys |= dict.fromkeys(cast("JsonLinesFile", file)._keys_in(piece, keys))
-        self._take_keys(keys)
+        keys = self._all_keys(dict.fromkeys(self._keys))
+        for file in (reopen() for reopen in others):
+            keys = file._all_keys(keys) if isinstance(file, JsonLinesFile) else keys
+        if len(keys) > len(self._keys):
+            self._take_keys(keys)
+
+    def _all_keys(self, known: dict[str, None]) -> dict[str, None]:
+        """`known`, and any others that this file has."""
+        if self._first.is_last and len(self._first_objects) < HEAD_ROWS:
+            return known | dict.fromkeys(chain(*self._first_objects))
+        for piece in self.pieces():
+            known = known | dict.fromkeys(self._keys_in(piece, known))
+        return known
 
     def follow(self, leader: UntypedFile) -> None:
         super().follow(leader)

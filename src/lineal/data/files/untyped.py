@@ -31,8 +31,8 @@ from lineal.spelling import name_text
 HEAD_ROWS = 200
 #: A column is judged from this many distinct cells at most, and from any that did not fit.
 _MOST_CELLS = 10_000
-#: Other columns are searched for a decimal mark until this many of their cells have been seen.
-_MOST_MARKED = 100_000
+#: The search of other columns for a decimal mark takes in about this many distinct cells.
+_MOST_MARKED = 20_000
 #: With more stray words than these, they are no spellings of "missing".
 _MOST_STRAYS = 6
 #: Text without this is no number, date or truth.

@@ -12,6 +12,7 @@ from lineal.core.model import Model
 from lineal.core.request import ROW_ARGUMENTS, Request, data_label, open_rows
 from lineal.core.rows import Rows
 from lineal.data.memory import MemorySource
+from lineal.data.rereading import rereading
 from lineal.data.source import Source
 from lineal.design.binding import bind
 from lineal.design.design import factor_named
@@ -51,7 +52,7 @@ def update(
         if has_dot(parse_formula(request.formula)):  # which takes in any new column
             source = source.now(None)
         if source is model.source and not arguments:
-            return fit_model(request, rows_for(model, terms, caller))
+            return rereading(lambda _: fit_model(request, rows_for(model, terms, caller)), source)
     if "env" in arguments:
         arguments["env"] = arguments["env"] or {}
     request = replace(request, **arguments)
@@ -60,7 +61,7 @@ def update(
         env = {**_fixed(model), **request.env}
         request = replace(request, env=env, data_label=data_label(data))
         _require_constants(model, request)
-        return fit_model(request, open_rows(request, data))
+        return rereading(lambda rows: fit_model(request, open_rows(request, rows)), data)
     if not _same_rows(source, model.source):
         _refuse_arrays(request, arguments, "the table as it is now")
     given = [x for name in ROW_ARGUMENTS if isinstance(x := getattr(request, name), str)]
@@ -70,7 +71,8 @@ def update(
     if isinstance(source, MemorySource) and "env" in arguments:
         source = source.without(request.env)
     env = {**_fixed(model), **_environment(request, nodes, caller)}
-    return fit_model(request, open_rows(replace(request, env=env), source))
+    bound = replace(request, env=env)
+    return rereading(lambda rows: fit_model(request, open_rows(bound, rows)), source)
 
 
 def _fixed(model: Model) -> Variables:
