@@ -286,7 +286,7 @@ def section(path, name):
 
 def test_plots_and_findings_number_rows_as_the_file_does(staff_report):
     assert re.search(r"line <button[^>]*>45<", section(staff_report, "findings"))
-    assert "<code>43</code>" not in section(staff_report, "findings")
+    assert not re.search(r"ows? (<code>)?43\b", section(staff_report, "findings"))
     assert section(staff_report, "diagnostics").count(">45</text>") == 6
 
 

@@ -17,6 +17,7 @@ from lineal.inference.plotting.diagnostics import Diagnostics
 from lineal.inference.plotting.survey import POSITION
 
 _NAMED = re.compile(r"\b([Rr]ow)(s?) ((?:(?:,? and |, )?<code>[^<]*</code>)+)")
+_IN_HEADING = re.compile(r'(data-heading="[^"]*)\brow (\d+)')  # a phone shows these
 _LABEL = re.compile("<code>([^<]*)</code>")
 
 
@@ -79,4 +80,9 @@ class RowNames:
                 word = self.unit.title() if word.istitle() else self.unit
             return f"{word}{plural} {_LABEL.sub(one, names)}"
 
-        return _NAMED.sub(several, html)
+        def heading(match: re.Match[str]) -> str:
+            if not is_located(match[2]):
+                return match[0]
+            return f"{match[1]}{self.unit} {escape(self.label(int(match[2])))}"
+
+        return _NAMED.sub(several, _IN_HEADING.sub(heading, html))
