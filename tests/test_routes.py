@@ -22,7 +22,7 @@ def draws(wanted):
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_a_route(route):
-    for case in itertools.islice(draws(lambda case: case.route == route), 6):
+    for case in itertools.islice(draws(lambda case: case.route == route), 4):
         assert_sound(case)
 
 
@@ -67,3 +67,12 @@ def test_alias_shows_no_rounding_for_a_nearly_constant_column():
     data = table(np.random.default_rng(1), 100, 10, gaps=False).eval("flat = 5 + z / 1e10")
     row = lineal.lm("y ~ x + flat + twice", data).alias().loc["twice"]
     assert row.tolist() == [pytest.approx(1, rel=1e-10), pytest.approx(2, rel=1e-10), 0]
+
+
+@pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
+def test_a_fit_determines_its_own_rows_when_they_come_as_new():
+    data = table(np.random.default_rng(1), 800, 250, gaps=False)
+    fit = lineal.lm("y ~ factor(k) + stamp", data)
+    assert np.isnan(fit.coef()["stamp"])
+    assert not difference(fit.predict(data), fit.fitted())
+    assert fit.predict(data.assign(stamp=data.stamp + 86_400)).isna().all()

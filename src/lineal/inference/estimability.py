@@ -30,9 +30,8 @@ class Estimability:
         self.centred_null = null = self.null.copy()  # the same combinations, of the centred columns
         null[:1] += centre @ self.null
         weight = math.exp(model.tally.log_weights / model.n)
-        typical = solution.norms[:p] / (
-            solution.norms[0] if design.intercept else math.sqrt(model.n) * math.sqrt(weight)
-        )
+        unit = solution.norms[0] if design.intercept else math.sqrt(model.n) * math.sqrt(weight)
+        typical = solution.norms[:p] / unit
         # A row may stray ten times as far as the rank rule let the fit's own rows. For a column
         # far from zero, such as a timestamp times a factor, that is a far smaller share of it.
         tolerances = np.broadcast_to(model.tolerances, p)[aliased]
@@ -40,6 +39,9 @@ class Estimability:
         share = np.where(far, 10 * tolerances, max(_ESTIMABLE, 10 * model.request.tol))
         spread = typical @ np.abs(null)
         self.allowed = share * spread + _ROUNDING * (spread + np.abs(centre) @ np.abs(self.null))
+        # R's rule goes by a column's distance from zero, so the fit's own rows may stray that far.
+        size = solution.uncentred_norms[:p][aliased] / unit
+        self.allowed = np.maximum(self.allowed, np.where(far, 0, 10 * tolerances * size))
         self.centred = multiplier(design, null)
         self.drift = multiplier(design, np.abs(null) * np.where(far, _ROUNDING, _DRIFT))
 

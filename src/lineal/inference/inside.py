@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from lineal.arrays import Array
 from lineal.core.by_row import by_row, marked_positions, row_labels
+from lineal.core.dependence import dependences
 from lineal.core.labels import labels
 from lineal.core.model import FitBlock, Model
 from lineal.core.rows import Rows
@@ -106,15 +107,8 @@ def frame_columns(model: Model, frame: Frame) -> Iterable[tuple[str, Any]]:
 
 def alias(model: Model) -> pd.DataFrame:
     """Each aliased column as a combination of the kept ones."""
-    solution, names = model.solution, np.array(model.design.names, dtype=object)
-    kept = solution.kept
-    centre, table = solution.centre[: len(kept)][kept], solution.dependence[kept].T.copy()
-    # Rounding is judged by what a column adds beyond its mean, which the intercept takes over.
-    shares = np.abs(table) * solution.norms[: len(kept)][kept]
-    least = 1e-10 * solution.norms[: len(kept)] + 1e-14 * solution.uncentred_norms[: len(kept)]
-    least = least[~kept, None]
-    table[:, :1] += np.where(shares > least, 0.0, table) @ centre[:, None]
-    table[np.abs(table) * solution.norms[: len(kept)][kept] <= least] = 0.0
+    kept, names = model.solution.kept, np.array(model.design.names, dtype=object)
+    table = dependences(model)[kept].T
     return pd.DataFrame(table, labels(list(names[~kept])), labels(list(names[kept])))
 
 
