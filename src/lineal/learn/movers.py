@@ -35,7 +35,7 @@ def movers(model: Model, evidence: Evidence) -> list[Block]:
     if model.n > TRIAL_ROWS and shift < _WORTH_A_PASS:
         bound = number(shift, 2)
         return [Prose(f"{words} No row moves a coefficient by over {bound} standard errors.")]
-    groups = {f"without row {labels[0]}": named[:1]}
+    groups = {"without it" if len(named) == 1 else "without the first": named[:1]}
     together = evidence.masked.positions if evidence.masked else named
     if len(together) > 1:
         what = "both" if len(together) == 2 else f"all {len(together)}"
