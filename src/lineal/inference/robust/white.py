@@ -31,6 +31,7 @@ class _Sums:
     parts: list[Array | GroupSums]
     pinned: str | None
 
+    @np.errstate(invalid="ignore")  # a row of leverage 1 leaves infinities
     def __add__(self, other: _Sums) -> _Sums:
         return _Sums(list(map(operator.add, self.parts, other.parts)), self.pinned or other.pinned)
 
