@@ -15,6 +15,8 @@ from matplotlib.artist import Artist
 import lineal
 
 TOLERANCE = 1e-6  # relative to the largest value of a column
+# The echoed call, and a hint that is not given for files.
+_OF_THE_SOURCE = re.compile(r"lm\(formula.*\n(    .*\)\n)?|Rows count from 0 here.*? in R\.")
 _NUMBER = re.compile(r"-?\d[\d,]*\.?\d*(?:e[-+]?\d+)?")
 
 
@@ -70,6 +72,8 @@ def contents(value):
     names = _members(kind, property | cached_property)
     if dataclasses.is_dataclass(value):
         names += [field.name for field in dataclasses.fields(value) if field.name[0] != "_"]
+    elif kind.__repr__ is object.__repr__:  # its text would be only its address
+        names += [name for name in vars(value) if name[0] != "_"]
     return {name: contents(getattr(value, name)) for name in names} or str(value)
 
 
@@ -127,8 +131,8 @@ def _array_difference(got, want):
 
 
 def _text_difference(got, want):
-    """Printed numbers may be rounded differently, and a call names its own arguments."""
-    got, want = (re.sub(r"lm\(formula.*\n(    .*\)\n)?", "", text) for text in (got, want))
+    """Printed numbers may be rounded differently."""
+    got, want = _OF_THE_SOURCE.sub("", got), _OF_THE_SOURCE.sub("", want)
     if _NUMBER.sub("#", got).split() != _NUMBER.sub("#", want).split():
         return "words", f"{got!r:.200} for {want!r:.200}"
     for ours, theirs in zip(_NUMBER.findall(got), _NUMBER.findall(want), strict=True):
