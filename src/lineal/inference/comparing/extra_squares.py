@@ -88,7 +88,7 @@ def extra(model: Model, base: Array, added: Array) -> Extra:
         # the larger model is the one in the formula's order.
         own = np.sort(np.concatenate([base, added]))
         large = model.solution if len(own) == model.design.width else columns.select(own).solve()
-        if large.rank != both.rank:
+        if large.rank != both.rank or both.digits < large.digits / 2:
             return _difference(columns.select(base).solve(), large)
     return found
 
