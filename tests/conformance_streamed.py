@@ -23,7 +23,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import lineal
-from lineal.data import scanning
+from lineal.files import scanning
 
 AREAS = ["formula", "fit", "predict", "robust"]
 streamed = 0

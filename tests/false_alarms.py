@@ -11,7 +11,7 @@ from unittest.mock import patch
 import numpy as np
 
 import lineal
-from lineal.inference.checking.cures import Cures
+from lineal.learn.checking.cures import Cures
 
 
 def columns(rng, n):

@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 import lineal
-from lineal.data.files import json_lines
-from lineal.data.scheduler import on_cluster
+from lineal.data.dask.scheduler import on_cluster
+from lineal.files import json_lines
 
 #: A column is a few runs of cells, each drawn from one entry of a family.
 FAMILIES = [

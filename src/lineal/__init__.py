@@ -9,24 +9,24 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lineal.api.comparing import anova as anova
+    from lineal.api.fit import Fit as Fit
+    from lineal.api.groups import lm_by as lm_by
+    from lineal.api.lm import lm as lm
+    from lineal.api.lm import lm_fit as lm_fit
+    from lineal.api.lm import load as load
+    from lineal.api.lm import model_matrix as model_matrix
+    from lineal.api.side_by_side import compare as compare
     from lineal.bundled import dataset as dataset
     from lineal.bundled import datasets as datasets
-    from lineal.data.files import read as read
-    from lineal.data.scanning import scan as scan
-    from lineal.data.scheduler import on_cluster as on_cluster
+    from lineal.data.dask.scheduler import on_cluster as on_cluster
     from lineal.data.settings import options as options
     from lineal.errors import DataError as DataError
     from lineal.errors import FormulaError as FormulaError
     from lineal.errors import LinealError as LinealError
     from lineal.errors import LinealWarning as LinealWarning
-    from lineal.model.comparing import anova as anova
-    from lineal.model.fit import Fit as Fit
-    from lineal.model.groups import lm_by as lm_by
-    from lineal.model.lm import lm as lm
-    from lineal.model.lm import lm_fit as lm_fit
-    from lineal.model.lm import load as load
-    from lineal.model.lm import model_matrix as model_matrix
-    from lineal.model.side_by_side import compare as compare
+    from lineal.files import read as read
+    from lineal.files.scanning import scan as scan
     from lineal.rng import Rng as Rng
 
 __version__ = "0.1.0"
@@ -34,23 +34,23 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `lineal --help` need not wait for NumPy.
 _HOMES = {
     "DataError": "errors",
-    "Fit": "model.fit",
+    "Fit": "api.fit",
     "FormulaError": "errors",
     "LinealError": "errors",
     "LinealWarning": "errors",
     "dataset": "bundled",
     "datasets": "bundled",
-    "lm": "model.lm",
-    "lm_fit": "model.lm",
-    "model_matrix": "model.lm",
+    "lm": "api.lm",
+    "lm_fit": "api.lm",
+    "model_matrix": "api.lm",
     "Rng": "rng",
-    "anova": "model.comparing",
-    "compare": "model.side_by_side",
-    "lm_by": "model.groups",
-    "load": "model.lm",
-    "read": "data.files",
-    "scan": "data.scanning",
-    "on_cluster": "data.scheduler",
+    "anova": "api.comparing",
+    "compare": "api.side_by_side",
+    "lm_by": "api.groups",
+    "load": "api.lm",
+    "read": "files",
+    "scan": "files.scanning",
+    "on_cluster": "data.dask.scheduler",
     "options": "data.settings",
 }
 __all__ = list(_HOMES)

@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
+from lineal.api.lm import lm
 from lineal.arrays import Array
-from lineal.core.request import Request, open_rows
 from lineal.data.memory import from_table, library_of
 from lineal.data.source import Source
 from lineal.design.values import numbers
 from lineal.errors import LinealError, quoted, require
+from lineal.estimators.specification import Request, open_rows
 from lineal.formula.parser import parse_formula
 from lineal.formula.tree import Name, Node
-from lineal.model.lm import lm
 
 require("sklearn", "sklearn")
 

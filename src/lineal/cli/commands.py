@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any
 
 import lineal
+from lineal.api.fit import Fit
 from lineal.cli.inputs import Inputs, chosen, is_formula, is_saved_fit, refuse_options
 from lineal.cli.records import anova_records, as_json, fit_record
-from lineal.data.atomic import written_whole
-from lineal.data.scheduler import on_cluster
+from lineal.data.dask.scheduler import on_cluster
 from lineal.errors import LinealError, check_level, listed, printable, quoted, warn
-from lineal.inference.summary import findings
-from lineal.model.fit import Fit
+from lineal.files.atomic import written_whole
+from lineal.inference.linear.goodness import findings
 from lineal.present.annotated import limits_text
 
 _PICTURE_ENDINGS = (".png", ".svg", ".pdf")

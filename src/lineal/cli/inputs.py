@@ -10,16 +10,16 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from lineal.api.fit import Fit
+from lineal.api.lm import lm, load
 from lineal.bundled import dataset
 from lineal.bundled.catalogue import CATALOGUE
 from lineal.cli import wording
-from lineal.data.files import ReadOptions
-from lineal.data.scanning import scan
 from lineal.data.source import Source
-from lineal.data.sources import as_source
+from lineal.engine.sources import as_source
 from lineal.errors import LinealError, printable, quoted
-from lineal.model.fit import Fit
-from lineal.model.lm import lm, load
+from lineal.files import ReadOptions
+from lineal.files.scanning import scan
 
 _FIT_OPTIONS = ("weights", "subset", "offset", "na_action", "contrasts")
 

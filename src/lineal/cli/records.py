@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lineal.inference.summary import Findings
+from lineal.inference.linear.goodness import Findings
 from lineal.inference.tidy import measures_of_fit, tidy
 
 _RENAMED = {"logLik": "loglik", "AIC": "aic", "BIC": "bic"}

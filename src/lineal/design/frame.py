@@ -11,7 +11,7 @@ from lineal.caching import cached_property
 from lineal.data.columns import Column, Factor, Matrix, Time, is_missing, take
 from lineal.data.source import Block
 from lineal.design.evaluate import Scope, as_column, blame, evaluate
-from lineal.design.learning import columns_read
+from lineal.design.training import columns_read
 from lineal.design.values import numbers, vector
 from lineal.errors import FormulaError
 from lineal.formula.terms import Terms

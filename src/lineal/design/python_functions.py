@@ -14,7 +14,7 @@ from lineal.data.columns import Column, Factor, take
 from lineal.data.memory import MemorySource
 from lineal.data.source import Block, Source
 from lineal.design.evaluate import Scope, evaluate
-from lineal.design.learning import row_names
+from lineal.design.training import row_names
 from lineal.design.values import numbers, strings
 from lineal.errors import FormulaError, LinealError, quoted
 from lineal.formula.tree import Call, Node

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.by_row import UNDETERMINED, RowTask, by_new_row, by_row, warn_undetermined
-from lineal.core.model import FitBlock, Model
-from lineal.core.rows import Rows
 from lineal.design.matrix import multiplier
+from lineal.engine.rows import Rows
+from lineal.estimators.model import FitBlock, Model
+from lineal.inference.by_row import UNDETERMINED, RowTask, by_new_row, by_row, warn_undetermined
 
 _ESTIMABLE = 1e-6
 _DRIFT = 1e-9  # the error of a dependence, which grows with a row's distance from the data

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import special
 
 from lineal.arrays import Array
-from lineal.core.model import Model
 from lineal.errors import check_level
-from lineal.inference.covariance import Covariance, unscaled
+from lineal.estimators.model import Model
+from lineal.inference.covariance.factored import Covariance, unscaled
 
 
 @np.errstate(all="ignore")

@@ -22,13 +22,13 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.caching import cached_property
-from lineal.core.by_row import by_row
-from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import Multiplier, multiplier
+from lineal.estimators.model import FitBlock, Model
 from lineal.inference.abbreviation import abbreviate
-from lineal.inference.covariance import suits_cells, unscaled
-from lineal.inference.row_variances import level_cells
-from lineal.solve.wide import EPSILON
+from lineal.inference.by_row import by_row
+from lineal.inference.covariance.factored import suits_cells, unscaled
+from lineal.inference.covariance.row_variances import level_cells
+from lineal.solve.extended import EPSILON
 
 
 @dataclass(frozen=True, eq=False)

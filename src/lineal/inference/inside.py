@@ -12,17 +12,17 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from lineal.arrays import Array
-from lineal.core.by_row import by_row, marked_positions, row_labels
-from lineal.core.dependence import dependences
-from lineal.core.labels import labels
-from lineal.core.model import FitBlock, Model
-from lineal.core.rows import Rows
 from lineal.data.columns import Factor, Matrix, Time
 from lineal.design.design import Design
 from lineal.design.frame import Frame
 from lineal.design.matrix import MatrixBlock
+from lineal.engine.labels import labels
+from lineal.engine.rows import Rows
 from lineal.errors import LinealError
+from lineal.estimators.dependence import dependences
+from lineal.estimators.model import FitBlock, Model
 from lineal.formula.tree import Name
+from lineal.inference.by_row import by_row, marked_positions, row_labels
 
 MAX_VALUES = 1_000_000_000
 

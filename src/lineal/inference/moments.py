@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.core.model import FitBlock, Model
-from lineal.inference.by_block import weights_of
-from lineal.inference.covariance import row_norms
+from lineal.engine.by_block import weights_of
+from lineal.estimators.model import FitBlock, Model
+from lineal.inference.covariance.factored import row_norms
 
 
 class Moments(NamedTuple):

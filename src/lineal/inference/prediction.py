@@ -11,18 +11,18 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.by_row import RowTask
-from lineal.core.model import FitBlock, Model
-from lineal.core.rows import Rows, new_rows
 from lineal.data.memory import column_length
 from lineal.design.binding import bind, with_columns
 from lineal.design.evaluate import evaluate
-from lineal.design.learning import learn
+from lineal.design.training import learn
 from lineal.design.values import vector
+from lineal.engine.rows import Rows, new_rows
 from lineal.errors import DataError, LinealError, Span, warn
+from lineal.estimators.model import FitBlock, Model
 from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Name, Node
-from lineal.inference.covariance import Covariance
+from lineal.inference.by_row import RowTask
+from lineal.inference.covariance.factored import Covariance
 from lineal.inference.estimability import where_determined
 from lineal.inference.estimates import t_multiplier
 

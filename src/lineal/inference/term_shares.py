@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.by_row import by_row
-from lineal.core.model import FitBlock, Model
-from lineal.core.rows import new_rows
 from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
-from lineal.inference.by_block import cross
+from lineal.engine.by_block import cross
+from lineal.engine.rows import new_rows
+from lineal.estimators.model import FitBlock, Model
+from lineal.inference.by_row import by_row
 from lineal.inference.estimability import where_determined
 
 

@@ -14,18 +14,18 @@ import pandas as pd
 import pyarrow as pa
 
 from lineal.arrays import Array
-from lineal.core.by_row import by_row
-from lineal.core.labels import labels, mixed_table
-from lineal.core.model import FitBlock, Model
 from lineal.data.source import Block
-from lineal.data.sources import as_source
 from lineal.design.binding import find_column
-from lineal.design.learning import row_names
+from lineal.design.training import row_names
+from lineal.engine.labels import labels, mixed_table
+from lineal.engine.sources import as_source
 from lineal.errors import LinealError
+from lineal.estimators.model import FitBlock, Model
 from lineal.inference import estimates
+from lineal.inference.by_row import by_row
 from lineal.inference.influence import Influence, influence_of
 from lineal.inference.inside import model_frame
-from lineal.inference.summary import Findings
+from lineal.inference.linear.goodness import Findings
 
 _ESTIMATES = ("estimate", "std_error", "statistic", "p_value")
 _BY_ROW = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid")
@@ -102,7 +102,7 @@ def in_pandas(newdata: Any) -> pd.DataFrame:
         except ValueError:
             raise LinealError("`newdata` must hold lists or arrays, all of one length.") from None
     if isinstance(newdata, str | os.PathLike):
-        from lineal.data.files import read
+        from lineal.files import read
 
         return read(newdata)
     if hasattr(newdata, "__arrow_c_stream__"):

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lineal.errors import counted, joined
-from lineal.inference.checking.cures import Cure, Cures
-from lineal.inference.checking.evidence import PATTERNS
-from lineal.inference.checking.survey import Response
 from lineal.learn.blocks import code
+from lineal.learn.checking.cures import Cure, Cures
+from lineal.learn.checking.evidence import PATTERNS
+from lineal.learn.checking.survey import Response
 from lineal.learn.findings import FAULTS, Finding
 from lineal.learn.maths import number
 

@@ -7,17 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineal.core.model import Model
 from lineal.errors import counted, joined
+from lineal.estimators.model import Model
 from lineal.formula.tree import Name
-from lineal.inference.checking.cures import find_cures
-from lineal.inference.checking.evidence import PATTERNS, Evidence
-from lineal.inference.checking.masking import examine
-from lineal.inference.checking.survey import Watched
-from lineal.inference.checking.terms import centred_r_squared, inflated_terms
 from lineal.inference.estimates import goodness
 from lineal.learn.advice import other_family, with_cures
 from lineal.learn.blocks import Block, code
+from lineal.learn.checking.cures import find_cures
+from lineal.learn.checking.evidence import PATTERNS, Evidence
+from lineal.learn.checking.masking import examine
+from lineal.learn.checking.survey import Watched
+from lineal.learn.checking.terms import centred_r_squared, inflated_terms
 from lineal.learn.findings import FAULTS, Checkup, Finding
 from lineal.learn.maths import number
 from lineal.learn.movers import movers

@@ -8,8 +8,8 @@ from contextlib import nullcontext
 import numpy as np
 
 from lineal.blas import serial_blas
-from lineal.core.model import Model
 from lineal.errors import LinealError, counted, joined, quoted, suggestion
+from lineal.estimators.model import Model
 from lineal.inference.estimates import goodness
 from lineal.learn.blocks import Items, code
 from lineal.learn.explanation import Explanation, Step

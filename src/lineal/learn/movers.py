@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from lineal.core.model import Model
 from lineal.errors import joined
-from lineal.inference.checking.evidence import Evidence
-from lineal.inference.checking.trials import TRIAL_ROWS, without
-from lineal.inference.covariance import unscaled
+from lineal.estimators.model import Model
+from lineal.inference.covariance.factored import unscaled
 from lineal.learn.blocks import Block, Prose, Table, code
+from lineal.learn.checking.evidence import Evidence
+from lineal.learn.checking.trials import TRIAL_ROWS, without
 from lineal.learn.maths import number
 
 _RIVAL = 1 / 3  # of the largest Cook's distance

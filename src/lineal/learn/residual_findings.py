@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from lineal.arrays import Array
-from lineal.inference.checking.curvature import Curve
-from lineal.inference.checking.evidence import Evidence, Masked, Shape, Standouts
-from lineal.inference.checking.order import Serial
-from lineal.inference.checking.spread import Spread
-from lineal.inference.checking.survey import Watched
 from lineal.inference.estimates import t_p_value
 from lineal.learn.blocks import code
+from lineal.learn.checking.curvature import Curve
+from lineal.learn.checking.evidence import Evidence, Masked, Shape, Standouts
+from lineal.learn.checking.order import Serial
+from lineal.learn.checking.spread import Spread
+from lineal.learn.checking.survey import Watched
 from lineal.learn.findings import Finding, rows_named
 from lineal.learn.maths import number
 

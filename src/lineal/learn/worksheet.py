@@ -17,10 +17,10 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.model import FitBlock, Model
 from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
+from lineal.engine.by_block import largest, positions, weights_of
 from lineal.errors import joined
-from lineal.inference.by_block import largest, positions, weights_of
+from lineal.estimators.model import FitBlock, Model
 from lineal.learn.blocks import Table, code
 
 SHOWN_ROWS, SHOWN_COLUMNS, LISTED = 5, 4, 12

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lineal.core.labels import labels
-from lineal.inference.resampling.bootstrap import Replicates
+from lineal.engine.labels import labels
+from lineal.inference.linear.bootstrap import Replicates
 from lineal.present.numbers import format_numbers, limit_headings
 from lineal.present.text import Grid, Part, Printed
 

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from functools import cache
 
 from lineal.errors import whole_number
-from lineal.solve.wide import EPSILON
+from lineal.solve.extended import EPSILON
 from lineal.spelling import number_text
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 
-from lineal.core.dependence import unidentified
 from lineal.errors import printable
-from lineal.inference.covariance import Covariance
+from lineal.estimators.dependence import unidentified
+from lineal.inference.covariance.factored import Covariance
 from lineal.inference.estimates import confidence_limits, goodness
-from lineal.inference.summary import Findings
+from lineal.inference.linear.goodness import Findings
 from lineal.present.numbers import STARS, format_fixed
 from lineal.present.side_by_side import Cell, Row, word
 

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lineal.core.row_tables import RowTable
-from lineal.data.atomic import written_whole
 from lineal.data.columns import Column, Factor, LongIntegers, Matrix, Time
 from lineal.errors import LinealError, quoted
+from lineal.files.atomic import written_whole
+from lineal.inference.row_tables import RowTable
 from lineal.inference.tidy import dotted
 from lineal.present.escape import spreadsheet
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from lineal.caching import cached_property
-from lineal.core.labels import float_table, labels
+from lineal.engine.labels import float_table, labels
 from lineal.errors import quoted, suggestion
-from lineal.inference.covariance import unscaled
-from lineal.inference.summary import Findings
+from lineal.inference.covariance.factored import unscaled
+from lineal.inference.linear.goodness import Findings
 from lineal.present import escape
 from lineal.present.summary_text import COEFFICIENT_HEADINGS, display_parts, summary_parts
 from lineal.present.text import Part, Printed

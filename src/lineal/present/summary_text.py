@@ -12,10 +12,10 @@ from itertools import compress
 
 import numpy as np
 
-from lineal.core.model import Model
 from lineal.errors import DataError
-from lineal.inference.residual_quantiles import FEW_DF
-from lineal.inference.summary import MAX_WALD, Findings
+from lineal.estimators.model import Model
+from lineal.inference.linear.goodness import MAX_WALD, Findings
+from lineal.inference.linear.residual_quantiles import FEW_DF
 from lineal.present import escape
 from lineal.present.numbers import (
     format_general,

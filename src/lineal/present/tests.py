@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.labels import labels
-from lineal.inference.testing.hypotheses import Hypothesis
-from lineal.inference.testing.outliers import Outliers
-from lineal.inference.testing.results import Test
+from lineal.engine.labels import labels
+from lineal.inference.hypotheses import Hypothesis
+from lineal.inference.linear.assumptions.outliers import Outliers
+from lineal.inference.test_results import Test
 from lineal.present import escape
 from lineal.present.annotated import AnnotatedTable
 from lineal.present.numbers import format_number, format_p_value

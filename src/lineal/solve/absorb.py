@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.solve import wide
+from lineal.solve import extended
 from lineal.solve.factorise import Factorisation, Problem, factorise
 from lineal.solve.gram import Gram, LargeFactor
 from lineal.solve.level_rank import aliased_levels
@@ -41,7 +41,7 @@ def solve_absorbed(
     """`tolerance` is the rank rule's for the levels."""
     large, dense = gram.large, gram.dense_columns()
     assert large is not None
-    weights = wide.rounded(large.weights)
+    weights = extended.rounded(large.weights)
     own = (weights > 0) & (large.columns >= 0)
     earlier = int(np.searchsorted(dense, large.columns[large.columns >= 0].min()))
     if not gram.intercept or weights[~own].any():
@@ -81,7 +81,7 @@ def _exact_thresholds(gram: Gram, problem: Problem) -> Array:
     need no pass with more digits to prove it.
     """
     assert gram.large is not None
-    sums, weight = wide.rounded(gram.large.sums), gram.large.weights.sum()
+    sums, weight = extended.rounded(gram.large.sums), gram.large.weights.sum()
     totals = sums.T.copy().sum(axis=1) + weight * gram.centre[gram.dense_columns()]
     indicator = np.abs(problem.norms**2 - totals) <= _SAME_SUM * totals
     return np.asarray(_NO_RESIDUAL * problem.norms * indicator * (gram.slices == 1))
@@ -98,7 +98,7 @@ def _solve_with(
     assert gram.large is not None
     p, dense, first = gram.width, gram.dense_columns(), int(gram.intercept)
     large = _pooled(gram.large, own, gram.intercept)
-    weights = wide.rounded(large.weights)
+    weights = extended.rounded(large.weights)
     within, means = _within_levels(problem, large)
     within.thresholds = np.append([np.inf] * first, problem.thresholds[first:])
     found = factorise(within)
@@ -123,7 +123,9 @@ def _solve_with(
     # An aliased level, less its regression on the columns before the factor and the other levels.
     lost = np.flatnonzero(~own & (gram.large.columns >= 0))
     places, before = np.searchsorted(aliased, gram.large.columns[lost]), root[:, columns < earlier]
-    null[:p, places] = -before @ (wide.rounded(gram.large.sums[:, lost, :q]) @ before[dense[:q]]).T
+    null[:p, places] = (
+        -before @ (extended.rounded(gram.large.sums[:, lost, :q]) @ before[dense[:q]]).T
+    )
     null[gram.large.columns[lost], places] = 1
 
     level_means = means[:, q:] - first * (weights @ means[:, q:]) / (weights.sum() or 1)
@@ -138,7 +140,7 @@ def _pooled(large: LargeFactor, own: Array, with_rest: bool) -> LargeFactor:
         if not with_rest:
             return values[:, own]
         rest = values[:, ~own].reshape(-1, 1, *values.shape[2:])
-        total = rest.sum(axis=0, keepdims=True) if len(values) == 1 else wide.compress(rest)
+        total = rest.sum(axis=0, keepdims=True) if len(values) == 1 else extended.compress(rest)
         return np.concatenate([values[:, own], total], axis=1)
 
     columns = np.append(large.columns[own], np.full(int(with_rest), -1))
@@ -147,11 +149,11 @@ def _pooled(large: LargeFactor, own: Array, with_rest: bool) -> LargeFactor:
 
 def _within_levels(problem: Problem, large: LargeFactor) -> tuple[Problem, Array]:
     """The problem for the dense columns less their level means m, S - B'm - m'(B - Dm); and m."""
-    level_means = wide.rounded(large.sums) / wide.rounded(large.weights)[:, None]
+    level_means = extended.rounded(large.sums) / extended.rounded(large.weights)[:, None]
     sums, means = large.sums.transpose(0, 2, 1), level_means.T[None]
-    within = wide.add(problem.products, -wide.product(sums, means, problem.slices))
+    within = extended.add(problem.products, -extended.product(sums, means, problem.slices))
     if problem.slices > 1:
-        explained = np.concatenate(wide.two_product(large.weights[:, None, :], means))
-        left_over = wide.rounded(wide.add(sums, -explained))
-        within = wide.add(within, -(means @ left_over.T))
+        explained = np.concatenate(extended.two_product(large.weights[:, None, :], means))
+        left_over = extended.rounded(extended.add(sums, -explained))
+        within = extended.add(within, -(means @ left_over.T))
     return replace(problem, products=within, room=problem.room - len(level_means)), level_means

@@ -12,9 +12,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from lineal.arrays import Array, fill_rows
-from lineal.solve import wide
+from lineal.kernels import padded_panel, self_product
+from lineal.solve import extended
 from lineal.solve.cells import CellPlan, Needs
-from lineal.solve.kernels import padded_panel, self_product
 
 _HEIGHTS, _PANEL_ROWS = (6, 20, 300, 1000), (65_536, 32_768, 16_384, 8192, 4096)
 
@@ -70,8 +70,8 @@ def exact_cross_products(
     panel: Array, slices: int, codes: Mapping[int, Array], counts: Mapping[int, int], needs: Needs
 ) -> tuple[Array, Tables]:
     """The same sums for a wide panel, to many more digits: the sums of its slices are exact."""
-    cut = wide.cut(panel, slices)
-    total = wide.sliced_product(cut, cut)
+    cut = extended.cut(panel, slices)
+    total = extended.sliced_product(cut, cut)
     if not needs:
         return total, {}
     height = panel.shape[1]
@@ -89,5 +89,7 @@ def exact_cross_products(
     tables = {}
     for factors, table in plan.finish(sums).items():
         ends = np.cumsum([len(parts[a]) * len(parts[b]) for a, b in needs[factors]])
-        tables[factors] = np.stack([wide.compress(t) for t in np.split(table, ends[:-1])], axis=1)
+        tables[factors] = np.stack(
+            [extended.compress(t) for t in np.split(table, ends[:-1])], axis=1
+        )
     return total, tables

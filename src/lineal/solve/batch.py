@@ -15,8 +15,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.solve.extended import EPSILON
 from lineal.solve.factorise import PERFECT_FLOOR, RANK_FLOOR
-from lineal.solve.wide import EPSILON
 
 _MOST_CANCELLED = 1e4  # how much longer than a residual its terms may be: 12 digits are left
 _DOUBT = 4  # a residual within this factor of a threshold might fall on either side

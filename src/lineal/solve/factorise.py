@@ -18,8 +18,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from lineal.arrays import Array
-from lineal.solve import wide
-from lineal.solve.wide import EPSILON
+from lineal.solve import extended
+from lineal.solve.extended import EPSILON
 
 #: A residual this short, relative to the terms that cancelled to leave it, is rounding noise.
 RANK_FLOOR = 1e-13
@@ -93,7 +93,7 @@ def _at_once(problem: Problem) -> Factorisation | None:
 
 def _in_rounds(problem: Problem) -> Factorisation:
     size, p = len(problem.sizes), len(problem.thresholds)
-    current = left = wide.rounded(problem.products)
+    current = left = extended.rounded(problem.products)
     floors = np.full(size, RANK_FLOOR)
     floors[p:] = PERFECT_FLOOR
     basis, remainder, spans = None, None, problem.sizes
@@ -108,7 +108,7 @@ def _in_rounds(problem: Problem) -> Factorisation:
         if basis is None:
             refined = step
         else:
-            refined, remainder = wide.two_sum(basis, basis @ (step - np.eye(size)))
+            refined, remainder = extended.two_sum(basis, basis @ (step - np.eye(size)))
             stale = _built_on_aliased(basis, kept)
         spans = problem.sizes @ refined**2
         limits = np.maximum(least_limits, (floors * (problem.norms @ np.abs(refined))) ** 2)
@@ -186,8 +186,8 @@ def _built_on_aliased(basis: Array, kept: Array) -> Array:
 
 def _in_basis(problem: Problem, basis: Array) -> tuple[Array, Array]:
     """M'G and M'GM, rounded only at the end."""
-    unit = wide.powers_of_two(np.sqrt(problem.sizes))
-    columns = wide.cut((basis.T * unit)[None], problem.slices)
-    half = wide.sliced_product(columns, wide.cut(problem.products / unit, problem.slices))
-    whole = wide.sliced_product(columns, wide.cut(half / unit, problem.slices))
-    return wide.rounded(half), wide.rounded(whole)
+    unit = extended.powers_of_two(np.sqrt(problem.sizes))
+    columns = extended.cut((basis.T * unit)[None], problem.slices)
+    half = extended.sliced_product(columns, extended.cut(problem.products / unit, problem.slices))
+    whole = extended.sliced_product(columns, extended.cut(half / unit, problem.slices))
+    return extended.rounded(half), extended.rounded(whole)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.solve import wide
+from lineal.solve import extended
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Gram:
     intercept: bool
     n: int  # rows of positive weight
     slices: int = 1
-    noise: float = wide.EPSILON  # the products' error, relative to the columns' norms
+    noise: float = extended.EPSILON  # the products' error, relative to the columns' norms
     large: LargeFactor | None = None
 
     @property
@@ -95,11 +95,11 @@ class Gram:
 
     def combined(self, change: Array) -> Gram:
         """The cross-products of new dense columns; each row of `change` mixes the old ones."""
-        unit = wide.powers_of_two(np.sqrt(np.abs(wide.rounded(self.products).diagonal())))
+        unit = extended.powers_of_two(np.sqrt(np.abs(extended.rounded(self.products).diagonal())))
         mix = (change * unit)[None]
         slices = self.slices + (self.slices > 1)
-        half = wide.product(mix, self.products / unit, slices)
+        half = extended.product(mix, self.products / unit, slices)
         large = self.large and replace(
-            self.large, sums=wide.product(self.large.sums / unit, mix, slices)
+            self.large, sums=extended.product(self.large.sums / unit, mix, slices)
         )
-        return replace(self, products=wide.product(half / unit, mix, slices), large=large)
+        return replace(self, products=extended.product(half / unit, mix, slices), large=large)

@@ -12,7 +12,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from lineal.solve import wide
+from lineal.solve import extended
 from lineal.solve.gram import Gram
 from lineal.solve.solution import Solution
 
@@ -43,7 +43,7 @@ def climb(
         solution = solve(gram)
         method = "Cholesky" if gram.slices == 1 else "Cholesky-QR in extended precision"
         steps.append(Step(method, gram.slices, solution.digits))
-        most = min(wide.MAX_SLICES, _MOST_SLICED_COLUMNS // gram.products.shape[1])
+        most = min(extended.MAX_SLICES, _MOST_SLICED_COLUMNS // gram.products.shape[1])
         if is_accurate(gram, solution) or gram.slices >= most:
             return gram, solution, tuple(steps)
         gram = gather(min(most, _slices_for(max(solution.growth), gram)))
@@ -63,6 +63,6 @@ def _slices_for(growth: float, gram: Gram) -> int:
         return max(slices, _SLICES_IF_UNRESOLVED)
     length = min(gram.n, _TYPICAL_BLOCK)
     allowed = 10 ** -(_DIGITS_ONCE_CLIMBING + 0.5)
-    while slices < wide.MAX_SLICES and wide.precision(slices, length) * growth > allowed:
+    while slices < extended.MAX_SLICES and extended.precision(slices, length) * growth > allowed:
         slices += 1
     return slices

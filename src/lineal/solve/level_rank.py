@@ -13,7 +13,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from lineal.arrays import Array
-from lineal.solve import wide
+from lineal.solve import extended
 from lineal.solve.factorise import Problem, factorise
 
 _LEAST_TOLERANCE = 1e-11  # below this, a level's residual is lost in the rounding of W's root
@@ -28,11 +28,13 @@ def aliased_levels(
     `within` is A with all these levels projected out, and `sums` are its wide sums by level.
     """
     found = factorise(within)
-    unit = wide.powers_of_two(np.sqrt(within.sizes))
-    shares = wide.rounded(wide.product(sums / unit, (found.basis.T * unit)[None], within.slices))
+    unit = extended.powers_of_two(np.sqrt(within.sizes))
+    shares = extended.rounded(
+        extended.product(sums / unit, (found.basis.T * unit)[None], within.slices)
+    )
     shares /= np.sqrt(weights)[:, None]
     lengths = np.sqrt(np.where(found.kept, found.pivots, 0))
-    root = np.diag(np.maximum(lengths, wide.EPSILON * np.abs(shares).max(axis=0, initial=0)))
+    root = np.diag(np.maximum(lengths, extended.EPSILON * np.abs(shares).max(axis=0, initial=0)))
     aliased = _search(root, shares, max(tolerance, _LEAST_TOLERANCE)) if len(shares) else []
     return aliased, bool(np.isfinite(found.growth).all())
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.solve import wide
+from lineal.solve import extended
 from lineal.solve.absorb import Directions, solve_absorbed
 from lineal.solve.factorise import PERFECT_FLOOR, Factorisation, Problem, factorise
 from lineal.solve.gram import Gram
@@ -72,13 +72,13 @@ def solve(gram: Gram, tolerances: Array | float) -> Solution:
         found, directions = solve_absorbed(gram, problem, of_levels)
         sizes = np.zeros(len(gram.centre) + 1)
         sizes[gram.dense_columns()] = problem.sizes
-        sizes[gram.large.columns], sizes = wide.rounded(gram.large.weights), sizes[:-1]
+        sizes[gram.large.columns], sizes = extended.rounded(gram.large.weights), sizes[:-1]
     solution = _solution(gram, found, directions, np.sqrt(sizes), problem.norms)
     return solution if gram.scale is None else _unscaled(solution, gram.scale)
 
 
 def _problem(gram: Gram, tolerances: Array | float) -> Problem:
-    products, centre = wide.rounded(gram.products), gram.centre
+    products, centre = extended.rounded(gram.products), gram.centre
     if gram.large is not None:
         dense = gram.dense_columns()
         centre = centre[dense]
@@ -155,8 +155,8 @@ def _intercepts(centre: Array, residuals: Array, remainder: Array | None) -> Arr
         return np.asarray(centre.dot(residuals) - residuals[0])
     weights = np.append(-1.0, centre[1:])[:, None]
     small = weights * remainder[:, -residuals.shape[1] :]
-    return wide.rounded(
-        wide.compress(np.concatenate([*wide.two_product(weights, residuals), small]))
+    return extended.rounded(
+        extended.compress(np.concatenate([*extended.two_product(weights, residuals), small]))
     )
 
 

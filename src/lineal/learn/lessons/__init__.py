@@ -60,7 +60,7 @@ class Lesson:
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """Write the lesson, pictures and all, as one file of the kind that `path` ends in."""
-        from lineal.data.atomic import written_whole
+        from lineal.files.atomic import written_whole
 
         with written_whole(path) as draft:
             ending = Path(path).suffix.lower()

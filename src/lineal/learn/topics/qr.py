@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.model import FitBlock
-from lineal.inference.by_block import observed
+from lineal.engine.by_block import observed
+from lineal.estimators.model import FitBlock
 from lineal.learn.blocks import COLUMNS, Block, Equation
 from lineal.learn.corners import corner, top
 from lineal.learn.explanation import Step

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from lineal.inference.covariance import unscaled
+from lineal.inference.covariance.factored import unscaled
 from lineal.learn.blocks import Equation
 from lineal.learn.explanation import Step
 from lineal.learn.maths import number, operand

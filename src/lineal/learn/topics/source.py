@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lineal.core.model import Model
 from lineal.data.columns import Column, Factor
 from lineal.data.settings import options
 from lineal.design.binding import CONSTANTS
 from lineal.design.values import numbers
 from lineal.errors import LinealWarning, joined
+from lineal.estimators.model import Model
 from lineal.learn.blocks import Items, Listing, code
 from lineal.learn.explanation import Step
 from lineal.learn.tracing import PACKAGE, Call, trace

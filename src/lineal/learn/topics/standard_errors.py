@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.inference.covariance import classical
+from lineal.inference.covariance.factored import classical
 from lineal.inference.estimates import coefficient_table, t_p_value
 from lineal.learn.blocks import Equation
 from lineal.learn.corners import solved

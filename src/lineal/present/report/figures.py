@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from PIL import Image
 
-from lineal.inference.plotting.clouds import Cloud
+from lineal.plots.points.cloud_points import Cloud
 
 _INK = "#010203"  # stands in for `currentColor`, which matplotlib does not know
 _STYLE: dict[str, Any] = {

@@ -14,18 +14,18 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from lineal.core.model import Model
+from lineal.estimators.model import Model
 from lineal.inference.estimates import goodness
-from lineal.inference.means.simple_effects import SimpleEffects
-from lineal.inference.plotting.coefficients import Intervals
-from lineal.inference.plotting.diagnostics import Diagnostics
-from lineal.inference.plotting.effects import Effects
-from lineal.inference.plotting.survey import POSITION
+from lineal.plots.coefficients import plot_coefficients, size_for
+from lineal.plots.diagnostics import PLOTS
+from lineal.plots.fitted import plot_effect, value_texts
+from lineal.plots.points.coefficient_intervals import Intervals
+from lineal.plots.points.diagnostic_points import Diagnostics
+from lineal.plots.points.fitted_curves import Effects
+from lineal.plots.points.simple_effects import SimpleEffects
+from lineal.plots.points.survey import POSITION
+from lineal.plots.style import number, shown
 from lineal.present import html_tables
-from lineal.present.plots.coefficients import plot_coefficients, size_for
-from lineal.present.plots.diagnostics import PLOTS
-from lineal.present.plots.effects import plot_effect, value_texts
-from lineal.present.plots.style import number, shown
 from lineal.present.report import tables
 from lineal.present.report.figures import Picture, picture
 from lineal.present.report.rows import RowNames

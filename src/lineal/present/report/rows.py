@@ -10,11 +10,11 @@ from html import escape, unescape
 
 import pandas as pd
 
-from lineal.data.locating import Location
 from lineal.errors import printable
-from lineal.inference.plotting.clouds import Cloud
-from lineal.inference.plotting.diagnostics import Diagnostics
-from lineal.inference.plotting.survey import POSITION
+from lineal.files.locating import Location
+from lineal.plots.points.cloud_points import Cloud
+from lineal.plots.points.diagnostic_points import Diagnostics
+from lineal.plots.points.survey import POSITION
 
 _NAMED = re.compile(r"\b([Rr]ow)(s?) ((?:(?:,? and |, )?<code>[^<]*</code>)+)")
 _IN_HEADING = re.compile(r'(data-heading="[^"]*)\brow (\d+)')  # a phone shows these

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.core.model import Model
 from lineal.errors import printable
-from lineal.inference.covariance import classical
+from lineal.estimators.model import Model
+from lineal.inference.covariance.factored import classical
 from lineal.inference.estimates import coefficient_table, confidence_limits
-from lineal.inference.means.simple_effects import SimpleEffects
+from lineal.plots.points.simple_effects import SimpleEffects
 from lineal.present.html_tables import Cell, in_one_style, table_html
 
 MOST_ROWS = 200

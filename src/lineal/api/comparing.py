@@ -1,0 +1,204 @@
+"""A fit's methods for comparing models and choosing terms.
+
+They make many small matrix products, on which BLAS's threads would only wait for one another.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Self
+
+import pandas as pd
+
+from lineal.api.base import FitBase
+from lineal.blas import serial_blas
+from lineal.engine.caller import caller_variables
+from lineal.errors import LinealError, check_choice, parameters_of, whole_number
+from lineal.estimators import refitting
+from lineal.estimators.model import Model
+from lineal.inference.linear import collinearity, nested, single_terms, standardizing, stepwise
+from lineal.inference.linear.anova import anova_frame, hierarchical, marginal, sequential
+from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
+from lineal.present.tables import AnovaTable
+
+Scope = Annotated[
+    str | Sequence[str] | FitBase, 'A scope is a formula, such as "~ . + z", or a list of terms.'
+]
+SumsOfSquares = Annotated[int | str, "To compare fits, write `lineal.anova(fit1, fit2)`."]
+Change = Annotated[str | None, 'Write it as in ". ~ . + z". For other data, write `data=`.']
+
+_SUMS = {1: sequential, 2: hierarchical, 3: marginal}
+_NUMERALS = {"I": 1, "II": 2, "III": 3}
+
+
+class Comparing(FitBase):
+    def anova(self, type: SumsOfSquares = 1) -> AnovaTable:
+        """The analysis of variance: for each term, F = (its sum of squares / its df) / sigma².
+
+        Args:
+            type: What a term is adjusted for. 1: the terms before it. 2: all others but those that
+                contain it. 3: all others, as if every factor had sum contrasts.
+                Types 2 and 3 are those of car's `Anova`; see Fox (2016), chapter 8.
+
+        >>> fit.anova().loc["dens", ["Df", "F value"]].round(2).tolist()
+        [1.0, 636.98]
+        """
+        model = self._model
+        type = _NUMERALS.get(type, type) if isinstance(type, str) else type
+        check_choice("type", type, _SUMS)
+        type = int(type)
+        model.require_one_response("An analysis of variance")
+        if type == 2 and not model.design.spans:
+            type = 3  # as car does: only the intercept is there to be tested
+        with serial_blas:
+            frame = anova_frame(model, _SUMS[type](model), type)
+        return terms_table(frame, type, model.design.response_names[0])
+
+    def drop1(
+        self, scope: Scope | None = None, test: str | None = None, k: float = 2
+    ) -> AnovaTable:
+        """What leaving out each term would cost. `AIC` is n log(RSS / n) + k * coefficients.
+
+        Args:
+            scope: A formula or a list of the terms to try. By default, all that are not part of
+                an interaction in the model.
+            test: `"F"`, or `"Chisq"` for the likelihood ratio.
+            k: The penalty for a coefficient; `log(n)` gives BIC.
+
+        >>> fit.drop1()["AIC"].round(1).to_dict()
+        {'<none>': 377.0, 'dens': 482.4}
+        """
+        model = self._for_selection("`drop1`", test, k)
+        with serial_blas:
+            frame = single_terms.drop1(model, _as_text(scope), test, k)
+        return changes_table(frame, "deletions", model.design.terms.text)
+
+    def add1(self, scope: Scope, test: str | None = None, k: float = 2) -> AnovaTable:
+        """What adding each term would gain, from one pass over the data. See `drop1`.
+
+        Args:
+            scope: A list of terms; or a formula, such as `"~ .^2 + z"`, in which `.` is the model
+                and an interaction is tried only if its parts are in the model already.
+
+        >>> fit.add1("~ . + I(dens^2)", test="F")["Pr(>F)"].round(4).iloc[1].item()
+        0.0027
+        """
+        model = self._for_selection("`add1`", test, k)
+        with serial_blas:
+            frame = single_terms.add1(model, _as_text(scope), test, k, self._caller())
+        return changes_table(frame, "additions", model.design.terms.text)
+
+    def step(
+        self,
+        scope: Scope | Mapping[str, Scope | None] | None = None,
+        direction: str | None = None,
+        k: float = 2,
+        trace: bool = False,
+        steps: int = 1000,
+    ) -> Self:
+        """Drop or add one term at a time while that lowers n log(RSS / n) + k * coefficients.
+
+        The chosen fit's p-values and intervals take no account of the search, so they overstate
+        the evidence. See Venables and Ripley (2002), section 6.8.
+
+        Args:
+            scope: The largest model, as a fit or a formula in which `.` is this one; or
+                `{"lower": ..., "upper": ...}`, where the terms of `lower` always stay.
+            direction: `"both"`, `"backward"` or `"forward"`. By default both, or backward if
+                there is no `scope`.
+            k: 2 for AIC, `log(n)` for BIC.
+            trace: Print each step as R does.
+            steps: The most changes to make.
+
+        >>> list(fit.step({"lower": "~ dens", "upper": "~ dens + I(dens^2)"}).coef().index)
+        ['(Intercept)', 'dens', 'I(dens^2)']
+        """
+        model = self._for_selection("`step`", None, k)
+        check_choice("direction", direction, stepwise.DIRECTIONS)
+        steps = whole_number("steps", steps, 0)
+        printer = StepPrinter() if trace else None
+        with serial_blas:
+            chosen = stepwise.step(
+                model, _as_text(scope), direction, k, steps, printer, self._caller()
+            )
+        return type(self)(chosen)
+
+    def update(self, formula: Change = None, data: Any = None, **arguments: Any) -> Self:
+        """Fit again with a changed formula, other data, or other arguments of `lineal.lm`.
+
+        In `formula`, a `.` stands for what was on that side. `weights=None` takes weights away.
+
+        >>> fit.update("log(.) ~ . + I(dens^2)", subset="dens > 30").nobs()
+        30
+        """
+        from lineal.api.lm import lm
+
+        arguments = {name: parameters_of(lm).checked(name, x) for name, x in arguments.items()}
+        return type(self)(refitting.update(self._model, formula, data, arguments, self._caller()))
+
+    def vif(self) -> pd.Series[float] | pd.DataFrame:
+        """Variance inflation factors: 1 / (1 - R²) for each column on the others.
+
+        If a term has several columns, the result is a table of the generalised factors of Fox
+        and Monette (1992), whose last column is on the scale of a standard error.
+
+        >>> fit.update(". ~ . + I(dens^2)").vif().round(1).tolist()
+        [55.0, 55.0]
+        """
+        return collinearity.vif(self._model)
+
+    def standardize(self) -> Self:
+        """The fit on variables less their means, over their standard deviations.
+
+        These are taken over the fit's rows, with its weights. Factors, and bases such as
+        `poly(x, 2)`, stay as they are; interactions multiply the standardised variables.
+        In simple regression the slope is the correlation.
+
+        >>> fit.standardize().coef().round(4)["scale(dens)"].item()
+        0.9743
+        """
+        self._model.require_one_response("`standardize`")
+        return type(self)(standardizing.standardize(self._model))
+
+    def _caller(self) -> Mapping[str, Any]:
+        """Where new terms find their variables, if the fit was made without `data`."""
+        return caller_variables() if self._model.request.data_label is None else {}
+
+    def _for_selection(self, what: str, test: str | None, k: float) -> Model:
+        self._model.require_one_response(what)
+        check_choice("test", test, single_terms.TESTS)
+        if not 0 <= k < math.inf:
+            raise LinealError(f"`k` must be a number, 0 or more, not {k!r:.80}.")
+        return self._model
+
+
+def _as_text(scope: object) -> object:
+    """A fit in a scope stands for its formula, as in R."""
+    if isinstance(scope, Mapping):
+        return {key: _as_text(limit) for key, limit in scope.items()}
+    return scope._model.design.terms.text if isinstance(scope, FitBase) else scope
+
+
+def anova(*fits: Comparing | Sequence[Comparing], test: str = "F") -> AnovaTable:
+    """Test each fit against the one before it: F = (change in RSS / change in df) / sigma².
+
+    sigma is that of the largest fit. The fits must have the same response, rows and weights, and
+    of two that are tested one must be a special case of the other, whatever its terms are called.
+
+    >>> lineal.anova(fit, lineal.lm("hardness ~ poly(dens, 2)", janka))["F"].round(2).iloc[1].item()
+    10.55
+    """
+    if test != "F":
+        raise LinealError(f'Fits are compared by `test="F"` only, not {test!r:.80}.')
+    given = [fit for each in fits for fit in (each if isinstance(each, Sequence) else [each])]
+    if not given:
+        raise LinealError("`anova` takes fits, as in `lineal.anova(fit1, fit2)`.")
+    models = [fit._model for fit in given]
+    for model in models:
+        model.require_one_response("An analysis of variance")
+    if len(given) == 1:
+        return given[0].anova()
+    with serial_blas:
+        frame = nested.nested_frame(models)
+    return fits_table(frame, [model.design.terms.text for model in models])

@@ -1,0 +1,38 @@
+"""The fit: one class, whose methods are grouped by subject in the modules beside this one."""
+
+from __future__ import annotations
+
+from lineal.api.comparing import Comparing
+from lineal.api.estimates import Estimates
+from lineal.api.influence import Influence
+from lineal.api.inside import Inside
+from lineal.api.learning import Learning
+from lineal.api.means import Effects
+from lineal.api.plotting import Pictures
+from lineal.api.prediction import Prediction
+from lineal.api.simulation import Simulation
+from lineal.api.storing import Keeping
+from lineal.api.summaries import Summaries
+from lineal.api.testing import Testing
+from lineal.api.tidy import Tidy
+from lineal.api.writing import Large, lazy_on_dask
+
+
+@lazy_on_dask
+class Fit(
+    Estimates,
+    Inside,
+    Prediction,
+    Summaries,
+    Comparing,
+    Influence,
+    Testing,
+    Effects,
+    Simulation,
+    Tidy,
+    Pictures,
+    Learning,
+    Keeping,
+    Large,
+):
+    """A fitted linear model. R's `f(fit, ...)` is `fit.f(...)`, with underscores for dots."""

@@ -1,0 +1,118 @@
+"""The ways in: `lm`, `lm_fit`, `model_matrix` and `load`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import pandas as pd
+
+from lineal.api.fit import Fit
+from lineal.data.rereading import rereading
+from lineal.design.layout import lay_out, shapes_of
+from lineal.engine.caller import caller_variables
+from lineal.engine.levels import find_design
+from lineal.estimators.from_arrays import array_problem
+from lineal.estimators.least_squares.fitting import fit_model
+from lineal.estimators.specification import Request, data_label, open_rows
+from lineal.inference.inside import design_matrix
+
+FormulaText = Annotated[str, 'The formula comes first, as in `lm("y ~ x", data)`.']
+
+
+def lm(
+    formula: FormulaText,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+    tol: float = 1e-7,
+    method: str = "auto",
+    env: Mapping[str, Any] | None = None,
+) -> Fit:
+    """Fit a linear model by least squares, as R's `lm` does.
+
+    Args:
+        formula: In R's notation, such as `"log(y) ~ x * group"`.
+        data: A pandas, polars or Arrow table, a dict of arrays, a path or glob, a lazy source or
+            a Dask frame. Without it, names are the caller's variables.
+        weights: An array, or an expression such as `"1/dens^2"`; inverse to the variances.
+        subset: Booleans, 0-based row positions, or an R expression such as `"cyl != 6"` or
+            `"-c(6, 16)"`, in which positions count from 1.
+        offset: An array or an expression; a known part of the mean.
+        na_action: `"omit"` drops rows with a missing value; `"exclude"` also pads per-row results
+            with NaN; `"fail"` raises.
+        contrasts: By factor: `"treatment"`, `"sum"`, `"helmert"`, `"poly"`, `"SAS"` or a matrix.
+        tol: How nearly a column must depend on those before it to be aliased.
+        method: `"auto"`; or, to compare them, `"qr"`, `"cholesky"`, `"svd"` or `"inverse"`.
+        env: Further values and Python functions that the formula may name.
+
+    >>> lineal.lm("hardness ~ dens", janka).coef().round(3).to_dict()
+    {'(Intercept)': -1160.5, 'dens': 57.507}
+    """
+    request = Request(
+        formula,
+        weights,
+        subset,
+        offset,
+        na_action,
+        contrasts,
+        tol,
+        method,
+        {} if env is None else env,
+        data_label(data),
+    )
+    caller = caller_variables() if data is None else None
+    return Fit(rereading(lambda rows: fit_model(request, open_rows(request, rows, caller)), data))
+
+
+def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  # noqa: N803
+    """Fit y on the columns of the matrix X. No intercept is added.
+
+    A first column of ones is taken to be one. The other columns are named X1, X2 and so on, or
+    after the columns of a DataFrame; `predict` takes a matrix like X.
+
+    >>> lineal.lm_fit([[1, 1], [1, 2], [1, 3]], [2, 3, 5]).coef().round(2).tolist()
+    [0.33, 1.5]
+    """
+    request, table = array_problem(X, y, weights, tol)
+    return Fit(fit_model(request, open_rows(request, table)))
+
+
+def model_matrix(
+    formula: FormulaText,
+    data: Any = None,
+    *,
+    subset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+    env: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """The model matrix of a formula, which need not have a response. Arguments are as in `lm`.
+
+    >>> lineal.model_matrix("~ g", {"g": ["a", "b", "c"]}).to_dict("list")
+    {'(Intercept)': [1.0, 1.0, 1.0], 'gb': [0.0, 1.0, 0.0], 'gc': [0.0, 0.0, 1.0]}
+    """
+    request = Request(formula, subset=subset, na_action=na_action, env={} if env is None else env)
+    rows = open_rows(request, data, caller_variables() if data is None else None)
+    layout = lay_out(rows.recipe.terms, shapes_of(rows.sample()))
+    design, tally = find_design(rows, layout, contrasts, na_action == "fail")
+    return design_matrix(rows, design, tally.complete)
+
+
+def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> Fit:
+    """A fit that `save` wrote. If its formula calls functions of yours, pass them in `env`.
+
+    It gives summaries, ANOVA, tests on coefficients and predictions; what needs rows says so.
+
+    >>> fit.save("janka.json")
+    >>> lineal.load("janka.json").predict({"dens": [50]}).round().tolist()
+    [1715.0]
+    """
+    from lineal.saving import contents as saving
+
+    return Fit(saving.load(path, {} if env is None else env))

@@ -1,0 +1,1 @@
+"""Pieces of a table as Dask tasks."""

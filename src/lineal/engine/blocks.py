@@ -1,0 +1,136 @@
+"""The rows of a fitted model, block by block, and the proof that they are still the same rows."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.caching import cached_property
+from lineal.data.columns import Factor
+from lineal.design.design import Design
+from lineal.design.frame import Frame
+from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
+from lineal.design.values import numbers
+from lineal.engine.rows import Rows
+from lineal.errors import DataError
+from lineal.kernels import PADDING
+from lineal.solve.solution import Solution
+
+_CHANGED = (
+    "The data has changed since the fit, so its rows no longer belong to it. "
+    "Fit again, or fit on a copy."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """What any block needs in order to be fitted: small enough to send to a worker."""
+
+    design: Design
+    centre: Array  # by row of the panel
+    coef: Multiplier
+
+    @classmethod
+    def of(cls, design: Design, solution: Solution) -> Predictor:
+        centre = np.zeros(design.layout.height)
+        centre[design.carriers] = solution.centre
+        return cls(design, centre, multiplier(design, solution.centred_coef))
+
+
+class FitBlock(MatrixBlock):
+    """Complete rows of the centred model matrix Z, which `Solution.root` applies to.
+
+    Rows of weight zero are present. Arrays have a row for each response.
+    """
+
+    def __init__(self, predictor: Predictor, frame: Frame) -> None:
+        super().__init__(predictor.design, frame, predictor.centre)
+        self.predictor = predictor
+        self.weights = frame.weights
+
+    @cached_property
+    def root_weights(self) -> Array | float:
+        return 1.0 if self.weights is None else np.sqrt(self.weights)
+
+    @cached_property
+    def centred_fit(self) -> Array:
+        return self.times(self.predictor.coef)
+
+    @property
+    def fitted(self) -> Array:
+        fitted = (
+            self.centred_fit + self.predictor.centre[self.design.layout.responses.start :, None]
+        )
+        return fitted if self.frame.offset is None else fitted + self.frame.offset
+
+    @cached_property
+    def residuals(self) -> Array:
+        return np.asarray(self.responses - self.centred_fit)
+
+    @cached_property
+    def weighted_residuals(self) -> Array:
+        return self.residuals if self.weights is None else self.residuals * self.root_weights
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """Least squares leaves residuals of a known length, orthogonal to the columns.
+
+    Every later pass adds up both, and so notices even one changed value, at little cost.
+    """
+
+    unit: Array  # by response: the size of the terms that cancel in its residuals
+    expected: Array
+    allowed: Array
+
+    @classmethod
+    def of(cls, design: Design, solution: Solution, n: int) -> Witness:
+        p, norms = design.width, solution.norms
+        unit = norms[:p] @ np.abs(solution.centred_coef) + norms[p:]
+        unit[unit == 0] = 1
+        columns = [0] * design.intercept + design.plain_columns[
+            solution.kept[design.plain_columns]
+        ].tolist()
+        allowed = np.full(design.layout.plain.stop + 2, np.inf)
+        tolerance = max(2e-12, 100 * 10**-solution.digits if solution.digits < 11 else 0)
+        allowed[design.carriers[columns]] = tolerance * norms[columns]
+        lengths = solution.residual_norm / unit
+        allowed[-2:] = 0, tolerance * (2 * lengths.max() + 1e-2) * len(unit)
+        expected = np.zeros_like(allowed)
+        expected[-2:] = n, lengths @ lengths
+        return cls(unit, expected, allowed * len(unit))
+
+    def evidence(self, block: FitBlock) -> Array:
+        scaled = block.weighted_residuals / self.unit[:, None]
+        pull = scaled[0] if len(scaled) == 1 else scaled.sum(axis=0)
+        if block.weights is not None:
+            pull = pull * block.root_weights
+        products = np.dot(block.panel[: len(self.expected) - 2], pull)
+        return np.append(products, [len(block), np.vdot(scaled, scaled)])
+
+    def check(self, evidence: Array) -> None:
+        if not (np.abs(evidence - self.expected) <= self.allowed).all():
+            raise DataError(_CHANGED)
+
+
+def check_sample(rows: Rows) -> None:
+    """Raise if the sampled rows have changed; that also catches a sort of the whole table."""
+    before, now = rows.sample(), rows.fresh_sample()
+    for old, new in zip(before.values.values(), now.values.values(), strict=True):
+        if isinstance(old, Factor) and isinstance(new, Factor):
+            same = np.array_equal(old.codes, new.codes_among(old.labels))
+        else:
+            same = np.array_equal(numbers(old), numbers(new), equal_nan=True)
+        if not same:
+            raise DataError(_CHANGED)
+
+
+def block_rows(width: int) -> int:
+    """Rows for each block of a pass that holds `width` numbers a row.
+
+    Just past a power of two, so that an array's rows do not compete for the same cache lines.
+    """
+    return PADDING + (1 << min(16, max(10, round(math.log2(2**19 / max(1, width))))))

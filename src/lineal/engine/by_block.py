@@ -1,0 +1,64 @@
+"""Small steps that many tasks take on a block of rows, and ways to merge what they find."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.design.matrix import MatrixBlock
+from lineal.engine.blocks import FitBlock
+from lineal.kernels import products
+
+
+def observed(block: FitBlock, values: Array) -> Array:
+    """`values` without the rows of weight zero."""
+    if block.weights is None or block.weights.all():
+        return values
+    return values.compress(block.weights > 0, axis=-1)
+
+
+def weights_of(block: FitBlock) -> Array:
+    """Ones, if the fit has no weights."""
+    return np.ones(len(block)) if block.weights is None else block.weights
+
+
+def positions(block: FitBlock, rows: Array | None = None) -> Array:
+    """Where the block's rows, or these of them, stand in the source."""
+    frame = block.frame
+    if rows is not None:
+        return frame.block.positions_of(frame.block_rows(rows))
+    run = frame.positions
+    return np.arange(run.start, run.stop) if isinstance(run, range) else run
+
+
+def largest(scores: Array, count: int) -> Array:
+    """Where the `count` largest scores are, in order; the earlier row wins a tie."""
+    rows = np.flatnonzero(~np.isnan(scores))
+    if len(rows) > count > 0:
+        present = scores[rows]
+        rows = rows[present >= np.partition(present, -count)[-count]]
+    return np.asarray(rows[np.argsort(-scores[rows], kind="stable")[:count]])
+
+
+def cross(block: MatrixBlock, values: Array) -> Array:
+    """Z' @ values.T, in which a factor's share is a sum by level."""
+    design = block.design
+    sums = products(block.panel[: design.layout.plain.stop], values)
+    if not design.coded_terms:
+        return sums[int(not design.intercept) :]
+    result = np.empty((design.width, len(values)))
+    result[: int(design.intercept)], result[design.plain_columns] = sums[0], sums[1:]
+    for term in design.coded_terms.values():
+        raw, cells = np.zeros((term.raw_width + 1, len(values))), block.cells(term)
+        for carrier, position in zip(term.layout.carriers, term.position, strict=True):
+            for j, row in enumerate(values * block.panel[carrier] if carrier else values):
+                raw[position.ravel(), j] = np.bincount(cells, row, position.size)
+        columns = slice(term.columns.start, term.columns.stop)
+        result[columns] = raw[:-1] if term.mix is None else term.mix.T @ raw[:-1]
+    return result
+
+
+def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(x + y for x, y in zip(a, b, strict=True))

@@ -1,0 +1,50 @@
+"""Whatever a user passes as `data`, as a source. Each library is imported only when met."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from lineal.data.memory import from_table, library_of
+from lineal.data.source import Source
+from lineal.data.stated import table_as_stated
+
+
+def as_source(data: Any) -> Source:
+    if isinstance(data, pd.DataFrame | dict):
+        return from_table(data)
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        return from_table(table_as_stated(pa.table(data)))
+    if isinstance(data, Source):
+        return data
+    if data is sys.stdin or _is_paths(data):
+        from lineal.files.scanning import scan
+
+        return scan("-" if data is sys.stdin else data)
+    if library_of(data) == "dask" and hasattr(data, "columns"):
+        from lineal.data.dask.frames import DaskFrame
+
+        return DaskFrame(data)
+    if hasattr(data, "collect_schema") and not hasattr(data, "height"):
+        opener = "from_polars"
+    elif library_of(data) in ("duckdb", "_duckdb") and hasattr(data, "project"):
+        opener = "from_duckdb"
+    elif library_of(data) == "pyarrow" and hasattr(data, "scanner"):
+        opener = "from_dataset"
+    elif isinstance(data, pa.RecordBatchReader):
+        opener = "from_stream"
+    else:
+        return from_table(data)
+    from lineal.data import queries
+
+    source: Source = getattr(queries, opener)(data)
+    return source
+
+
+def _is_paths(data: Any) -> bool:
+    paths = data if isinstance(data, list | tuple) else [data]
+    return all(isinstance(path, str | os.PathLike) for path in paths)

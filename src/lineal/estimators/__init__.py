@@ -1,0 +1,1 @@
+"""A specification and rows to a `Model`, the value that every statistic starts from."""

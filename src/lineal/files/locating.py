@@ -1,0 +1,61 @@
+"""Where rows stand in the user's own files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lineal.data.source import Source
+from lineal.errors import LinealError
+from lineal.files import DataFile
+from lineal.files.scanning import files_of
+
+_MOST_TEXT = 64 * 2**20  # bytes; counting lines is far slower than fitting
+
+
+class Location(NamedTuple):
+    file: str  # without the folders that all the files share
+    unit: str  # "line" or "row"
+    number: int  # as an editor or a spreadsheet counts
+
+
+def locate(source: Source, positions: Iterable[int]) -> dict[int, Location]:
+    """By position in the source, in one pass. Empty unless it is files that can be read again."""
+    files, wanted = files_of(source), np.unique(np.fromiter(positions, np.int64))
+    if files is None or not files.paths:
+        return {}
+    if files.first.n_rows is None and files.size > _MOST_TEXT:
+        return {}
+    shared = os.path.commonpath([os.path.dirname(path) for path in files.paths])
+    found: list[Location] = []
+    start = 0
+    try:
+        for member, file in files.opened():
+            name = os.path.relpath(member.absolute, shared)
+            for piece in file.pieces():
+                if len(found) == len(wanted):
+                    break
+                stop = start + file.read_piece(piece, []).num_rows
+                if rows := (wanted[len(found) : wanted.searchsorted(stop)] - start).tolist():
+                    unit, numbers = _numbers(file, piece, rows)
+                    found += [Location(name, unit, number) for number in numbers]
+                start = stop
+    except LinealError:  # a small file's rows are held, and the file may have changed since
+        return {}
+    return dict(zip(wanted.tolist(), found, strict=True))
+
+
+def _numbers(file: DataFile, piece: Any, rows: list[int]) -> tuple[str, list[int]]:
+    """Where the file skips nothing between two rows, those between need not be looked up."""
+    if lines_in := getattr(file, "lines_in", None):
+        lines = lines_in(piece)
+        return "line", [lines[row] for row in rows]
+    (unit, first), (_, last) = (file.where_in(piece, rows[i]).split()[:2] for i in (0, -1))
+    low, high = (int(text.replace(",", "")) for text in (first, last))
+    if high - low == rows[-1] - rows[0]:
+        return unit, [low + row - rows[0] for row in rows]
+    halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+    return unit, [number for half in halves for number in _numbers(file, piece, half)[1]]

@@ -1,1 +1,0 @@
-"""One model beside another: ANOVA, dropping and adding terms, refitting and collinearity."""

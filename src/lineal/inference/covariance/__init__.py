@@ -1,0 +1,1 @@
+"""The covariance of the coefficients: classical, White's, clustered and Newey-West."""

@@ -1,0 +1,157 @@
+"""Which covariance the user asked for: classical, White's, clustered, Newey-West or their own."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.errors import LinealError, check_choice, listed, printable, quoted, warn, whole_number
+from lineal.estimators.model import Model
+from lineal.inference.covariance.factored import Covariance, Meat, classical, suits_cells
+from lineal.inference.covariance.scores import rounding_level
+
+#: For each of White's types, the power of 1 - leverage that divides a squared residual.
+_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+TYPES = ("const", *_POWERS, "NW")
+
+
+def choose_covariance(
+    model: Model, vcov: Any = None, cluster: Any = None, lag: int | None = None
+) -> Covariance:
+    """`vcov` is "HC0" to "HC3", "NW" or a matrix; `cluster` is one column or several.
+
+    The result's `label` is None if classical, or else such as "HC3", "Newey-West (lag 4)",
+    "clustered by firm (50 clusters)" or "user-supplied". Its `df` is the residual degrees of
+    freedom, or with `cluster` one less than the fewest clusters.
+    """
+    if vcov is None and cluster is None and lag is None:
+        return classical(model)
+    kind = vcov if isinstance(vcov, str) else None
+    if kind is not None:
+        check_choice("vcov", kind, TYPES)
+    if lag is not None and kind != "NW":
+        raise LinealError('`lag` is only for Newey-West errors, which are called "NW".')
+    if cluster is not None and not (vcov is None or kind in ("HC0", "HC1")):
+        given = "a matrix" if kind is None else f'"{kind}"'
+        raise LinealError(f'`cluster` goes with "HC1", its default, or "HC0"; not with {given}.')
+    if kind == "const":
+        return classical(model)
+    model.require_one_response("A robust covariance")
+    if cluster is not None:
+        return _clustered(model, cluster, kind or "HC1")
+    if kind is None:
+        return _supplied(model, vcov)
+    return _newey_west(model, lag) if kind == "NW" else _white(model, kind)
+
+
+def _sandwich(model: Model, meat: Meat, label: str, df: int, by_cells: bool = False) -> Covariance:
+    solution = model.solution
+    covariance = Covariance(model, solution.root, solution.diagonal, model.sigma, df, label, meat)
+    return _mindful_of_rounding(covariance, by_cells)
+
+
+def _mindful_of_rounding(covariance: Covariance, by_cells: bool) -> Covariance:
+    model = covariance.model
+    covariance = replace(covariance, noise=rounding_level(model, by_cells))
+    if len(empty := np.flatnonzero(covariance.only_rounding())):
+        names = listed([model.design.names[j] for j in empty], 5)
+        warn(
+            f"The robust variance of {names} is zero but for rounding, so the standard error is "
+            "NaN. That happens when a coefficient rests only on clusters, or single rows, whose "
+            "mean the model fits exactly."
+        )
+    return covariance
+
+
+def _white(model: Model, kind: str) -> Covariance:
+    from lineal.inference.covariance.white import white
+
+    meat = white(model, _POWERS[kind])
+    if kind == "HC1":
+        meat *= model.n / max(1, model.df_residual)
+    return _sandwich(model, meat, kind, model.df_residual, suits_cells(model))
+
+
+def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
+    from lineal.inference.covariance.clusters import cluster_ways, clustered
+
+    ways = cluster_ways(model, cluster)
+    meat, counts = clustered(model, ways)
+    if kind == "HC1":
+        meat *= (model.n - 1) / max(1, model.df_residual)
+    parts = [f"{printable(name)} ({n:,} clusters)" for name, n in zip(ways, counts, strict=True)]
+    label = f"clustered by {' and '.join(parts)}{', HC0' * (kind == 'HC0')}"
+    clusters = tuple(zip(ways, counts, strict=True))
+    covariance = replace(_sandwich(model, meat, label, min(counts) - 1), clusters=clusters)
+    if len(ways) > 1 and model.df_residual:
+        lacking = np.isnan(covariance.standard_errors()) & model.solution.kept
+        negative = np.flatnonzero(lacking & ~covariance.only_rounding())
+        if len(negative):
+            names = listed(model.design.names[j] for j in negative)
+            warn(
+                f"Clustering in several ways gives {names}"
+                " a negative variance, and so a NaN standard error. That is common when one way "
+                "has few clusters, or is also a factor in the model."
+            )
+    return covariance
+
+
+def _newey_west(model: Model, lag: Any) -> Covariance:
+    from lineal.inference.covariance.newey_west import automatic_lag, newey_west
+
+    lag = automatic_lag(model) if lag is None else whole_number("lag", lag, 0, model.n - 1)
+    root, diagonal = model.solution.root, model.solution.diagonal
+    if diagonal is not None:  # neighbouring rows link any two levels
+        model.require_dense("The Newey-West covariance")
+        root = np.hstack([root, np.diag(np.sqrt(diagonal))[:, diagonal > 0]])
+    meat, label = newey_west(model, root, lag), f"Newey-West (lag {lag})"
+    covariance = Covariance(model, root, None, model.sigma, model.df_residual, label, meat)
+    return _mindful_of_rounding(covariance, by_cells=False)
+
+
+def _supplied(model: Model, vcov: Any) -> Covariance:
+    """A matrix for the coefficients of X, as its correlations between two scalings."""
+    matrix, kept = _kept_part(model, vcov), model.solution.kept
+    sizes = np.sqrt(np.abs(matrix.diagonal()))
+    sizes[~((sizes > 0) & (sizes < np.inf))] = 1
+    correlations = matrix / sizes / sizes[:, None]
+    correlations[np.isinf(correlations)] = np.nan
+    if (np.abs(correlations - correlations.T) > 1e-6 * (1 + np.abs(correlations))).any():
+        raise LinealError("`vcov` must be a symmetric matrix.")
+    root = np.zeros((len(kept), model.rank))
+    root[kept, np.arange(model.rank)] = sizes
+    root[:1] += model.solution.centre[: len(kept)] @ root
+    meat = Meat((correlations + correlations.T) / 2)
+    return Covariance(model, root, None, 1.0, model.df_residual, "user-supplied", meat)
+
+
+def _kept_part(model: Model, vcov: Any) -> Array:
+    """The rows and columns of the coefficients that are not aliased; by name, if named."""
+    kept, p = model.solution.kept, model.design.width
+    names = list(compress(model.design.names, kept))
+    named = isinstance(vcov, pd.DataFrame) and not isinstance(vcov.columns, pd.RangeIndex)
+    if named and list(vcov.columns) not in (names, list(model.design.names)):
+        for name in names:
+            if name not in vcov.index or name not in vcov.columns:
+                raise LinealError(f"`vcov` has no row and column for {quoted(name)}.")
+        if others := [name for name in vcov.columns if name not in model.design.names]:
+            raise LinealError(f"`vcov` is for another model: this one lacks {listed(others)}.")
+    if named and vcov.index.is_unique and set(names) <= set(vcov.index):
+        vcov = vcov.loc[names, names]
+    try:
+        matrix = np.asarray(vcov, dtype=np.float64)
+    except (TypeError, ValueError):
+        matrix = np.empty(0)
+    if matrix.ndim != 2:
+        raise LinealError(f'`vcov` must be "HC0" to "HC3", "NW" or a matrix, not {vcov!r:.80}.')
+    if matrix.shape == (p, p):
+        return np.asarray(matrix[np.ix_(kept, kept)])
+    if matrix.shape != (model.rank, model.rank):
+        rows, columns = matrix.shape
+        raise LinealError(f"`vcov` is {rows} by {columns}, but the fit has {p} coefficients.")
+    return matrix

@@ -1,0 +1,230 @@
+"""The meat of clustered errors, in one way or several (Cameron, Gelbach and Miller, 2011).
+
+Each cluster's rows of Z, times w e / sigma, are summed first, and only those sums are taken to the
+orthonormal basis. The sums for a factor's columns are sparse: a cluster meets few of its cells.
+"""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from lineal.arrays import Array
+from lineal.data.memory import MemorySource, column_length, from_mapping
+from lineal.data.source import moved_rows
+from lineal.design.matrix import multiplier
+from lineal.engine.by_block import add_each
+from lineal.engine.caller import caller_variables
+from lineal.engine.grouping import Grouping, GroupSums, by_column, by_values, crossed
+from lineal.errors import DataError, LinealError, listed, quoted, suggestion
+from lineal.estimators.model import FitBlock, Model
+from lineal.inference.covariance.factored import LevelMeat, Meat
+from lineal.inference.covariance.scores import level_columns, pulls
+from lineal.inference.covariance.white import white
+
+_MOST_WAYS = 6
+_DENSE_SUMS = 2**17  # a table by cluster and cell up to this size is not worth keeping sparse
+_CHUNK_VALUES = 2**20
+
+
+def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
+    """What the user gave as `cluster`: a name, an array, a list of either, or a DataFrame."""
+    if isinstance(cluster, pd.DataFrame):
+        cluster = [column for _, column in cluster.items()]
+    several = isinstance(cluster, list | tuple) and not _are_labels(model, cluster)
+    given = list(cluster) if several else [cluster]
+    if not 0 < len(given) <= _MOST_WAYS:
+        raise LinealError(
+            f"`cluster` takes 1 to {_MOST_WAYS} columns, or a label for each row; "
+            f"this list has {len(given):,} entries."
+        )
+    ways = {}
+    for place, one in enumerate(given, 1):
+        if isinstance(one, str):
+            ways[one] = _from_name(model, one)
+        else:
+            name = str(getattr(one, "name", None) or "cluster")
+            name = f"{name} {place}" if name in ways or name in map(_text, given) else name
+            ways[name] = _from_array(model, one, name)
+    return ways
+
+
+def _from_name(model: Model, name: str) -> Grouping:
+    """A column of the data; or, if the fit was made without `data`, a variable of the caller's."""
+    source, request = model.require_rows().source_with([name]), model.request
+    if source is not model.source and not isinstance(source, MemorySource):
+        raise moved_rows(name)
+    if name in (*source.names, *getattr(source, "extra", ())):
+        return by_column(source, name)
+    if request.data_label is None:
+        values = request.env.get(name, caller_variables().get(name))
+        if column_length(values) is not None:
+            return _from_array(model, values, name)
+    advice = suggestion(name, source.names)
+    raise DataError(f"The data has no column {quoted(name)} to cluster by. {advice}", name)
+
+
+def _are_labels(model: Model, entries: Sequence[Any]) -> bool:
+    """Whether a list holds a label for each row, rather than columns or their names."""
+    if not entries or column_length(entries[0]) is not None:
+        return False
+    if len(entries) > _MOST_WAYS or not isinstance(entries[0], str):
+        return True
+    by_row = len(entries) in (model.source.n_rows, model.tally.complete)
+    return by_row and not all(isinstance(x, str) and x in model.source.names for x in entries)
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) else None
+
+
+def _from_array(model: Model, values: Any, name: str) -> Grouping:
+    """Labels for each row of the data, or for each row that the fit used."""
+    source, length = model.source, column_length(values)
+    if length is None:
+        raise LinealError(f"`cluster` must be a column's name or an array, not {values!r:.80}.")
+    if not isinstance(source, MemorySource):
+        raise LinealError(
+            "An array of clusters cannot be matched to rows that are not in memory. "
+            "Give a column's name instead."
+        )
+    labelled = isinstance(values, pd.Series) and source.index is not None and source.index.is_unique
+    if length == source.n_rows or length != model.tally.complete or labelled:
+        return by_column(source.with_columns({name: values}), name)
+    column = from_mapping({name: values}).undivided().sample([name]).columns[name]
+    grouping = by_values(column, name)
+    known = np.full(source.n_rows, -1)
+    known[np.concatenate(list(model.map(lambda block: block.frame.positions)))] = grouping.known
+    return Grouping(grouping.values, grouping.read, (), known)
+
+
+def clustered(model: Model, ways: dict[str, Grouping]) -> tuple[Meat, list[int]]:
+    """The meat, and each way's number of clusters.
+
+    With several ways, pairs of rows that share two clusters would count twice, so the meats of
+    the intersections are taken off and added in turn. Each has its own G / (G - 1).
+    """
+    meats, counts = [], []
+    for size in range(1, len(ways) + 1):
+        for names in itertools.combinations(ways, size):
+            grouping = reduce(partial(crossed, model.source), [ways[name] for name in names])
+            if size > 1 and _all_alone(grouping):
+                meat, count = white(model, 0), model.n
+            else:
+                meat, count = _one_way(model, grouping, names[0])
+            if count < 2:
+                raise DataError(
+                    f"Clustered errors need at least two clusters, but the rows of the fit all "
+                    f"have the same {listed(names)}.",
+                    names[0],
+                )
+            counts += [count] * (size == 1)
+            meats.append(meat * ((-1) ** (size + 1) * count / (count - 1)))
+    return reduce(operator.add, meats), counts
+
+
+def _all_alone(grouping: Grouping) -> bool:
+    known = grouping.known
+    return known is not None and len(grouping) >= len(known) and np.bincount(known).max() == 1
+
+
+@dataclass(frozen=True, eq=False)
+class _CellSums:
+    """Sums by cluster and cell: a dense table, or sparse ones that are added as they grow."""
+
+    tables: tuple[Any, ...]
+
+    def __add__(self, other: _CellSums) -> _CellSums:
+        tables = [*self.tables, *other.tables]
+        while len(tables) > 1 and 2 * tables[-1].size >= tables[-2].size:
+            tables[-2:] = [tables[-2] + tables[-1]]
+        return _CellSums(tuple(tables))
+
+    @classmethod
+    def of(cls, shape: tuple[int, int], codes: Array, cells: Array, values: Array) -> _CellSums:
+        if shape[0] * shape[1] <= _DENSE_SUMS:
+            places = codes.astype(np.intp) * shape[1] + cells
+            return cls((np.bincount(places, values, shape[0] * shape[1]).reshape(shape),))
+        from scipy import sparse
+
+        owners = np.zeros(shape[1], dtype=codes.dtype)
+        owners[cells] = codes
+        if np.array_equal(owners[cells], codes):  # each cell lies within one cluster
+            values = np.bincount(cells, values, shape[1])
+            cells = np.flatnonzero(values)
+            codes, values = owners[cells], values[cells]
+        return cls((sparse.csr_array((values, (codes, cells)), shape),))
+
+    def total(self) -> Any:
+        return reduce(operator.add, self.tables[::-1])
+
+
+def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) -> tuple[Any, ...]:
+    """By cluster: the panel's plain rows and a count of rows; then each term's carriers by cell."""
+    codes, pull, design = grouping.of_frame(block.frame), pulls(sigma, block), block.design
+    present = True if block.weights is None else block.weights > 0
+    if codes.min(initial=0) < 0:
+        if (missing := (codes < 0) & present).any():
+            where, label = block.frame.locate(int(missing.argmax()))
+            raise DataError(
+                f"{quoted(name)} is missing in {where}, so that row has no cluster. "
+                "Give it one, or fit without such rows.",
+                name,
+                label,
+            )
+        codes = np.maximum(codes, 0)
+    plain = design.layout.plain.stop
+    values = np.empty((plain + 1, len(block)))
+    np.multiply(block.panel[:plain], pull, out=values[:plain])
+    values[plain] = present
+    count = max(1, len(grouping))
+    sums: list[Any] = [GroupSums.of(count, codes, values)]
+    for term in design.coded_terms.values():
+        cells, shape = block.cells(term), (count, term.position[0].size)
+        for carrier in term.layout.carriers:
+            carried = pull * block.panel[carrier] if carrier else pull
+            sums.append(_CellSums.of(shape, codes, cells, carried))
+    return tuple(sums)
+
+
+def _one_way(model: Model, grouping: Grouping, name: str) -> tuple[Meat, int]:
+    design, root = model.design, model.solution.root
+    task = partial(_block_sums, grouping, name, model.sigma)
+    plain, *by_cell = (s.total() for s in model.fold(task, add_each, extra=grouping.columns))
+    to_basis = multiplier(design, root)
+    terms = [t for t, tables in to_basis.by_cell.items() for _ in tables]
+    roots = [table for tables in to_basis.by_cell.values() for table in tables]
+    levels = None if design.absorbed is None else _of_levels(model, by_cell, terms)
+
+    core, cross = np.zeros((root.shape[1],) * 2), np.zeros(root.shape)
+    step = max(1024, _CHUNK_VALUES // max(1, len(core)))
+    for start in range(0, plain.shape[1], step):
+        chunk = slice(start, start + step)
+        scores = plain[:-1, chunk].T @ to_basis.by_panel_row.T
+        for sums, table in zip(by_cell, roots, strict=True):
+            scores += sums[chunk] @ table
+        core += scores.T @ scores
+        if levels is not None:
+            cross += levels[chunk].T @ scores
+    count = int(np.count_nonzero(plain[-1]))
+    if levels is None:
+        return Meat(core), count
+    own = (levels * levels).sum(axis=0)
+    return Meat(core, LevelMeat(cross, own, np.zeros(design.width), ((1.0, levels),))), count
+
+
+def _of_levels(model: Model, by_cell: list[Any], terms: list[int]) -> Any:
+    """The clusters' scores on the large factor's part of the basis, by column of the model."""
+    from scipy import sparse
+
+    assert model.design.absorbed is not None
+    sums = sparse.csr_array(by_cell[terms.index(model.design.absorbed)])
+    levels, columns, sizes = level_columns(model)
+    return sums @ sparse.csr_array((sizes, (levels, columns)), (sums.shape[1], model.design.width))

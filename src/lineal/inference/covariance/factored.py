@@ -1,0 +1,302 @@
+"""The covariance of the coefficients, in a form that loses no digits and stays small.
+
+The columns of Z @ root, with those of a large factor scaled by sqrt(diagonal), are an orthonormal
+basis of the model. In that basis the classical covariance is sigma² times the identity, and a
+robust one is sigma² times its *meat*. All the ill-conditioning stays in `root`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.design.layout import MAX_COLUMNS
+from lineal.design.matrix import multiplier
+from lineal.errors import LinealError
+from lineal.estimators.model import FitBlock, Model
+from lineal.inference.covariance.row_variances import NOISE, RowVariances, nonnegative
+
+_SAFE = 1e140
+_FEW_COLUMNS, _FEW_ENTRIES = 16, 150
+_HARMLESS_GROWTH = 1e5
+_ROUNDING = 1e-14  # of the sums in a meat
+
+
+@dataclass(frozen=True, eq=False)
+class LevelMeat:
+    """A large factor's share of a meat, by column of the model; zero for the other columns."""
+
+    cross: Array  # with the columns of `root`
+    own: Array  # the diagonal of the levels' own block
+    #: That block is diag(alone) + Σ weight F'F, over these pairs of a weight and a sparse F.
+    alone: Array
+    factors: tuple[tuple[float, Any], ...] = ()
+
+    def among(self, columns: Array) -> Array:
+        block = np.diag(self.alone[columns])
+        for weight, factor in self.factors:
+            part = factor[:, columns]
+            if part.nnz > 0.02 * part.shape[0] * part.shape[1]:
+                part = part.toarray()
+            block += weight * (part.T @ part)
+        return block
+
+
+@dataclass(frozen=True, eq=False)
+class Meat:
+    """The covariance of the coordinates in the orthonormal basis, over scale²."""
+
+    core: Array
+    levels: LevelMeat | None = None
+    #: For a sum of meats that may cancel, the sum of their `sizes`.
+    gross: Array | None = None
+
+    @property
+    def sizes(self) -> Array:
+        """What rounding is in proportion to: the diagonal of `core`, and then the levels' own."""
+        if self.gross is not None:
+            return self.gross
+        own = self.levels.own if self.levels else np.empty(0)
+        return np.asarray(np.abs(np.append(self.core.diagonal(), own)))
+
+    def __add__(self, other: Meat) -> Meat:
+        a, b, levels = self.levels, other.levels, None
+        if a is not None and b is not None:
+            levels = LevelMeat(
+                a.cross + b.cross, a.own + b.own, a.alone + b.alone, a.factors + b.factors
+            )
+        return Meat(self.core + other.core, levels, self.sizes + other.sizes)
+
+    def __mul__(self, by: float) -> Meat:
+        a, levels = self.levels, None
+        if a is not None:
+            factors = tuple((by * weight, factor) for weight, factor in a.factors)
+            levels = LevelMeat(by * a.cross, by * a.own, by * a.alone, factors)
+        return Meat(by * self.core, levels, abs(by) * self.sizes)
+
+    def written_out(self, columns: Array) -> Array:
+        """As one matrix, over the columns of `root` and then these of the large factor's."""
+        if self.levels is None:
+            return self.core
+        cross = self.levels.cross[columns]
+        return np.block([[self.core, cross.T], [cross, self.levels.among(columns)]])
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """scale² T M T', for the coefficients of the centred columns Z.
+
+    T is `root` beside diag(sqrt(diagonal)), and M is `meat`, or else the identity. The rows of
+    aliased columns are zero. `label` says which errors these are, unless classical, and `df` is
+    for their t and F tests.
+    """
+
+    model: Model
+    root: Array
+    diagonal: Array | None
+    scale: float
+    df: float
+    label: str | None = None
+    meat: Meat | None = None
+    clusters: tuple[tuple[str, int], ...] = ()  # each way's name and number of clusters
+    #: A variance below this share of the classical one is only the rounding of the scores.
+    noise: float = 0.0
+
+    def standard_errors(self) -> Array:
+        """Of the coefficients of X; NaN if aliased, or if the variance is negative or noise."""
+        root = self.model.solution.uncentre(self.root)
+        errors = row_norms(root)
+        if self.diagonal is not None:
+            errors = np.hypot(errors, np.sqrt(self.diagonal))
+        if self.meat is not None:
+            ratios, noise = self._inflation(root, np.where(errors > 0, errors, 1))
+            errors = errors * np.sqrt(np.where(noise, np.nan, ratios))
+        errors *= self.scale
+        if self.model.rank < len(errors):
+            errors[~self.model.solution.kept] = np.nan
+        return errors
+
+    def only_rounding(self) -> Array:
+        """For each coefficient, whether its robust variance is zero but for rounding."""
+        lengths = unscaled(self.model).standard_errors()
+        root = self.model.solution.uncentre(self.root)
+        return self._inflation(root, lengths)[1]
+
+    def matrix(self) -> Array:
+        """For the coefficients of X; NaN if aliased."""
+        self.model.require_dense("The covariance matrix")
+        solution = self.model.solution
+        root = self.scale * solution.uncentre(self.root)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.meat is None:
+                matrix = root @ root.T
+                if self.diagonal is not None:
+                    matrix[np.diag_indices_from(matrix)] += self.scale**2 * self.diagonal
+            else:
+                half = root @ self._partner(root, self.scale).T / 2
+                matrix = half + half.T
+                if self.meat.levels is not None:
+                    sizes = self.scale * self._level_roots
+                    matrix += sizes[:, None] * self.meat.levels.among(np.arange(len(root))) * sizes
+        if self.noise:
+            empty = self.only_rounding()
+            matrix[empty] = matrix[:, empty] = 0
+        if solution.rank < len(root):
+            matrix[~solution.kept] = matrix[:, ~solution.kept] = np.nan
+        return np.asarray(matrix)
+
+    def of_combinations(self, combinations: Array) -> Array:
+        """A root of the covariance of `combinations @ coef`: a row for each combination.
+
+        The row is NaN if its variance is only rounding.
+        """
+        root = combinations @ self.model.solution.uncentre(self.root)
+        used = np.empty(0, dtype=int)
+        if self.diagonal is not None:
+            used = np.flatnonzero(combinations.any(axis=0) & (self.diagonal > 0))
+            root = np.hstack([root, combinations[:, used] * np.sqrt(self.diagonal[used])])
+        if self.meat is not None:
+            if len(used) > MAX_COLUMNS:
+                raise LinealError(
+                    f"With {self.label} errors, a test may involve at most {MAX_COLUMNS:,} levels."
+                )
+            directions, triangle = np.linalg.qr(root.T)
+            inner = directions.T @ self.meat.written_out(used) @ directions
+            lengths, root = row_norms(root), triangle.T @ self._square_root(inner)
+            with np.errstate(invalid="ignore"):
+                root[(row_norms(root) / lengths) ** 2 < self.most_noise] = np.nan
+        return np.asarray(self.scale * root)
+
+    def row_variances(self) -> Callable[[FitBlock], Array]:
+        """A function that gives x' V x / scale² for each row x of a block."""
+        design, own, partner = self.model.design, self.diagonal, None
+        if self.meat is not None:
+            partner = multiplier(design, self._partner(self.root, 1.0))
+            if self.meat.levels is not None:
+                own = self.meat.levels.own * self.diagonal
+        variances = RowVariances(
+            design,
+            multiplier(design, self.root),
+            partner,
+            None if own is None else multiplier(design, own),
+            suits_cells(self.model),
+        )
+        if self.noise and self._may_vanish():
+            plain = unscaled(self.model).row_variances()
+            return partial(_above_noise, variances, plain, self.most_noise)
+        return variances
+
+    @property
+    def width(self) -> int:
+        """What to tell a pass that `row_variances` holds for each row.
+
+        Half the truth: blocks twice as long save more in Python's overhead than they lose in cache.
+        """
+        return 4 if suits_cells(self.model) else self.root.shape[1] // 2
+
+    @property
+    def _level_roots(self) -> Array:
+        assert self.diagonal is not None
+        return np.asarray(np.sqrt(self.diagonal))
+
+    @property
+    def most_noise(self) -> float:
+        """The share of its classical variance that rounding may give to any combination."""
+        if self.meat is None or not self.noise:
+            return 0.0
+        return self.noise + _ROUNDING * float(self.meat.sizes.max(initial=0))
+
+    def _may_vanish(self) -> bool:
+        assert self.meat is not None
+        if self.meat.levels is not None:
+            return True
+        core = self.meat.core
+        return bool(np.isfinite(core).all() and (np.linalg.eigvalsh(core) < self.most_noise).any())
+
+    def _partner(self, root: Array, unit: Array | float) -> Array:
+        """P such that the symmetric part of root @ P.T is T M T', but for the levels' own block.
+
+        `root` is `self.root`, centred or not, with each row times `unit`.
+        """
+        assert self.meat is not None
+        partner = root @ self.meat.core
+        if self.meat.levels is not None:
+            partner += (2 * unit * self._level_roots)[:, None] * self.meat.levels.cross
+        return np.asarray(partner)
+
+    def _inflation(self, root: Array, lengths: Array) -> tuple[Array, Array]:
+        """Each coefficient's variance over that without the meat, and whether it is rounding."""
+        assert self.meat is not None
+        root, sizes, k = root / lengths[:, None], self.meat.sizes, root.shape[1]
+        ratios = np.vecdot(root, self._partner(root, 1 / lengths))
+        gross = (np.abs(root) @ np.sqrt(sizes[:k])) ** 2
+        if self.meat.levels is not None:
+            shares = (self._level_roots / lengths) ** 2
+            ratios, gross = ratios + self.meat.levels.own * shares, gross + sizes[k:] * shares
+        # A fit without residuals has errors of exactly zero, and says so itself.
+        noise = (np.abs(ratios) <= self.noise + _ROUNDING * gross) & (self.scale > 0)
+        return nonnegative(ratios, 1.0), noise
+
+    def _square_root(self, inner: Array) -> Array:
+        if not np.isfinite(inner).all():
+            return np.full_like(inner, np.nan)
+        values, vectors = np.linalg.eigh(inner)
+        noise = max(NOISE * np.abs(values).max(initial=0), self.most_noise)
+        if values.min(initial=0) < -max(noise, NOISE):
+            raise LinealError(
+                f"The covariance ({self.label}) gives a negative variance to a combination of "
+                "these coefficients, so they cannot be tested with it."
+            )
+        return np.asarray(vectors * np.sqrt(np.where(values > noise, values, 0)))
+
+
+def _above_noise(
+    robust: Callable[[FitBlock], Array],
+    plain: Callable[[FitBlock], Array],
+    noise: float,
+    block: FitBlock,
+) -> Array:
+    variances = robust(block)
+    return np.where(variances < noise * plain(block), np.nan, variances)
+
+
+def classical(model: Model, response: int = 0) -> Covariance:
+    """sigma² (X'WX)^-1"""
+    solution = model.solution
+    sigma = float(model.sigmas[response])
+    return Covariance(model, solution.root, solution.diagonal, sigma, model.df_residual)
+
+
+def unscaled(model: Model) -> Covariance:
+    """(X'WX)^-1, whose `row_variances` times the weights are the leverages."""
+    return Covariance(model, model.solution.root, model.solution.diagonal, 1.0, model.df_residual)
+
+
+def suits_cells(model: Model) -> bool:
+    """Whether to work by the factors' cells, and never write out a row's coordinates.
+
+    That is much faster with many indicator columns. But it squares the condition number, so it
+    is only for fits in which that costs no digit that matters.
+    """
+    return (
+        model.solution.root.shape[1] > model.design.layout.plain.stop + _FEW_COLUMNS
+        and model.solution.growth[0] <= _HARMLESS_GROWTH
+        and model.gram.scale is None
+    )
+
+
+def row_norms(matrix: Array) -> Array:
+    """Each row's length, even where its square is beyond float64."""
+    if matrix.size <= _FEW_ENTRIES:
+        return np.asarray(np.hypot.reduce(matrix, axis=1, initial=0))
+    with np.errstate(all="ignore"):
+        norms = np.sqrt(np.vecdot(matrix, matrix))
+    risky = ~((norms > 1 / _SAFE) & (norms < _SAFE))
+    if risky.any():
+        norms[risky] = np.hypot.reduce(matrix[risky], axis=1, initial=0)
+    return np.asarray(norms)

@@ -1,0 +1,133 @@
+"""The meat of White's covariance, which allows each row a variance of its own."""
+
+from __future__ import annotations
+
+import math
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.design.matrix import Multiplier, multiplier
+from lineal.engine.assemble import assemble
+from lineal.engine.grouping import GroupSums
+from lineal.engine.totals import Pass, Totals
+from lineal.errors import warn
+from lineal.estimators.model import FitBlock, Model
+from lineal.inference.covariance.factored import LevelMeat, Meat, suits_cells
+from lineal.inference.covariance.row_variances import level_cells, level_values
+from lineal.inference.covariance.scores import level_columns, pulls
+from lineal.inference.influence import Influence, influence_of
+from lineal.kernels import self_product
+from lineal.solve.accumulate import cross_products
+from lineal.solve.cells import CellPlan
+
+
+@dataclass(frozen=True, eq=False)
+class _Sums:
+    """Arrays or `GroupSums` that add, and the first row whose leverage is 1."""
+
+    parts: list[Array | GroupSums]
+    pinned: str | None
+
+    @np.errstate(invalid="ignore")  # a row of leverage 1 leaves infinities
+    def __add__(self, other: _Sums) -> _Sums:
+        return _Sums(list(map(operator.add, self.parts, other.parts)), self.pinned or other.pinned)
+
+
+@dataclass(frozen=True, eq=False)
+class _White:
+    """Σ score score' / (1 - h)^power over a block, in one of two ways."""
+
+    sigma: float
+    power: int
+    measure: Influence
+    root: Multiplier
+    diagonal: Multiplier | None
+
+    def in_basis(self, block: FitBlock) -> _Sums:
+        scores, leverage = block.times(self.root), None
+        if self.power:
+            leverage = np.einsum("ij,ij->j", scores, scores)
+            if self.diagonal is not None:
+                leverage += level_values(block, self.diagonal)
+        pull, pinned = self._adjusted_pulls(block, leverage)
+        scores *= pull
+        parts: list[Array | GroupSums] = [self_product(scores)]
+        if block.design.absorbed is not None:
+            count = block.design.coded_terms[block.design.absorbed].position.size
+            by_level = np.vstack([scores, pull])
+            by_level *= pull
+            parts.append(GroupSums.of(count, level_cells(block), by_level))
+        return _Sums(parts, pinned)
+
+    def by_cells(self, block: FitBlock) -> _Sums:
+        """The fit's own sums, under other weights."""
+        variances = self.measure.variances(block) if self.power else None
+        pull, pinned = self._adjusted_pulls(block, variances)
+        counts = {v: len(coding.levels) for v, coding in block.design.codings.items()}
+        plan = CellPlan(block.design.layout.tables, counts, len(block))
+        centre = np.zeros(len(block.panel))
+        products, tables = cross_products([block.panel[1:]], centre, pull, block.codes, plan)
+        return _Sums([products, *tables.values()], pinned)
+
+    def _adjusted_pulls(self, block: FitBlock, variances: Array | None) -> tuple[Array, str | None]:
+        pull = pulls(self.sigma, block)
+        if variances is None:
+            return pull, None
+        slack = 1 - self.measure.leverage(variances, block.weights)
+        pull /= slack if self.power == 2 else np.sqrt(slack)
+        return pull, None if slack.all() else block.frame.locate(int(slack.argmin()))[0]
+
+
+def white(model: Model, power: int) -> Meat:
+    """Σ score score' / (1 - h)^power. HC0 has the power 0, HC2 has 1 and HC3 has 2."""
+    design, solution, measure = model.design, model.solution, influence_of(model)
+    diagonal = None if solution.diagonal is None else multiplier(design, solution.diagonal)
+    task = _White(model.sigma, power, measure, multiplier(design, solution.root), diagonal)
+    by_cells = suits_cells(model)
+    sums = model.fold(task.by_cells if by_cells else task.in_basis, operator.add, measure.width)
+    parts = [part.total() if isinstance(part, GroupSums) else part for part in sums.parts]
+    with np.errstate(invalid="ignore"):
+        meat = _from_cells(model, parts) if by_cells else _from_basis(model, parts)
+        if sums.pinned is None:
+            return meat
+        if model.df_residual:
+            warn(
+                f"HC{power + 1} divides by 1 - leverage, and {sums.pinned} has leverage 1, so the "
+                "errors are NaN. Use HC1, or leave out rows that are alone in their level."
+            )
+        return meat * math.nan
+
+
+def _from_basis(model: Model, parts: list[Array]) -> Meat:
+    if len(parts) == 1:
+        return Meat(parts[0])
+    return Meat(parts[0], _level_meat(model, parts[1][:-1].T, parts[1][-1]))
+
+
+def _from_cells(model: Model, parts: list[Array]) -> Meat:
+    design, layout = model.design, model.design.layout
+    levels = {v: coding.levels for v, coding in design.codings.items()}
+    tables = dict(zip(layout.tables, parts[1:], strict=True))
+    taken = Pass(model.recipe, layout, np.zeros(layout.height), False, False)
+    gram = assemble(Totals(parts[0], tables, levels, {}, model.tally, 1), design, taken)
+    m, root = gram.responses, model.solution.root
+    dense = root[gram.dense_columns()[:-m]]
+    core = dense.T @ gram.products[0, :-m, :-m] @ dense
+    if gram.large is None:
+        return Meat(core)
+    own, by_level = gram.large.weights[0], root[gram.large.columns]
+    by_level[gram.large.columns < 0] = 0
+    from_dense = gram.large.sums[0, :, :-m] @ dense
+    cross = from_dense + own[:, None] * by_level
+    return Meat(core + by_level.T @ cross + from_dense.T @ by_level, _level_meat(model, cross, own))
+
+
+def _level_meat(model: Model, cross: Array, own: Array) -> LevelMeat:
+    """From each level's sums of pull times score, and of pull²."""
+    levels, columns, sizes = level_columns(model)
+    placed, alone = np.zeros(model.solution.root.shape), np.zeros(model.design.width)
+    placed[columns], alone[columns] = cross[levels] * sizes[:, None], own[levels] * sizes**2
+    return LevelMeat(placed, alone, alone)

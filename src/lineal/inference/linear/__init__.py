@@ -1,0 +1,1 @@
+"""What only least squares has: sums of squares, and tests of its assumptions."""

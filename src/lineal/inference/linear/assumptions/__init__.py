@@ -1,0 +1,1 @@
+"""Tests of what least squares assumes of its errors."""

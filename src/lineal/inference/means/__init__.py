@@ -1,1 +1,0 @@
-"""The means of a factor's levels, and the differences between them."""

@@ -1,1 +1,0 @@
-"""The numbers behind the plots. `lineal.present.plots` draws them."""

@@ -1,1 +1,0 @@
-"""Random draws from a fit: simulated responses and the bootstrap."""

@@ -1,1 +1,0 @@
-"""Sandwich covariances: White's, clustered and Newey-West."""

@@ -1,1 +1,0 @@
-"""`lm` and the fit: a thin front that hands over to the modules below it."""

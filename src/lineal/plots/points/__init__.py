@@ -1,0 +1,1 @@
+"""The numbers behind the plots. The modules above this package draw them."""

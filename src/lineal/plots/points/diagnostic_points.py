@@ -1,0 +1,196 @@
+"""The coordinates of R's six diagnostic plots, and the lines drawn through them."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from lineal.arrays import Array
+from lineal.engine.by_block import positions
+from lineal.errors import LinealError
+from lineal.estimators.model import FitBlock, Model
+from lineal.inference.influence import Influence, influence_of
+from lineal.plots.points.cloud_points import Cloud, Density, Table, View
+from lineal.plots.points.inputs import Input
+from lineal.plots.points.lowess import Curve
+from lineal.plots.points.survey import checked_marks, survey
+
+#: For a Q-Q plot only ranks matter, so the grid is one column of fine cells, finest near zero.
+BY_RANK = View("zero", "asinh", "root", cells=(1, 8192))
+_VIEWS = {
+    1: View("fitted", "residual", "|residual|"),
+    2: BY_RANK,
+    3: View("fitted", "root", "root"),
+    4: View("number", "cook", "cook"),
+    5: View("leverage below 1", "standardized", "cook"),
+    6: View("odds", "cook", "cook"),
+}
+_BY_CELL = View("cell", "standardized", "cook")
+_BELOW_ONE = View("zero", "odds", cells=(1, 1))  # counts the rows whose leverage is below 1
+_MOST_CELLS = 1000
+_MOST_NAMED = 5  # rows of leverage 1
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics:
+    """By R's numbers for the plots. `rows` has the measures of the rows that the clouds share."""
+
+    clouds: Mapping[int, Cloud]
+    smooths: Mapping[int, Curve]
+    rows: Table
+    inputs: Sequence[tuple[Input, Array]]  # the same rows' values in the data
+    rank: int
+    is_perfect: bool
+    quartile_line: tuple[float, float]  # the Q-Q plot's intercept and slope
+    quantiles: Curve | None  # the crowded part of the Q-Q plot, if there are many rows
+    cells: tuple[str, list[str]] | None  # what plot 5 has for x, if all leverages are equal
+    lone_count: int  # rows of leverage 1, which have no standardized residual
+    lone_labels: list[Any]
+    unit: str = "row"  # what the labels count
+    numbering: str = "Observation number"  # what plot 4 has for x
+
+    @property
+    def largest_residual(self) -> float:
+        return float(np.fmax.reduce(np.abs(self.rows["standardized"])))
+
+
+@dataclass(frozen=True, eq=False)
+class _Measures:
+    influence: Influence
+    factors: Sequence[int]
+    inputs: Sequence[Input]
+
+    def __call__(self, block: FitBlock) -> Table:
+        rows = self.influence(block)
+        residual = block.residuals[0] if self.influence.sigma else np.zeros(len(block))
+        table = {
+            "fitted": block.fitted[0],
+            "residual": residual,
+            "|residual|": np.abs(residual),
+            "standardized": rows.standardized,
+            "root": np.sqrt(np.abs(rows.standardized)),
+            "asinh": np.arcsinh(rows.standardized),
+            "zero": np.zeros(len(block)),
+            "number": positions(block) + 1.0,
+            "leverage": rows.leverage,
+            "leverage below 1": np.where(rows.leverage < 1, rows.leverage, np.nan),
+            "odds": rows.leverage / rows.slack,
+            "cook": rows.cooks_distance,
+        }
+        for v in self.factors:
+            levels = len(block.design.codings[v].levels)
+            table["cell"] = table.get("cell", 0.0) * levels + block.codes[v]
+        return table | {f"input {i}": x.values(block.frame) for i, x in enumerate(self.inputs)}
+
+
+def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = ()) -> Diagnostics:
+    """`marks` rows are picked out in each plot. The values of `inputs` are kept with the rows."""
+    model.require_one_response("A plot")
+    marks = checked_marks(marks)
+    numbers, factors, influence = _plot_numbers(which), _crossed_factors(model), influence_of(model)
+    views = {number: _VIEWS[number] for number in numbers}
+    by_cell = [_BY_CELL] if factors and 5 in views else []
+    task = _Measures(influence, factors, inputs)
+    found = survey(
+        model, task, [*views.values(), *by_cell, _BELOW_ONE], influence.width, ["leverage"]
+    )
+    rows, cells = found.rows, None
+    if by_cell and model.rank < model.n and rows["leverage"].max() * model.n <= model.rank + 1e-8:
+        views[5], cells = _BY_CELL, _cell_names(model, factors)
+    if not found.densities and model.request.na_action != "exclude":  # as R numbers them
+        rows["number"] = np.arange(1.0, model.n + 1)
+    clouds = {number: found.cloud(view, marks) for number, view in views.items()}
+    smooths = {number: cloud.smooth() for number, cloud in clouds.items() if number not in (2, 4)}
+    lone = np.flatnonzero(rows["leverage"] == 1)
+    lone_count = model.n - found.cloud(_BELOW_ONE).count
+    line, quantiles = (math.nan, math.nan), None
+    if 2 in clouds and clouds[2].count:
+        clouds[2], line, quantiles = against_quantiles(
+            clouds[2], rows["standardized"], special.ndtri
+        )
+    names = found.labels.take(lone[:_MOST_NAMED]).tolist()
+    return Diagnostics(
+        clouds,
+        smooths,
+        rows,
+        [(each, rows[f"input {i}"]) for i, each in enumerate(inputs)],
+        model.rank,
+        model.is_perfect,
+        line,
+        quantiles,
+        cells,
+        lone_count,
+        names,
+    )
+
+
+def _plot_numbers(which: Any) -> list[int]:
+    numbers = list(which) if isinstance(which, Iterable) else [which]
+    if not numbers or not all(n in _VIEWS for n in numbers):
+        raise LinealError(
+            f"`which` must be numbers from 1 to 6, such as (1, 2, 3, 5), not {which!r:.80}."
+        )
+    return list(dict.fromkeys(numbers))
+
+
+def _crossed_factors(model: Model) -> Sequence[int]:
+    factors, codings = model.design.layout.factors, model.design.codings
+    return factors if math.prod(len(codings[v].levels) for v in factors) <= _MOST_CELLS else ()
+
+
+def _cell_names(model: Model, factors: Sequence[int]) -> tuple[str, list[str]]:
+    design = model.design
+    cells = itertools.product(*(design.codings[v].names for v in factors))
+    return ":".join(design.terms.variables[v].text for v in factors), [":".join(c) for c in cells]
+
+
+def against_quantiles(
+    cloud: Cloud, z: Array, quantile: Callable[[Any], Any]
+) -> tuple[Cloud, tuple[float, float], Curve | None]:
+    """The points against their ranks' quantiles, and the line through the quartiles."""
+    n, present = cloud.count, np.flatnonzero(np.isfinite(z))
+    order = present[np.argsort(z[present], kind="stable")]
+    ranks, crowd = np.full(len(z), np.nan), None
+    if cloud.density is None:
+        ranks[order] = np.arange(1, n + 1)
+        known = Curve(ranks[order], z[order])
+    else:
+        ranks[order] = _ranks(cloud.density, cloud.y[order])
+        _, means, counts = cloud.density.centroids()
+        last, heights = counts.cumsum(), np.sinh(means)
+        known = Curve(last - (counts - 1) / 2, heights)
+        # Each cell spans its ranks, so that ties make a level run; dots take over in the tails.
+        ends = quantile(plotting_positions(np.column_stack([last - counts + 1, last]).ravel(), n))
+        inside = slice(2 * (counts > 2).argmax(), len(ends) - 2 * (counts[::-1] > 2).argmax())
+        crowd = Curve(ends[inside], heights.repeat(2)[inside])
+    lower, upper = np.interp(1 + (n - 1) * np.array([0.25, 0.75]), *known)
+    line = (lower + upper) / 2, (upper - lower) / (2 * quantile(0.75))
+    dots = cloud.dots if crowd is None else np.isfinite(z)
+    x = quantile(plotting_positions(ranks, n))
+    return replace(cloud, x=x, y=z, dots=dots, density=None), line, crowd
+
+
+def _ranks(density: Density, ordered: Array) -> Array:
+    """Exact for a cell whose rows were all kept; otherwise spread evenly over the cell's ranks."""
+    cells = density.grid.cell_of({"zero": np.zeros(len(ordered)), "asinh": ordered})
+    counts = density.totals[0]
+    place = np.arange(len(cells)) - cells.searchsorted(cells)
+    share = (place + 0.5) / np.bincount(cells)[cells]
+    return np.asarray((counts.cumsum() - counts)[cells] + share * counts[cells] + 0.5)
+
+
+def plotting_positions(ranks: Array, n: int) -> Array:
+    """R's `ppoints(n)`."""
+    a = 3 / 8 if n <= 10 else 1 / 2
+    return np.asarray((ranks - a) / (n + 1 - 2 * a))
+
+
+def cook_contour(leverage: Array, distance: float, rank: int) -> Array:
+    """The standardized residuals at which rows of these leverages have this Cook's distance."""
+    return np.asarray(np.sqrt(distance * rank * (1 - leverage) / leverage))
