@@ -16,7 +16,7 @@ from lineal.data.memory import from_table, library_of
 from lineal.data.source import Source
 from lineal.design.values import numbers
 from lineal.errors import LinealError, quoted, require
-from lineal.estimators.specification import Request, open_rows
+from lineal.estimators.specification import Specification, open_rows
 from lineal.formula.parser import parse_formula
 from lineal.formula.tree import Name, Node
 
@@ -135,7 +135,7 @@ def _free_name(taken: tuple[str, ...]) -> str:
 def _require_same(response: Node, y: Array, source: Source, env: Mapping[str, Any] | None) -> None:
     """Predictions are scored against y, so a response such as `log(price)` must be y itself."""
     with suppress(ValueError):
-        rows = open_rows(Request(f"{response.text} ~ 1", env=env or {}), source)
+        rows = open_rows(Specification(f"{response.text} ~ 1", env=env or {}), source)
         values = np.hstack(list(rows.map(lambda frame: numbers(frame.values[0])))).T
         if values.shape == y.shape and np.allclose(values, y, 1e-6, 0, equal_nan=True):
             return

@@ -71,7 +71,7 @@ def no_zero_weights(model):
 
 def not_padded(model):
     """R pads the leverages with 0, and sandwich and car mishandle the padding."""
-    return model.request.na_action != "exclude"
+    return model.spec.na_action != "exclude"
 
 
 def no_leverage_one(model):

@@ -163,7 +163,7 @@ class Comparing(FitBase):
 
     def _caller(self) -> Mapping[str, Any]:
         """Where new terms find their variables, if the fit was made without `data`."""
-        return caller_variables() if self._model.request.data_label is None else {}
+        return caller_variables() if self._model.spec.data_label is None else {}
 
     def _for_selection(self, what: str, test: str | None, k: float) -> Model:
         self._model.require_one_response(what)

@@ -8,14 +8,14 @@ from lineal.api.influence import Influence
 from lineal.api.inside import Inside
 from lineal.api.learning import Learning
 from lineal.api.means import Effects
-from lineal.api.plotting import Pictures
+from lineal.api.plotting import Plotting
 from lineal.api.prediction import Prediction
 from lineal.api.simulation import Simulation
-from lineal.api.storing import Keeping
+from lineal.api.storing import Storing
 from lineal.api.summaries import Summaries
 from lineal.api.testing import Testing
 from lineal.api.tidy import Tidy
-from lineal.api.writing import Large, lazy_on_dask
+from lineal.api.writing import Writing, lazy_on_dask
 
 
 @lazy_on_dask
@@ -30,9 +30,9 @@ class Fit(
     Effects,
     Simulation,
     Tidy,
-    Pictures,
+    Plotting,
     Learning,
-    Keeping,
-    Large,
+    Storing,
+    Writing,
 ):
     """A fitted linear model. R's `f(fit, ...)` is `fit.f(...)`, with underscores for dots."""

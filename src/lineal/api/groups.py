@@ -10,7 +10,7 @@ import pandas as pd
 from lineal.api.fit import Fit
 from lineal.api.lm import FormulaText
 from lineal.errors import ChecksArguments, LinealError, listed, printable, quoted
-from lineal.estimators.specification import Request, data_label
+from lineal.estimators.specification import Specification, data_label
 from lineal.inference.linear.groups.fitting import Groups, fit_groups
 from lineal.inference.linear.groups.results import GroupResults
 
@@ -124,7 +124,7 @@ def lm_by(
         raise LinealError("`by` must be the name of a column of `data`, or a list of such names.")
     if twice := [name for name in names if names.count(name) > 1]:
         raise LinealError(f"`by` names {quoted(twice[0])} twice.")
-    request = Request(
+    spec = Specification(
         formula,
         weights,
         subset,
@@ -136,6 +136,6 @@ def lm_by(
         env or {},
         data_label(data) or "data",
     )
-    groups, results = fit_groups(request, data, names)
+    groups, results = fit_groups(spec, data, names)
     results.finish()
     return Fits(groups, results)

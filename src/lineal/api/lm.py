@@ -15,7 +15,7 @@ from lineal.engine.caller import caller_variables
 from lineal.engine.levels import find_design
 from lineal.estimators.from_arrays import array_problem
 from lineal.estimators.least_squares.fitting import fit_model
-from lineal.estimators.specification import Request, data_label, open_rows
+from lineal.estimators.specification import Specification, data_label, open_rows
 from lineal.inference.inside import design_matrix
 
 FormulaText = Annotated[str, 'The formula comes first, as in `lm("y ~ x", data)`.']
@@ -54,7 +54,7 @@ def lm(
     >>> lineal.lm("hardness ~ dens", janka).coef().round(3).to_dict()
     {'(Intercept)': -1160.5, 'dens': 57.507}
     """
-    request = Request(
+    spec = Specification(
         formula,
         weights,
         subset,
@@ -67,7 +67,7 @@ def lm(
         data_label(data),
     )
     caller = caller_variables() if data is None else None
-    return Fit(rereading(lambda rows: fit_model(request, open_rows(request, rows, caller)), data))
+    return Fit(rereading(lambda rows: fit_model(spec, open_rows(spec, rows, caller)), data))
 
 
 def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  # noqa: N803
@@ -79,8 +79,8 @@ def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  #
     >>> lineal.lm_fit([[1, 1], [1, 2], [1, 3]], [2, 3, 5]).coef().round(2).tolist()
     [0.33, 1.5]
     """
-    request, table = array_problem(X, y, weights, tol)
-    return Fit(fit_model(request, open_rows(request, table)))
+    spec, table = array_problem(X, y, weights, tol)
+    return Fit(fit_model(spec, open_rows(spec, table)))
 
 
 def model_matrix(
@@ -97,8 +97,10 @@ def model_matrix(
     >>> lineal.model_matrix("~ g", {"g": ["a", "b", "c"]}).to_dict("list")
     {'(Intercept)': [1.0, 1.0, 1.0], 'gb': [0.0, 1.0, 0.0], 'gc': [0.0, 0.0, 1.0]}
     """
-    request = Request(formula, subset=subset, na_action=na_action, env={} if env is None else env)
-    rows = open_rows(request, data, caller_variables() if data is None else None)
+    spec = Specification(
+        formula, subset=subset, na_action=na_action, env={} if env is None else env
+    )
+    rows = open_rows(spec, data, caller_variables() if data is None else None)
     layout = lay_out(rows.recipe.terms, shapes_of(rows.sample()))
     design, tally = find_design(rows, layout, contrasts, na_action == "fail")
     return design_matrix(rows, design, tally.complete)

@@ -19,7 +19,7 @@ Names = str | Sequence[str] | None
 _OTHER_FORMATS = (".pdf", ".doc", ".docx", ".xlsx", ".md", ".tex", ".txt", ".png", ".ipynb")
 
 
-class Pictures(FitBase):
+class Plotting(FitBase):
     def plot(
         self, which: int | Sequence[int] = (1, 2, 3, 5), *, id_n: int = 3, ax: Any = None
     ) -> Figure:

@@ -63,7 +63,7 @@ def checked_interval(interval: str | None) -> str | None:
 
 def as_fitted(model: Model, newdata: Any) -> Any:
     """New rows under the fit's own names, which for `lm_fit` takes a matrix like X."""
-    if newdata is not None and model.request.data_label == ARRAYS_LABEL:
+    if newdata is not None and model.spec.data_label == ARRAYS_LABEL:
         return new_arrays(newdata, model.design)
     if _is_bare_numbers(newdata):
         terms, columns = model.design.terms, model.recipe.scope.columns

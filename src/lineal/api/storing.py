@@ -9,7 +9,7 @@ from lineal.api.base import FitBase
 from lineal.inference.linear.goodness import with_residual_summary
 
 
-class Keeping(FitBase):
+class Storing(FitBase):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fit as JSON, with no rows of data and no code. `lineal.load` reads it back.
 

@@ -24,7 +24,7 @@ BY_ROW = (
 )
 
 
-class Large(FitBase):
+class Writing(FitBase):
     def write_rows(
         self,
         path: Any,

@@ -137,7 +137,9 @@ class LongIntegers(np.ndarray[Any, Any]):
     def __reduce__(self) -> Any:
         plain = np.asarray(self)
         return (
-            (np.array, (plain,)) if self.exact is None else (gappy, (self.exact, np.isnan(plain)))
+            (np.array, (plain,))
+            if self.exact is None
+            else (incomplete, (self.exact, np.isnan(plain)))
         )
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
@@ -148,7 +150,7 @@ class LongIntegers(np.ndarray[Any, Any]):
         if function is np.concatenate and result.ndim == 1:
             parts = [_exact(part) for part in arguments[0]]
             if len({part.dtype for part in parts}) == 1 and parts[0].dtype.kind in "iu":
-                return gappy(np.concatenate(parts), np.isnan(result))
+                return incomplete(np.concatenate(parts), np.isnan(result))
         return result
 
 
@@ -159,7 +161,7 @@ def _exact(column: Array) -> Array:
     return np.zeros(len(column), np.int64) if np.isnan(column).all() else np.asarray(column)
 
 
-def gappy(integers: Array, missing: Array) -> Array:
+def incomplete(integers: Array, missing: Array) -> Array:
     """Whole numbers with gaps, as a column. Those that are `missing` must be 0."""
     floats = np.where(missing, np.nan, integers)
     if max(int(integers.max(initial=0)), -int(integers.min(initial=0))) < 2**53:

@@ -15,7 +15,7 @@ from lineal.data.columns import (
     Column,
     Factor,
     Time,
-    gappy,
+    incomplete,
     labelled,
     logical,
     take,
@@ -141,7 +141,7 @@ def _numbers(array: Any) -> Array:
     """Any copying is Arrow's: its allocator reuses pages, where NumPy's would ask for new ones."""
     if array.null_count:
         if array.type in (pa.int64(), pa.uint64()) and _passes_doubles(array):
-            return gappy(np.asarray(array.fill_null(0)), np.asarray(array.is_null()))
+            return incomplete(np.asarray(array.fill_null(0)), np.asarray(array.is_null()))
         array = pc.coalesce(array.cast(pa.float64(), safe=False), _NAN)
     if isinstance(array, pa.ChunkedArray):
         array = _one_chunk(array)

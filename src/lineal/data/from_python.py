@@ -10,7 +10,16 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, LongIntegers, Matrix, Time, gappy, labelled, logical
+from lineal.data.columns import (
+    Column,
+    Factor,
+    LongIntegers,
+    Matrix,
+    Time,
+    incomplete,
+    labelled,
+    logical,
+)
 from lineal.errors import DataError, quoted
 
 _NUMBER_OBJECTS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
@@ -97,7 +106,7 @@ def _from_extension(values: Any, name: str) -> Column:
     if dtype.kind in "iu":
         if not (missing := np.asarray(values.isna())).any():
             return np.asarray(values.to_numpy())
-        return gappy(values.to_numpy(f"{dtype.kind}8", na_value=0), missing)
+        return incomplete(values.to_numpy(f"{dtype.kind}8", na_value=0), missing)
     return _from_numpy(np.asarray(values), name)
 
 
@@ -112,7 +121,7 @@ def _from_objects(values: Array, name: str) -> Column:
     factor = Factor(codes, (), "text")
     if kind == "integer" and np.abs(distinct).max() < 2**63:
         integers = factor.lookup(distinct.astype(np.int64), 0)
-        return gappy(integers, codes < 0) if codes.min() < 0 else integers
+        return incomplete(integers, codes < 0) if codes.min() < 0 else integers
     if kind in _NUMBER_OBJECTS or (kind.startswith("mixed") and _are_numbers(distinct)):
         return factor.lookup(distinct.astype(float), np.nan)
     if kind == "boolean":

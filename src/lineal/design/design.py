@@ -51,7 +51,7 @@ class Coding:
 class TermColumns:
     """One term's place in the model matrix.
 
-    Its *raw* columns are a carrier times a cell's indicator. `position[carrier, level, ...]`
+    Its *raw* columns are a covariate times a cell's indicator. `position[covariate, level, ...]`
     numbers them, with -1 for those that a baseline leaves out. If the term has contrasts that
     mix levels, `mix` turns raw columns into the model's; otherwise they are the same.
     """
@@ -153,7 +153,7 @@ class Design:
             stride *= count
         axes = [places[term.index(v)] for v in (*layout.numerics[::-1], *layout.factors)]
         grid = np.maximum(reduce(np.add.outer, axes), -1)
-        position = grid.reshape(len(layout.carriers), *grid.shape[len(layout.numerics) :])
+        position = grid.reshape(len(layout.covariates), *grid.shape[len(layout.numerics) :])
         mix = None
         if not all(isinstance(m, int) for m in mixes):
             mix = reduce(np.kron, [np.eye(m) if isinstance(m, int) else m for m in mixes[::-1]])
@@ -166,14 +166,14 @@ class Design:
         return np.array([j for span, term in spans if not term.factors for j in span], dtype=int)
 
     @cached_property
-    def carriers(self) -> Array:
+    def covariates(self) -> Array:
         """For each column, and then each response, the row of the panel that carries it."""
         rows = np.zeros(self.width + len(self.layout.responses), dtype=int)
         rows[self.plain_columns], rows[self.width :] = self.layout.plain, self.layout.responses
         for term in self.coded_terms.values():
             if term.layout.numerics:
                 raw = np.zeros(term.raw_width + 1, dtype=int)
-                raw[term.position.T] = term.layout.carriers
+                raw[term.position.T] = term.layout.covariates
                 source = slice(-1) if term.mix is None else np.abs(term.mix).argmax(axis=0)
                 rows[term.columns.start : term.columns.stop] = raw[source]
         return rows

@@ -117,7 +117,7 @@ def _call(node: Call, block: Block, scope: Scope) -> Column:
     if function.summary:
         return function.apply(scope.state[node.text])
     matched = function.match(node.arguments)
-    if function.learn is None:
+    if function.train is None:
         return function.apply(**{name: value_of(value) for name, value in matched.items()})
     replayed = {name: value_of(matched[name]) for name in ("x", "more") if name in matched}
     return function.apply(scope.state[node.text], **replayed)

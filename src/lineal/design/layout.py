@@ -2,7 +2,7 @@
 
 Every term is some factors times a product of numbers. For `y ~ x + g + g:z` the *panel* of a
 block has the rows 1, x, z, y. The model matrix is never built: `g` is the panel's row 1 summed by
-level, and `g:z` is its row z summed by level. Such a row is the term's *carrier*.
+level, and `g:z` is its row z summed by level. Such a row is the term's *covariate*.
 """
 
 from __future__ import annotations
@@ -33,12 +33,12 @@ Pair = tuple[int, int]
 class TermLayout(NamedTuple):
     factors: tuple[int, ...]
     numerics: tuple[int, ...]
-    carriers: range  # rows of the panel; the first numeric variable's column changes fastest
+    covariates: range  # rows of the panel; the first numeric variable's column changes fastest
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The panel's rows: a 1, the terms without factors, other terms' carriers, the responses."""
+    """The panel's rows: a 1, the terms without factors, other terms' covariates, the responses."""
 
     terms: Terms
     shapes: Shapes
@@ -74,10 +74,10 @@ class Layout:
         dense = TermLayout((), (), range(0))
         for i, a in enumerate(coded):
             for b in (dense, *coded[: i + 1]):
-                others = [0, *self.plain, *self.responses] if b is dense else b.carriers
+                others = [0, *self.plain, *self.responses] if b is dense else b.covariates
                 pairs = needs.setdefault(tuple(sorted({*a.factors, *b.factors})), {})
                 pairs |= {
-                    (min(pair), max(pair)): None for pair in itertools.product(a.carriers, others)
+                    (min(pair), max(pair)): None for pair in itertools.product(a.covariates, others)
                 }
         return {factors: tuple(pairs) for factors, pairs in needs.items()}
 
@@ -171,9 +171,9 @@ def lay_out(terms: Terms, shapes: Shapes) -> Layout:
     starts = list(itertools.accumulate(widths, initial=1))
     runs = [range(a, b) for a, b in itertools.pairwise(starts)]
     plain_rows = dict(zip(plain, runs, strict=False))
-    carrier_rows = {(): range(1), **dict(zip(carried, runs[len(plain) :], strict=True))}
+    covariate_rows = {(): range(1), **dict(zip(carried, runs[len(plain) :], strict=True))}
     by_term = tuple(
-        TermLayout(factors, numerics, (carrier_rows if factors else plain_rows)[numerics])
+        TermLayout(factors, numerics, (covariate_rows if factors else plain_rows)[numerics])
         for factors, numerics in split
     )
     responses = range(starts[-1], starts[-1] + (len(shapes[0] or ()) if terms.response else 0))

@@ -1,6 +1,6 @@
 """One block of the model matrix X, which can be multiplied without being built.
 
-A factor term's share of X @ M is a lookup: the rows of M for a row's cell, times its carrier.
+A factor term's share of X @ M is a lookup: the rows of M for a row's cell, times its covariate.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ class Multiplier:
     """A matrix M with a row for each column of the model, arranged for `MatrixBlock.times`."""
 
     by_panel_row: Array  # (columns of M, the panel's ones and plain rows)
-    by_cell: dict[int, Array]  # by term: (carriers, cells, columns of M)
+    by_cell: dict[int, Array]  # by term: (covariates, cells, columns of M)
 
 
 def multiplier(design: Design, matrix: Array) -> Multiplier:
@@ -82,10 +82,10 @@ class MatrixBlock:
         for t, tables in right.by_cell.items():
             term = self.design.coded_terms[t]
             cells = self.cells(term)
-            for carrier, table in zip(term.layout.carriers, tables, strict=True):
+            for covariate, table in zip(term.layout.covariates, tables, strict=True):
                 share = table.take(cells, axis=0)
-                if carrier:
-                    share *= self.panel[carrier, :, None]
+                if covariate:
+                    share *= self.panel[covariate, :, None]
                 product += share
         return np.asarray(product.T)
 
@@ -100,8 +100,8 @@ class MatrixBlock:
         rows = np.arange(len(self))
         for term in design.coded_terms.values():
             raw, cells = np.zeros((term.raw_width + 1, len(self))), self.cells(term)
-            for carrier, position in zip(term.layout.carriers, term.position, strict=True):
-                raw[position.ravel()[cells], rows] = self.panel[carrier]
+            for covariate, position in zip(term.layout.covariates, term.position, strict=True):
+                raw[position.ravel()[cells], rows] = self.panel[covariate]
             columns = slice(term.columns.start, term.columns.stop)
             matrix[columns] = raw[:-1] if term.mix is None else term.mix.T @ raw[:-1]
         return matrix

@@ -41,7 +41,7 @@ def columns_read(nodes: Iterable[Node], scope: Scope) -> list[str]:
     return list({scope.columns[n]: None for node in nodes for n in row_names(node, scope)})
 
 
-def learn(nodes: Iterable[Node], source: Source, scope: Scope) -> None:
+def train(nodes: Iterable[Node], source: Source, scope: Scope) -> None:
     """Fill `scope.state` for every transform in `nodes` that has none yet."""
     sample = source.sample(list(scope.columns.values()))
     for root in nodes:
@@ -74,7 +74,7 @@ def _learn_column(node: Name, source: Source, sample: Block, scope: Scope) -> No
 
 def _learn_call(node: Call, source: Source, sample: Block, scope: Scope) -> None:
     function = functions.find(node.function)
-    if function is None or function.learn is None:
+    if function is None or function.train is None:
         return
 
     def argument(given: Node | list[Node]) -> Any:
@@ -95,4 +95,4 @@ def _learn_call(node: Call, source: Source, sample: Block, scope: Scope) -> None
 
     with blame(node, sample, scope), np.errstate(all="ignore"):
         matched = function.match(node.arguments)
-        scope.state[node.text] = function.learn(**{k: argument(v) for k, v in matched.items()})
+        scope.state[node.text] = function.train(**{k: argument(v) for k, v in matched.items()})

@@ -30,8 +30,8 @@ def assemble(totals: Totals, design: Design, taken: Pass) -> Gram:
         products, large, mix = totals.products[:, first:, first:], None, None
     gram = Gram(
         products,
-        taken.centre[design.carriers],
-        None if taken.scale is None else taken.scale[design.carriers],
+        taken.centre[design.covariates],
+        None if taken.scale is None else taken.scale[design.covariates],
         len(layout.responses),
         design.intercept,
         totals.tally.n,
@@ -83,10 +83,10 @@ def _place(dense: Array, tables: Tables, design: Design) -> _Placed:
             positions[t] = np.where(coded[t].position < 0, -1, coded[t].position + size)
             size += coded[t].raw_width
         else:
-            of_panel_row[term.carriers.start : term.carriers.stop] = size + np.arange(
-                len(term.carriers)
+            of_panel_row[term.covariates.start : term.covariates.stop] = size + np.arange(
+                len(term.covariates)
             )
-            size += len(term.carriers)
+            size += len(term.covariates)
     of_panel_row[layout.responses.start :] = size + np.arange(len(layout.responses))
     size += len(layout.responses)
 
@@ -98,16 +98,16 @@ def _place(dense: Array, tables: Tables, design: Design) -> _Placed:
 
     dense_rows = (0, *layout.plain, *layout.responses)
     terms = [
-        (t, term.layout.factors, term.layout.carriers, positions[t]) for t, term in coded.items()
+        (t, term.layout.factors, term.layout.covariates, positions[t]) for t, term in coded.items()
     ]
-    for i, (t, own, carriers, position) in enumerate(terms):
+    for i, (t, own, covariates, position) in enumerate(terms):
         for u, factors, rows, place in [
             (-1, (), dense_rows, of_panel_row[list(dense_rows)]),
             *terms[: i + 1],
         ]:
             cells = tuple(sorted({*own, *factors}))
             slots = layout.slots[cells]
-            pairs = [[slots[min(a, b), max(a, b)] for b in rows] for a in carriers]
+            pairs = [[slots[min(a, b), max(a, b)] for b in rows] for a in covariates]
             values = tables[cells][:, pairs]
             a, b = _spread(position, own, cells)[:, None], _spread(place, factors, cells)[None]
             if t == u == design.absorbed:

@@ -36,7 +36,7 @@ class Predictor:
     @classmethod
     def of(cls, design: Design, solution: Solution) -> Predictor:
         centre = np.zeros(design.layout.height)
-        centre[design.carriers] = solution.centre
+        centre[design.covariates] = solution.centre
         return cls(design, centre, multiplier(design, solution.centred_coef))
 
 
@@ -76,7 +76,7 @@ class FitBlock(MatrixBlock):
 
 
 @dataclass(frozen=True, eq=False)
-class Witness:
+class Fingerprint:
     """Least squares leaves residuals of a known length, orthogonal to the columns.
 
     Every later pass adds up both, and so notices even one changed value, at little cost.
@@ -87,7 +87,7 @@ class Witness:
     allowed: Array
 
     @classmethod
-    def of(cls, design: Design, solution: Solution, n: int) -> Witness:
+    def of(cls, design: Design, solution: Solution, n: int) -> Fingerprint:
         p, norms = design.width, solution.norms
         unit = norms[:p] @ np.abs(solution.centred_coef) + norms[p:]
         unit[unit == 0] = 1
@@ -96,7 +96,7 @@ class Witness:
         ].tolist()
         allowed = np.full(design.layout.plain.stop + 2, np.inf)
         tolerance = max(2e-12, 100 * 10**-solution.digits if solution.digits < 11 else 0)
-        allowed[design.carriers[columns]] = tolerance * norms[columns]
+        allowed[design.covariates[columns]] = tolerance * norms[columns]
         lengths = solution.residual_norm / unit
         allowed[-2:] = 0, tolerance * (2 * lengths.max() + 1e-2) * len(unit)
         expected = np.zeros_like(allowed)
@@ -105,10 +105,10 @@ class Witness:
 
     def evidence(self, block: FitBlock) -> Array:
         scaled = block.weighted_residuals / self.unit[:, None]
-        pull = scaled[0] if len(scaled) == 1 else scaled.sum(axis=0)
+        score_residual = scaled[0] if len(scaled) == 1 else scaled.sum(axis=0)
         if block.weights is not None:
-            pull = pull * block.root_weights
-        products = np.dot(block.panel[: len(self.expected) - 2], pull)
+            score_residual = score_residual * block.root_weights
+        products = np.dot(block.panel[: len(self.expected) - 2], score_residual)
         return np.append(products, [len(block), np.vdot(scaled, scaled)])
 
     def check(self, evidence: Array) -> None:

@@ -52,8 +52,8 @@ def cross(block: MatrixBlock, values: Array) -> Array:
     result[: int(design.intercept)], result[design.plain_columns] = sums[0], sums[1:]
     for term in design.coded_terms.values():
         raw, cells = np.zeros((term.raw_width + 1, len(values))), block.cells(term)
-        for carrier, position in zip(term.layout.carriers, term.position, strict=True):
-            for j, row in enumerate(values * block.panel[carrier] if carrier else values):
+        for covariate, position in zip(term.layout.covariates, term.position, strict=True):
+            for j, row in enumerate(values * block.panel[covariate] if covariate else values):
                 raw[position.ravel(), j] = np.bincount(cells, row, position.size)
         columns = slice(term.columns.start, term.columns.stop)
         result[columns] = raw[:-1] if term.mix is None else term.mix.T @ raw[:-1]

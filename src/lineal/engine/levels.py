@@ -43,7 +43,7 @@ def too_wide(layout: Layout, counts: Mapping[int, int], rows: int | None) -> Dat
                 name,
             )
     widths = [
-        len(term.carriers) * math.prod(max(1, counts[v] - 1) for v in term.factors)
+        len(term.covariates) * math.prod(max(1, counts[v] - 1) for v in term.factors)
         for term in layout.by_term
     ]
     lone = [

@@ -87,7 +87,7 @@ def scaled(pieces: list[Array], scale: Array | None) -> list[Array]:
 def exact_panel(
     frame: Frame, layout: Layout, scope: Scope, centre: Array, scale: Array | None
 ) -> Array:
-    """The centred, weighted panel as a wide array, with no rounding in any of those steps."""
+    """The centred, weighted panel as an extended array, with no rounding in any of those steps."""
     high = plain_panel(frame, layout)
     low: dict[int, Array] = {}
     products: dict[tuple[tuple[str, int], ...], tuple[Array, Array]] = {}

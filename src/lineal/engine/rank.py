@@ -63,14 +63,14 @@ class _Rule:
     """The variables that a design's columns are products of, and the tolerances they imply."""
 
     def __init__(self, design: Design, scope: Scope, tol: float) -> None:
-        self.tol, self.carriers = tol, design.carriers[: design.width]
+        self.tol, self.covariates = tol, design.covariates[: design.width]
         self.by_row = monomials(design.layout, scope)
         self.atoms = {(node.text, j): (node, j) for row in self.by_row for node, j in row}
         self.measure = partial(_measure, list(self.atoms.values()), scope)
 
     def tolerances(self, spreads: Iterable[_Spread]) -> Array:
         known = dict(zip(self.atoms, spreads, strict=True))
-        return np.array([_tolerance(row, known, self.tol) for row in self.by_row])[self.carriers]
+        return np.array([_tolerance(row, known, self.tol) for row in self.by_row])[self.covariates]
 
 
 def solve_by_rule(
@@ -94,7 +94,7 @@ def tolerances(design: Design, rows: Rows, tol: float, dropped: Array) -> Array:
     rule = _Rule(design, rows.recipe.scope, tol)
     n, spreads = rule.measure(rows.sample())
     found = rule.tolerances(spreads)
-    in_doubt = rule.carriers[dropped].any() if n < _ENOUGH_ROWS else (found[dropped] < tol).any()
+    in_doubt = rule.covariates[dropped].any() if n < _ENOUGH_ROWS else (found[dropped] < tol).any()
     if in_doubt and not rows.source.is_small:
         return rule.tolerances(rows.fold(rule.measure, _merge)[1])
     return found
@@ -119,7 +119,7 @@ def tolerances_from_sums(
             spreads[key] = _Spread(*moments, spreads[key].single, spreads[key].whole)
             summed.add(key)
     told = [all((node.text, j) in summed for node, j in monomial) for monomial in rule.by_row]
-    return rule.tolerances(spreads.values()), np.array(told)[rule.carriers]
+    return rule.tolerances(spreads.values()), np.array(told)[rule.covariates]
 
 
 def _has_no_origin(design: Design) -> bool:

@@ -111,7 +111,7 @@ def _name(node: Node) -> str:
     return node.name.strip("()") if isinstance(node, Name) else node.text
 
 
-def gappy_variables(sample: Frame, recipe: Recipe) -> frozenset[str]:
+def incomplete_variables(sample: Frame, recipe: Recipe) -> frozenset[str]:
     return frozenset(
         _name(node) for node, value in _named_values(sample, recipe) if has_missing(value)
     )

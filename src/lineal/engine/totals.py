@@ -32,7 +32,7 @@ _EXACT_VALUES = 2**19
 
 @dataclass(slots=True)
 class Totals:
-    """Wide sums of products of the panel's rows: overall, and by cells as in `Layout.tables`."""
+    """Extended sums of products of the panel's rows: overall, and by cell as in `Layout.tables`."""
 
     products: Array
     tables: Tables
@@ -90,7 +90,7 @@ class Pass:
     scale: Array | None = None
     slices: int = 1
     #: Missing values show in a block's sums, so they are sought only in variables that had some.
-    gappy: frozenset[str] = frozenset()
+    incomplete: frozenset[str] = frozenset()
 
     def run(self, rows: Rows) -> Totals:
         return rows.fold(
@@ -99,12 +99,12 @@ class Pass:
 
     def block(self, frame: Frame) -> Totals:
         unseen = any(has_missing(frame.values[v]) for v in self.layout.outside_panel)
-        missing, tally = account(frame, self.recipe, self.fail, None if unseen else self.gappy)
+        missing, tally = account(frame, self.recipe, self.fail, None if unseen else self.incomplete)
         totals = self._sum(frame, missing, tally)
         if not totals.is_finite():
             missing, tally = account(frame, self.recipe, self.fail)
             if tally.complete < totals.tally.complete:
-                self.gappy = self.gappy.union(tally.missing_in)
+                self.incomplete = self.incomplete.union(tally.missing_in)
                 totals = self._sum(frame, missing, tally)
             if not totals.is_finite():
                 refuse_infinite(frame.complete(), self.recipe)

@@ -21,7 +21,7 @@ def dependences(model: Model) -> Array:
     norms, full = solution.norms[:p, None], solution.uncentred_norms[:p]
     # What the rank rule let pass as no residual is no part of the dependence either.
     tolerances = np.broadcast_to(model.tolerances, p)[aliased]
-    floor = np.where(tolerances < model.request.tol, 1, 10) * tolerances * full[aliased]
+    floor = np.where(tolerances < model.spec.tol, 1, 10) * tolerances * full[aliased]
     floor += _SOLVING * (np.abs(found) * norms)[first:].max(axis=0, initial=0)
     floor += _ROUNDING * (np.abs(found) * full[:, None]).max(axis=0, initial=0)
     if first:  # the intercept makes up for the noise in columns far from zero

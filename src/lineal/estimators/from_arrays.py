@@ -14,14 +14,14 @@ from lineal.data.memory import column_length, library_of
 from lineal.data.threads import ordered_map
 from lineal.design.design import Design
 from lineal.errors import DataError, LinealError
-from lineal.estimators.specification import Request
+from lineal.estimators.specification import Specification
 
 MATRIX = "X"
 ARRAYS_LABEL = "list(X, y)"
 _FIRST_ROWS, _RUN = 1024, 1 << 17
 
 
-def array_problem(x: Any, y: Any, weights: Any, tol: float) -> tuple[Request, dict[str, Any]]:
+def array_problem(x: Any, y: Any, weights: Any, tol: float) -> tuple[Specification, dict[str, Any]]:
     matrix = as_matrix(x)
     values = matrix.values
     if not len(values):
@@ -31,7 +31,7 @@ def array_problem(x: Any, y: Any, weights: Any, tol: float) -> tuple[Request, di
     intercept = _all_ones(values[0])
     table = {"y": y, MATRIX: Matrix(values[intercept:], matrix.names[intercept:])}
     formula = "y ~ 0 + X" if not intercept else "y ~ X" if len(values) > 1 else "y ~ 1"
-    return Request(formula, weights, tol=tol, data_label=ARRAYS_LABEL), _labelled(x, table)
+    return Specification(formula, weights, tol=tol, data_label=ARRAYS_LABEL), _labelled(x, table)
 
 
 def _all_ones(column: Array) -> bool:

@@ -17,12 +17,12 @@ from lineal.data.source import Source
 from lineal.design.design import Design
 from lineal.design.frame import Frame, Recipe
 from lineal.design.layout import MAX_COLUMNS
-from lineal.engine.blocks import FitBlock, Predictor, Witness, block_rows, check_sample
+from lineal.engine.blocks import Fingerprint, FitBlock, Predictor, block_rows, check_sample
 from lineal.engine.rows import Rows
 from lineal.engine.screening import Tally
 from lineal.engine.totals import Pass, Totals
 from lineal.errors import LinealError
-from lineal.estimators.specification import Request
+from lineal.estimators.specification import Specification
 from lineal.solve.gram import Gram
 from lineal.solve.ladder import Step
 from lineal.solve.solution import Solution, pick, solve
@@ -36,7 +36,7 @@ __all__ = ["FitBlock", "Model"]
 class Model:
     """Nothing changes a model once it is made."""
 
-    request: Request
+    spec: Specification
     recipe: Recipe
     design: Design
     tally: Tally
@@ -199,11 +199,11 @@ class Model:
 
     def _plan(self, task: Callable[[Frame, FitBlock], T], width: int) -> tuple[Rows, _Visit, int]:
         rows = self.require_rows()
-        witness = None
+        fingerprint = None
         if not rows.source.is_small:
             check_sample(rows)
-            witness = Witness.of(self.design, self.solution, self.tally.complete)
-        visit = _Visit(task, self.predictor, self.tally.missing > 0, witness)
+            fingerprint = Fingerprint.of(self.design, self.solution, self.tally.complete)
+        visit = _Visit(task, self.predictor, self.tally.missing > 0, fingerprint)
         return rows, visit, block_rows(self.design.layout.height + width)
 
 
@@ -212,16 +212,16 @@ class _Visit:
     task: Callable[[Frame, FitBlock], object]
     predictor: Predictor
     has_missing: bool
-    witness: Witness | None
+    fingerprint: Fingerprint | None
 
     def __call__(self, frame: Frame) -> tuple[Any, Any]:
         block = FitBlock(self.predictor, frame.complete() if self.has_missing else frame)
-        evidence = self.witness.evidence(block) if self.witness else 0.0
+        evidence = self.fingerprint.evidence(block) if self.fingerprint else 0.0
         return self.task(frame, block), evidence
 
     def check(self, evidence: Any) -> None:
-        if self.witness:
-            self.witness.check(evidence)
+        if self.fingerprint:
+            self.fingerprint.check(evidence)
 
 
 def _on_block(task: Callable[[FitBlock], T], _: Frame, block: FitBlock) -> T:

@@ -15,12 +15,12 @@ from lineal.design.design import factor_named
 from lineal.design.frame import Recipe
 from lineal.design.functions import find
 from lineal.design.python_functions import guard_python_functions
-from lineal.design.training import learn
+from lineal.design.training import train
 from lineal.engine.rows import Rows
 from lineal.errors import ArgumentError, LinealError, listed, quoted, suggestion, warn
 from lineal.estimators.least_squares.fitting import fit_model
 from lineal.estimators.model import Model
-from lineal.estimators.specification import ROW_ARGUMENTS, Request, data_label, open_rows
+from lineal.estimators.specification import ROW_ARGUMENTS, Specification, data_label, open_rows
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import Terms, has_dot
 from lineal.formula.tree import Call, Name, Node
@@ -36,7 +36,7 @@ def update(
 ) -> Model:
     for name in arguments.keys() - ARGUMENTS:
         raise ArgumentError(f"`lm` has no argument {quoted(name)}. {suggestion(name, ARGUMENTS)}")
-    terms, request = model.design.terms, model.request
+    terms, spec = model.design.terms, model.spec
     if change is not None:
         if not (isinstance(change, str) and "~" in change):
             raise LinealError(
@@ -44,41 +44,41 @@ def update(
                 "For other data, write `data=`."
             )
         terms = update_terms(terms, change)
-        request = request_for(model, terms)
+        spec = spec_for(model, terms)
         for caution in (*terms.cautions, *_idle_removals(model.design.terms, change, terms)):
             warn(caution)
     if data is None:
         source = model.source.now(list(model.recipe.scope.columns.values()))
-        if has_dot(parse_formula(request.formula)):  # which takes in any new column
+        if has_dot(parse_formula(spec.formula)):  # which takes in any new column
             source = source.now(None)
         if source is model.source and not arguments:
-            return rereading(lambda _: fit_model(request, rows_for(model, terms, caller)), source)
+            return rereading(lambda _: fit_model(spec, rows_for(model, terms, caller)), source)
     if "env" in arguments:
         arguments["env"] = arguments["env"] or {}
-    request = replace(request, **arguments)
+    spec = replace(spec, **arguments)
     if data is not None:
-        _refuse_arrays(request, arguments, "the new data")
-        env = {**_fixed(model), **request.env}
-        request = replace(request, env=env, data_label=data_label(data))
-        _require_constants(model, request)
-        return rereading(lambda rows: fit_model(request, open_rows(request, rows)), data)
+        _refuse_arrays(spec, arguments, "the new data")
+        env = {**_fixed(model), **spec.env}
+        spec = replace(spec, env=env, data_label=data_label(data))
+        _require_constants(model, spec)
+        return rereading(lambda rows: fit_model(spec, open_rows(spec, rows)), data)
     if not _same_rows(source, model.source):
-        _refuse_arrays(request, arguments, "the table as it is now")
-    given = [x for name in ROW_ARGUMENTS if isinstance(x := getattr(request, name), str)]
+        _refuse_arrays(spec, arguments, "the table as it is now")
+    given = [x for name in ROW_ARGUMENTS if isinstance(x := getattr(spec, name), str)]
     source = source.now(given)  # a column's name need not be an expression
     nodes = [*terms.variables, *(parse_expression(x) for x in given if x not in source.names)]
     source = source.now([name.name for node in nodes for name in node.names])
     if isinstance(source, MemorySource) and "env" in arguments:
-        source = source.without(request.env)
-    env = {**_fixed(model), **_environment(request, nodes, caller)}
-    bound = replace(request, env=env)
-    return rereading(lambda rows: fit_model(request, open_rows(bound, rows)), source)
+        source = source.without(spec.env)
+    env = {**_fixed(model), **_environment(spec, nodes, caller)}
+    bound = replace(spec, env=env)
+    return rereading(lambda rows: fit_model(spec, open_rows(bound, rows)), source)
 
 
 def _fixed(model: Model) -> Variables:
     """The constants and functions that a fit without `data` took from its caller."""
     scope = model.recipe.scope
-    return {**scope.constants, **scope.functions} if model.request.data_label is None else {}
+    return {**scope.constants, **scope.functions} if model.spec.data_label is None else {}
 
 
 def _same_rows(a: Source, b: Source) -> bool:
@@ -87,21 +87,21 @@ def _same_rows(a: Source, b: Source) -> bool:
     return a.index.equals(b.index)
 
 
-def _refuse_arrays(request: Request, given: Mapping[str, Any], what: str) -> None:
+def _refuse_arrays(spec: Specification, given: Mapping[str, Any], what: str) -> None:
     for name in ROW_ARGUMENTS:
-        if name not in given and not isinstance(getattr(request, name), str | None):
+        if name not in given and not isinstance(getattr(spec, name), str | None):
             raise LinealError(
                 f"The fit's `{name}` was an array, which belongs to the old rows. "
                 f"Give `{name}=` for {what}, or `{name}=None`."
             )
 
 
-def _require_constants(model: Model, request: Request) -> None:
+def _require_constants(model: Model, spec: Specification) -> None:
     """A vector that a saved fit does not hold must not be taken for a column of the new data."""
     scope = model.recipe.scope
-    known = {*scope.columns, *scope.constants, *request.env}
-    given = [x for name in ROW_ARGUMENTS if isinstance(x := getattr(request, name), str)]
-    words = set(re.findall(r"[\w.]+", " ".join([request.formula, *given])))
+    known = {*scope.columns, *scope.constants, *spec.env}
+    given = [x for name in ROW_ARGUMENTS if isinstance(x := getattr(spec, name), str)]
+    words = set(re.findall(r"[\w.]+", " ".join([spec.formula, *given])))
     names = {name.name for node in model.recipe.nodes for name in node.names}
     if lost := sorted(names & words - known):
         raise LinealError(
@@ -110,14 +110,14 @@ def _require_constants(model: Model, request: Request) -> None:
         )
 
 
-def request_for(model: Model, terms: Terms) -> Request:
+def spec_for(model: Model, terms: Terms) -> Specification:
     """The same arguments with another formula, less the contrasts of factors that are gone."""
-    contrasts = model.request.contrasts
+    contrasts = model.spec.contrasts
     if contrasts:
         factors = {model.design.terms.variables[v].text: v for v in model.design.codings}
         staying = {terms.variables[v].text for v in terms.predictors}
         contrasts = {k: v for k, v in contrasts.items() if factor_named(k, factors) in staying}
-    return replace(model.request, formula=terms.text, contrasts=contrasts or None)
+    return replace(model.spec, formula=terms.text, contrasts=contrasts or None)
 
 
 def _idle_removals(old: Terms, change: str, new: Terms) -> list[str]:
@@ -136,7 +136,7 @@ def rows_for(model: Model, terms: Terms, caller: Variables) -> Rows:
     scope = recipe.scope
     known = {node.text for node in model.recipe.terms.variables}
     if new := [node for node in terms.variables if node.text not in known]:
-        env = {**scope.functions, **_environment(model.request, new, caller)}
+        env = {**scope.functions, **_environment(model.spec, new, caller)}
         names = [name.name for node in new for name in node.names]
         found, source = bind(new, model.require_rows().source_with(names), env)
         scope.columns |= found.columns
@@ -144,7 +144,7 @@ def rows_for(model: Model, terms: Terms, caller: Variables) -> Rows:
         scope.functions |= found.functions
         if scope.functions and isinstance(source, MemorySource):
             source = source.undivided()
-        learn(new, source, scope)
+        train(new, source, scope)
         if scope.functions:
             guard_python_functions(new, source, scope)
     return Rows(source, recipe)
@@ -168,12 +168,12 @@ def recipe_for(recipe: Recipe, terms: Terms) -> Recipe:
     return replace(recipe, terms=terms, scope=scope)
 
 
-def _environment(request: Request, roots: list[Node], caller: Variables) -> Variables:
+def _environment(spec: Specification, roots: list[Node], caller: Variables) -> Variables:
     """As in `lm`, the caller's variables count only if there was no `data`."""
-    if request.data_label is not None:
-        return request.env
+    if spec.data_label is not None:
+        return spec.env
     nodes = [node for root in roots for node in root.walk()]
     values = (node.name for node in nodes if isinstance(node, Name))
     calls = (node.function for node in nodes if isinstance(node, Call) and not find(node.function))
     visible = {name: caller[name] for name in values if not callable(caller.get(name, id))}
-    return {**visible, **{name: caller[name] for name in calls if name in caller}, **request.env}
+    return {**visible, **{name: caller[name] for name in calls if name in caller}, **spec.env}

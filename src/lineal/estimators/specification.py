@@ -25,7 +25,7 @@ from lineal.design.evaluate import Scope, constant, evaluate
 from lineal.design.frame import Recipe
 from lineal.design.functions import find
 from lineal.design.python_functions import guard_python_functions
-from lineal.design.training import learn
+from lineal.design.training import train
 from lineal.engine.rows import Rows
 from lineal.engine.sources import as_source
 from lineal.errors import FormulaError, LinealError, Span, check_choice, quoted, warn
@@ -38,7 +38,7 @@ ROW_ARGUMENTS = ("weights", "subset", "offset")
 
 
 @dataclass(slots=True)
-class Request:
+class Specification:
     """What the user asked for, the data aside. It shares nothing that they can change."""
 
     formula: str
@@ -79,7 +79,7 @@ class Request:
 
     def __reduce__(self) -> tuple[Any, ...]:
         used = self._named_env()
-        return Request, tuple(
+        return Specification, tuple(
             used if f.name == "env" else getattr(self, f.name) for f in fields(self)
         )
 
@@ -104,17 +104,17 @@ def data_label(data: Any) -> str | None:
     return None if data is None else "data"
 
 
-def open_rows(request: Request, data: Any, caller: Mapping[str, Any] | None = None) -> Rows:
+def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None = None) -> Rows:
     """Parse the formula, find its names, and let its transforms learn.
 
     Without `data`, the names are looked up in `caller`.
     """
-    formula = parse_formula(request.formula)
+    formula = parse_formula(spec.formula)
     source = None if data is None else as_source(data)
     arguments: list[Node | None] = []
     arrays: dict[str, Any] = {}
     for name in ROW_ARGUMENTS:
-        value = getattr(request, name)
+        value = getattr(spec, name)
         if isinstance(value, str) and not (source and value in source.names):
             arguments.append(parse_expression(value))
         elif value is not None:
@@ -123,7 +123,7 @@ def open_rows(request: Request, data: Any, caller: Mapping[str, Any] | None = No
             arrays |= {} if isinstance(value, str) else {column: value}
         else:
             arguments.append(None)
-    env = request.env
+    env = spec.env
     if source is None:
         nodes = [formula, *(node for node in arguments if node and node.text[:2] != "`(")]
         source, env = _from_caller(formula, nodes, caller or {}, env)
@@ -141,7 +141,7 @@ def open_rows(request: Request, data: Any, caller: Mapping[str, Any] | None = No
         terms = expand(formula, tuple(c for c in _dot_columns(source) if c not in found.values()))
     if scope.functions and isinstance(source, MemorySource):
         source = source.undivided()
-    learn(nodes, source, scope)
+    train(nodes, source, scope)
     if scope.functions:
         guard_python_functions(nodes, source, scope)
     return Rows(source, Recipe(terms, scope, *arguments))
@@ -204,7 +204,7 @@ def _by_position(subset: Node, source: Source, env: Mapping[str, Any]) -> Array 
         return None
     scope = Scope(constants={n.name: constant(env[n.name], n.name) for n in subset.names})
     nothing = from_mapping({})
-    learn([subset], nothing, scope)
+    train([subset], nothing, scope)
     rows = evaluate(subset, nothing.sample([]), scope)
     if isinstance(rows, Factor | Matrix | Time):
         return None

@@ -138,7 +138,7 @@ def by_row(
 
     Rows with missing values come back as NaN if `pad`, by default under `na_action="exclude"`.
     """
-    pad = model.request.na_action == "exclude" if pad is None else pad
+    pad = model.spec.na_action == "exclude" if pad is None else pad
     drop = not weightless and model.tally.zero_weight > 0
     return _deliver(RowPlan(model, None, task, names, width, extra, pad, drop))
 

@@ -35,8 +35,8 @@ class Estimability:
         # A row may stray ten times as far as the rank rule let the fit's own rows. For a column
         # far from zero, such as a timestamp times a factor, that is a far smaller share of it.
         tolerances = np.broadcast_to(model.tolerances, p)[aliased]
-        far = tolerances < model.request.tol
-        share = np.where(far, 10 * tolerances, max(_ESTIMABLE, 10 * model.request.tol))
+        far = tolerances < model.spec.tol
+        share = np.where(far, 10 * tolerances, max(_ESTIMABLE, 10 * model.spec.tol))
         spread = typical @ np.abs(null)
         self.allowed = share * spread + _ROUNDING * (spread + np.abs(centre) @ np.abs(self.null))
         # R's rule goes by a column's distance from zero, so the fit's own rows may stray that far.

@@ -184,15 +184,17 @@ class _Changes:
 
     def __call__(self, block: FitBlock) -> Array:
         rows, k = self.measure(block), len(self.to_coefficients)
-        pull = np.where(rows.leverage == 1, 0, rows.deleted_residuals * block.root_weights)
+        score_residual = np.where(
+            rows.leverage == 1, 0, rows.deleted_residuals * block.root_weights
+        )
         if self.scaled:
-            pull /= rows.sigma
+            score_residual /= rows.sigma
         result = np.empty((k + len(self.others), len(block)))
-        np.matmul(self.to_coefficients, block.times(self.root) * pull, out=result[:k])
+        np.matmul(self.to_coefficients, block.times(self.root) * score_residual, out=result[:k])
         if self.level_rows is not None and self.level_changes is not None:
             levels = level_cells(block)
             own = self.level_rows[levels], np.arange(len(block))
-            result[own] += self.level_changes[levels] * pull
+            result[own] += self.level_changes[levels] * score_residual
         for place, name in enumerate(self.others, k):
             result[place] = getattr(rows, name)
         return result

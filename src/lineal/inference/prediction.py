@@ -14,7 +14,7 @@ from lineal.arrays import Array
 from lineal.data.memory import column_length
 from lineal.design.binding import bind, with_columns
 from lineal.design.evaluate import evaluate
-from lineal.design.training import learn
+from lineal.design.training import train
 from lineal.design.values import vector
 from lineal.engine.rows import Rows, new_rows
 from lineal.errors import DataError, LinealError, Span, warn
@@ -107,9 +107,9 @@ def _with_weights(rows: Rows, weights: Any, model: Model) -> tuple[Rows, RowTask
         node = Name(Span(name, 0, len(name)), name)
     else:
         node = parse_expression(f"{weights}")
-    scope, source = bind([node], source, model.request.env)
+    scope, source = bind([node], source, model.spec.env)
     scope.state.update(model.recipe.scope.state)
-    learn([node], source, scope)
+    train([node], source, scope)
     recipe = replace(rows.recipe, scope=scope)
 
     def weigh(block: FitBlock) -> Array:

@@ -80,7 +80,7 @@ def augment(model: Model) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The model frame, and each of its rows' fit and influence."""
     measure = influence_of(model)
     added = by_row(model, partial(_row_measures, measure), _BY_ROW, width=measure.width)
-    return model_frame(model, pad=model.request.na_action == "exclude"), added
+    return model_frame(model, pad=model.spec.na_action == "exclude"), added
 
 
 def _row_measures(measure: Influence, block: FitBlock) -> Array:

@@ -42,10 +42,10 @@ def response_titles(model: Model) -> list[str]:
 
 def call_lines(model: Model, response: int | None = None) -> list[str]:
     """The call, broken after a comma or an operator once a line is long."""
-    formula = model.request.echo()
+    formula = model.spec.echo()
     if response is not None and model.n_responses > 1:
         right = model.design.terms.formula.right.text
-        formula = model.request.echo(f"{response_titles(model)[response]} ~ {right}")
+        formula = model.spec.echo(f"{response_titles(model)[response]} ~ {right}")
     return code_lines(escape.terminal(formula))
 
 

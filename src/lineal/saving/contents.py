@@ -27,7 +27,7 @@ from lineal.engine.screening import Tally
 from lineal.engine.totals import Pass, Totals
 from lineal.errors import LinealError, listed
 from lineal.estimators.model import Model
-from lineal.estimators.specification import ROW_ARGUMENTS, Request
+from lineal.estimators.specification import ROW_ARGUMENTS, Specification
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import expand
 from lineal.formula.tree import Call, Name, Node
@@ -68,7 +68,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     saved_file.write(
         path,
         {
-            "call": _fields(model.request, _CALL),
+            "call": _fields(model.spec, _CALL),
             "terms": {"formula": design.terms.formula.span.source, "dot": design.terms.columns},
             "arguments": {name: _source(getattr(recipe, name)) for name in ROW_ARGUMENTS},
             "columns": scope.columns,
@@ -93,7 +93,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
             "gram": _fields(gram, _GRAM) | {"large": gram.large and _fields(gram.large, _LARGE)},
             "sums": _sums(model),
             "missing_in": model.tally.missing_in,
-            "contrasts": sorted(contrast_choices(design.layout, model.request.contrasts)),
+            "contrasts": sorted(contrast_choices(design.layout, model.spec.contrasts)),
             "positions": _positions(model),
         },
         () if model.rows is None else model.source.paths,
@@ -102,7 +102,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
 
 def _positions(model: Model) -> str | None:
     """A `subset` such as "1:20", which the recipe holds as an array."""
-    subset = model.request.subset
+    subset = model.spec.subset
     return (
         subset if isinstance(subset, str) and _source(model.recipe.subset) == "`(subset)`" else None
     )
@@ -220,8 +220,13 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
     arguments = {k: np.empty(0) if text == f"`({k})`" else text for k, text in texts.items()}
     arguments["subset"] = stored.get("positions") or arguments["subset"]
     contrasts = _restored_contrasts(stored.get("contrasts"), design, scope)
-    request = _build(
-        Request, stored["call"], _CALL, contrasts=contrasts, env={**env, **constants}, **arguments
+    spec = _build(
+        Specification,
+        stored["call"],
+        _CALL,
+        contrasts=contrasts,
+        env={**env, **constants},
+        **arguments,
     )
     tally = _build(Tally, stored["rows"], _TALLY, left_out=int(stored["rows"]["left_out"], 16))
     if "missing_in" in stored:
@@ -232,7 +237,7 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
     large = stored["gram"]["large"]
     gram = _build(Gram, stored["gram"], _GRAM, large=large and _build(LargeFactor, large, _LARGE))
     steps = tuple(Step(**step) for step in stored["steps"])
-    model = Model(request, recipe, design, tally, gram, stored["tolerances"], solution, steps, None)
+    model = Model(spec, recipe, design, tally, gram, stored["tolerances"], solution, steps, None)
     sums = stored["sums"] and _restored_sums(stored["sums"], model)
     few = stored["few_residuals"] and pd.DataFrame(
         stored["few_residuals"]["values"], stored["few_residuals"]["rows"]
@@ -262,7 +267,7 @@ def _restored_contrasts(chosen: list[int] | None, design: Design, scope: Scope) 
 
 
 def _restored_sums(stored: Json, model: Model) -> tuple[Pass, Totals]:
-    layout, fail = model.design.layout, model.request.na_action == "fail"
+    layout, fail = model.design.layout, model.spec.na_action == "fail"
     taken = Pass(
         model.recipe, layout, stored["centre"], fail, False, stored["scale"], stored["slices"]
     )

@@ -34,7 +34,7 @@ def cross_products(
     plan: CellPlan | None,
     skip: Array | None = None,
 ) -> tuple[Array, Tables]:
-    """panel @ panel.T, and the sums by cell that `plan` asks for, as wide arrays of one part.
+    """panel @ panel.T, and the sums by cell that `plan` asks for.
 
     The rows of data in `skip` are set to zero, which is cheaper than taking them out.
     """
@@ -69,7 +69,7 @@ def cross_products(
 def exact_cross_products(
     panel: Array, slices: int, codes: Mapping[int, Array], counts: Mapping[int, int], needs: Needs
 ) -> tuple[Array, Tables]:
-    """The same sums for a wide panel, to many more digits: the sums of its slices are exact."""
+    """The same sums for an extended panel, to many more digits: the sums of its slices are exact."""
     cut = extended.cut(panel, slices)
     total = extended.sliced_product(cut, cut)
     if not needs:

@@ -1,6 +1,6 @@
 """Arithmetic with more digits than float64 has, built from float64 and BLAS.
 
-A *wide* array is a stack of ordinary ones that stands for their exact sum. The trick for products
+An *extended* array is a stack of ordinary ones, standing for their sum. The trick for products
 is Ozaki's (2012): round a vector to 26 bits below its norm, and its dot product with another such
 vector commits no rounding error, in any order of summation. So cut each vector into a few such
 *slices*, multiply all slices in one BLAS call, and add up the results with care. In decimal:
@@ -27,8 +27,8 @@ def precision(slices: int, length: int) -> float:
     return EPSILON * math.exp2(-bits_gained * (slices - 1))
 
 
-def rounded(wide: Array) -> Array:
-    return wide[0] if len(wide) == 1 else np.asarray(wide.sum(axis=0))
+def rounded(extended: Array) -> Array:
+    return extended[0] if len(extended) == 1 else np.asarray(extended.sum(axis=0))
 
 
 def compress(terms: Array) -> Array:
@@ -49,26 +49,26 @@ def add(a: Array, b: Array) -> Array:
     return a + b if len(a) == len(b) == 1 else compress(np.concatenate([a, b]))
 
 
-def cut(wide: Array, count: int) -> Array:
-    """The rows of a wide matrix in `count` slices; the last takes whatever is left."""
-    slices = np.empty((count, *wide.shape[1:]))
-    single = len(wide) == 1
-    rest = slices[-1:] if single else np.empty_like(wide)
+def cut(extended: Array, count: int) -> Array:
+    """The rows of an extended matrix in `count` slices; the last takes whatever is left."""
+    slices = np.empty((count, *extended.shape[1:]))
+    single = len(extended) == 1
+    rest = slices[-1:] if single else np.empty_like(extended)
     for k in range(count - 1):
-        squares = np.vecdot(wide, wide).sum(axis=0)
-        shift = np.ldexp(1.5, np.frexp(np.sqrt(len(wide) * squares))[1] + 26)[:, None]
-        piece = np.add(wide, shift, out=slices[k : k + 1] if single else None)
+        squares = np.vecdot(extended, extended).sum(axis=0)
+        shift = np.ldexp(1.5, np.frexp(np.sqrt(len(extended) * squares))[1] + 26)[:, None]
+        piece = np.add(extended, shift, out=slices[k : k + 1] if single else None)
         piece -= shift
-        wide = np.subtract(wide, piece, out=rest)
+        extended = np.subtract(extended, piece, out=rest)
         if not single:
             piece.sum(axis=0, out=slices[k])
     if not single or count == 1:
-        wide.sum(axis=0, out=slices[-1])
+        extended.sum(axis=0, out=slices[-1])
     return slices
 
 
 def sliced_product(a: Array, b: Array) -> Array:
-    """A @ B.T as a wide matrix, from the slices of each."""
+    """A @ B.T as an extended matrix, from the slices of each."""
     left = a.reshape(len(a) * a.shape[1], a.shape[2])
     right = left if b is a else b.reshape(len(b) * b.shape[1], b.shape[2])
     blocks = np.dot(left, right.T).reshape(len(a), a.shape[1], len(b), b.shape[1])
@@ -76,7 +76,7 @@ def sliced_product(a: Array, b: Array) -> Array:
 
 
 def product(a: Array, b: Array, slices: int) -> Array:
-    """A @ B.T for wide matrices."""
+    """A @ B.T for extended matrices."""
     if slices == 1:
         return np.asarray(np.dot(rounded(a), rounded(b).T))[None]
     return sliced_product(cut(a, slices), cut(b, slices))

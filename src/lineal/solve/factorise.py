@@ -32,7 +32,7 @@ _MAX_ROUNDS = 40
 class Problem:
     """What `factorise` needs. Each vector covers the columns and then the responses."""
 
-    products: Array  # wide
+    products: Array  # extended
     sizes: Array  # squared norms, to which the errors in `products` are proportional
     norms: Array  # the columns' norms before any centring
     thresholds: Array  # for the columns only: a shorter residual is aliased

@@ -14,8 +14,8 @@ from lineal.solve import extended
 class LargeFactor:
     """A factor's share of the cross-products. Its own block is diagonal, so only that is kept."""
 
-    weights: Array  # wide, by level
-    sums: Array  # wide, by level and by row of `Gram.products`
+    weights: Array  # extended, by level
+    sums: Array  # extended, by level and by row of `Gram.products`
     columns: Array  # each level's column in the model; -1 for a level without one
 
 
@@ -24,7 +24,7 @@ class Gram:
     """[Z y]' W [Z y], where Z and y are X and the responses, divided by `scale`, less `centre`.
 
     `centre` and `scale` have an entry for each column of the model and then each response.
-    `products` is wide, and leaves out the columns of `large`, if there is one.
+    `products` is extended, and leaves out the columns of `large`, if there is one.
     """
 
     products: Array

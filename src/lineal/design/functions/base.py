@@ -1,6 +1,6 @@
 """What a formula function is.
 
-Most work row by row. One that needs the whole column, such as `scale`, has two halves: `learn`
+Most work row by row. One that needs the whole column, such as `scale`, has two halves: `train`
 folds over the blocks once and returns its state, and `apply` replays that state on any block,
 of the training rows or of new ones.
 """
@@ -22,7 +22,7 @@ V = TypeVar("V")
 
 @dataclass(frozen=True)
 class Stream:
-    """An argument that varies by row, as `learn` sees it: a sample, and a fold over its blocks."""
+    """An argument that varies by row, as `train` sees it: a sample, and a fold over its blocks."""
 
     sample: Column
     fold: Callable[[Callable[[Column], Any], Callable[[Any, Any], Any]], Any]
@@ -39,14 +39,14 @@ def stream(value: Stream | Column) -> Stream:
 class Function:
     """`parameters` are R's, in order. Python gets them in lower case, dots as underscores.
 
-    `...` collects the remaining unnamed arguments as `more`. If there is a `learn`, it gets
+    `...` collects the remaining unnamed arguments as `more`. If there is a `train`, it gets
     every argument and returns JSON-ready state; `apply` then gets that state, and the
     arguments that it replays: `x` and `more`. A `summary` replays none: it is a constant.
     """
 
     parameters: str
     apply: Callable[..., Column]
-    learn: Callable[..., Any] | None = None
+    train: Callable[..., Any] | None = None
     required: int = 1
     summary: bool = False
     learns_levels: bool = (

@@ -57,11 +57,11 @@ def _learn_range(x: Any, na_rm: Any = False) -> list[float]:
     return [found.low, found.high]
 
 
-def _summary(parameters: str, learn: Callable[..., Any], in_same_unit: bool = True) -> Function:
+def _summary(parameters: str, train: Callable[..., Any], in_same_unit: bool = True) -> Function:
     """A summary of times, such as the first date, is a time itself."""
 
     def learn_with_unit(x: Any, **others: Any) -> Any:
-        value, sample = learn(x, **others), stream(x).sample
+        value, sample = train(x, **others), stream(x).sample
         if in_same_unit and isinstance(sample, Time):
             return {"value": value, "days": sample.in_days, "kind": sample.kind}
         return value

@@ -18,7 +18,7 @@ from lineal.design.kinds import conform
 from lineal.design.layout import shapes_of
 from lineal.design.levels import in_order, join_labels
 from lineal.design.python_functions import require_by_row
-from lineal.design.training import learn, names_read
+from lineal.design.training import names_read, train
 from lineal.engine import panels, rank
 from lineal.engine.assemble import assemble
 from lineal.engine.levels import too_wide
@@ -56,29 +56,29 @@ def add_rows(model: Model, data: Any) -> Model:
         rows.sample()
 
     def find_tolerances(dropped: Array) -> Array:
-        tol, samples = model.request.tol, [part.sample() for part in (rows, new) if part]
+        tol, samples = model.spec.tol, [part.sample() for part in (rows, new) if part]
         found, told = rank.tolerances_from_sums(design, taken, totals, samples, tol)
         if rows is not None and not told[dropped].all():
             return rank.tolerances(design, rows, tol, dropped)
         earlier = np.zeros(design.layout.height)
         if isinstance(model.tolerances, np.ndarray):
-            earlier[model.design.carriers[: model.design.width]] = model.tolerances
-        return np.where(told, found, np.maximum(found, earlier[design.carriers[: design.width]]))
+            earlier[model.design.covariates[: model.design.width]] = model.tolerances
+        return np.where(told, found, np.maximum(found, earlier[design.covariates[: design.width]]))
 
     solution = None
     with np.errstate(all="ignore"):
         if not panels.out_of_range(totals.products.sum(axis=0), taken.centre):
-            solution, tolerances = rank.solve_by_rule(gram, model.request.tol, find_tolerances)
+            solution, tolerances = rank.solve_by_rule(gram, model.spec.tol, find_tolerances)
     if solution is None or solution.digits < _LEAST_DIGITS:
         if rows is not None:  # better to read the old rows again than to lose digits
-            return fit_model(model.request, rows)
+            return fit_model(model.spec, rows)
         raise LinealError(
             "With these rows the model is so much worse conditioned that the saved sums have too "
             f"few digits for it. {_REFIT}"
         )
     steps = (Step(model.steps[-1].method, taken.slices, solution.digits),)
     merged = Model(
-        model.request, model.recipe, design, totals.tally, gram, tolerances, solution, steps, rows
+        model.spec, model.recipe, design, totals.tally, gram, tolerances, solution, steps, rows
     )
     merged.sums = taken, totals
     warn_about(merged)
@@ -86,7 +86,7 @@ def add_rows(model: Model, data: Any) -> Model:
 
 
 def _require_mergeable(model: Model) -> None:
-    recipe, request = model.recipe, model.request
+    recipe, spec = model.recipe, model.spec
     used = {part.text for node in recipe.nodes for part in node.walk()}
     if learned := sorted(recipe.scope.from_rows & used):
         raise LinealError(
@@ -112,13 +112,13 @@ def _require_mergeable(model: Model) -> None:
                 f"Rows cannot be added to this fit: its `{name}` was an array, which the new rows "
                 f"lack. Put it in the data, and fit with `{name}` naming that column."
             )
-    if request.method != "auto":
+    if spec.method != "auto":
         raise LinealError(f'Rows can be added only to a fit by the method "auto". {_REFIT}')
 
 
 def _sums_again(model: Model) -> Any:
     """A fit that was derived from another, as by `step`, kept no sums of its own."""
-    return fit_model(model.request, model.require_rows()).sums
+    return fit_model(model.spec, model.require_rows()).sums
 
 
 def _continued(model: Model, source: Source) -> Source:
@@ -145,7 +145,7 @@ def _require_same_kinds(model: Model, new: Rows) -> None:
         if scope.state.get(name.text, {}).get("in_days")
     ]
     fresh = Scope({name.name: scope.columns[name.name] for name in dates})
-    learn(dates, new.source, fresh)
+    train(dates, new.source, fresh)
     for text, state in fresh.state.items():
         if not state.get("in_days", True):
             raise DataError(

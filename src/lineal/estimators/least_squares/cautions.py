@@ -21,7 +21,7 @@ def warn_about(model: Model) -> None:
     if solution.growth[0] > _NEARLY_COLLINEAR and (message := _near_collinearity(model)):
         warn(message)
     if solution.digits < _FEW_DIGITS:
-        advice = "" if model.request.method == "auto" else ' The default, "auto", keeps more.'
+        advice = "" if model.spec.method == "auto" else ' The default, "auto", keeps more.'
         warn(f"Only about {solution.digits:.0f} digits of this fit can be trusted.{advice}")
     if model.df_residual and 0 in solution.residual_norm.tolist():
         for j in np.flatnonzero(solution.residual_norm == 0):

@@ -14,69 +14,67 @@ from lineal.engine import panels, rank
 from lineal.engine.assemble import assemble
 from lineal.engine.levels import settle_design
 from lineal.engine.rows import Rows
-from lineal.engine.screening import check_tally, gappy_variables
+from lineal.engine.screening import check_tally, incomplete_variables
 from lineal.engine.totals import Pass, Totals
 from lineal.errors import DataError, FormulaError
 from lineal.estimators.least_squares.cautions import warn_about
 from lineal.estimators.least_squares.named_methods import refit_by
 from lineal.estimators.model import Model
-from lineal.estimators.specification import Request
+from lineal.estimators.specification import Specification
 from lineal.solve.extended import MAX_SLICES
 from lineal.solve.gram import Gram
 from lineal.solve.ladder import climb
 from lineal.solve.solution import Solution, solve
 
 
-def fit_model(request: Request, rows: Rows) -> Model:
+def fit_model(spec: Specification, rows: Rows) -> Model:
     """Fit the model, and warn of what its user should know."""
-    model = fit_quietly(request, rows)
+    model = fit_quietly(spec, rows)
     warn_about(model)
     return model
 
 
-def fit_quietly(request: Request, rows: Rows) -> Model:
+def fit_quietly(spec: Specification, rows: Rows) -> Model:
     if rows.recipe.terms.response is None:
         span = rows.recipe.terms.formula.span
         raise FormulaError("A fit needs a response on the left of the `~`.", span._replace(end=0))
     if rows.source.is_small:
-        model = _fit(request, rows)
+        model = _fit(spec, rows)
     else:
         with serial_blas:  # woken BLAS threads would spin on while the next pass runs
-            model = _fit(request, rows)
-    if request.method != "auto":
-        model = refit_by(request.method, model)
+            model = _fit(spec, rows)
+    if spec.method != "auto":
+        model = refit_by(spec.method, model)
     return model
 
 
 def refit_precisely(model: Model) -> Solution:
     """The solution from a fresh pass with digits to spare, to judge other methods by."""
     slices = min(MAX_SLICES, model.gram.slices + 2)
-    return _fit(model.request, model.require_rows(), slices).solution
+    return _fit(model.spec, model.require_rows(), slices).solution
 
 
 @np.errstate(all="ignore")
-def _fit(request: Request, rows: Rows, least_slices: int = 1) -> Model:
+def _fit(spec: Specification, rows: Rows, least_slices: int = 1) -> Model:
     sample = rows.sample()
     layout = lay_out(rows.recipe.terms, shapes_of(sample))
     centre = panels.rough_centre(sample, layout)
-    first = Pass(rows.recipe, layout, centre, request.na_action == "fail", rows.source.is_small)
+    first = Pass(rows.recipe, layout, centre, spec.na_action == "fail", rows.source.is_small)
     if not rows.source.is_small:
-        first.gappy = gappy_variables(sample, rows.recipe)
+        first.incomplete = incomplete_variables(sample, rows.recipe)
     totals = first.run(rows)
     check_tally(totals.tally)
     if panels.out_of_range(totals.products[0], centre):
         first, totals = _rescaled(first, rows)
-    design = settle_design(
-        rows, layout, totals.used_labels(layout), totals.tally, request.contrasts
-    )
-    tolerances: Array | float = request.tol
+    design = settle_design(rows, layout, totals.used_labels(layout), totals.tally, spec.contrasts)
+    tolerances: Array | float = spec.tol
 
     def solve_by_rank_rule(gram: Gram) -> Solution:
         nonlocal tolerances
         if isinstance(tolerances, np.ndarray):
             return solve(gram, tolerances)
-        find = partial(rank.tolerances, design, rows, request.tol)
-        solution, tolerances = rank.solve_by_rule(gram, request.tol, find)
+        find = partial(rank.tolerances, design, rows, spec.tol)
+        solution, tolerances = rank.solve_by_rule(gram, spec.tol, find)
         return solution
 
     sums = [(first, totals)]
@@ -84,14 +82,14 @@ def _fit(request: Request, rows: Rows, least_slices: int = 1) -> Model:
     def gather(slices: int) -> Gram:
         exact_centre = panels.far_centre(totals.products[0], first.centre, layout)
         again = replace(first, centre=exact_centre, slices=slices)
-        again.gappy = frozenset(totals.tally.missing_in)
+        again.incomplete = frozenset(totals.tally.missing_in)
         sums[0] = again, again.run(rows)
         return assemble(sums[0][1], design, again)
 
     gram = assemble(totals, design, first) if least_slices == 1 else gather(least_slices)
     gram, solution, steps = climb(gram, solve_by_rank_rule, gather)
     return Model(
-        request,
+        spec,
         rows.recipe,
         design,
         totals.tally,

@@ -26,7 +26,7 @@ from lineal.engine.grouping import Grouping, GroupSums, by_column, by_values, cr
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
 from lineal.estimators.model import FitBlock, Model
 from lineal.inference.covariance.factored import LevelMeat, Meat
-from lineal.inference.covariance.scores import level_columns, pulls
+from lineal.inference.covariance.scores import level_columns, score_residuals
 from lineal.inference.covariance.white import white
 
 _MOST_WAYS = 6
@@ -58,13 +58,13 @@ def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
 
 def _from_name(model: Model, name: str) -> Grouping:
     """A column of the data; or, if the fit was made without `data`, a variable of the caller's."""
-    source, request = model.require_rows().source_with([name]), model.request
+    source, spec = model.require_rows().source_with([name]), model.spec
     if source is not model.source and not isinstance(source, MemorySource):
         raise moved_rows(name)
     if name in (*source.names, *getattr(source, "extra", ())):
         return by_column(source, name)
-    if request.data_label is None:
-        values = request.env.get(name, caller_variables().get(name))
+    if spec.data_label is None:
+        values = spec.env.get(name, caller_variables().get(name))
         if column_length(values) is not None:
             return _from_array(model, values, name)
     advice = suggestion(name, source.names)
@@ -167,8 +167,12 @@ class _CellSums:
 
 
 def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) -> tuple[Any, ...]:
-    """By cluster: the panel's plain rows and a count of rows; then each term's carriers by cell."""
-    codes, pull, design = grouping.of_frame(block.frame), pulls(sigma, block), block.design
+    """By cluster: the panel's plain rows and a count; then each term's covariates by cell."""
+    codes, score_residual, design = (
+        grouping.of_frame(block.frame),
+        score_residuals(sigma, block),
+        block.design,
+    )
     present = True if block.weights is None else block.weights > 0
     if codes.min(initial=0) < 0:
         if (missing := (codes < 0) & present).any():
@@ -182,14 +186,14 @@ def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) ->
         codes = np.maximum(codes, 0)
     plain = design.layout.plain.stop
     values = np.empty((plain + 1, len(block)))
-    np.multiply(block.panel[:plain], pull, out=values[:plain])
+    np.multiply(block.panel[:plain], score_residual, out=values[:plain])
     values[plain] = present
     count = max(1, len(grouping))
     sums: list[Any] = [GroupSums.of(count, codes, values)]
     for term in design.coded_terms.values():
         cells, shape = block.cells(term), (count, term.position[0].size)
-        for carrier in term.layout.carriers:
-            carried = pull * block.panel[carrier] if carrier else pull
+        for covariate in term.layout.covariates:
+            carried = score_residual * block.panel[covariate] if covariate else score_residual
             sums.append(_CellSums.of(shape, codes, cells, carried))
     return tuple(sums)
 

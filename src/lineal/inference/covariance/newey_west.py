@@ -14,7 +14,7 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.engine.by_block import observed
 from lineal.estimators.model import FitBlock, Model
 from lineal.inference.covariance.factored import Meat
-from lineal.inference.covariance.scores import pulls
+from lineal.inference.covariance.scores import score_residuals
 from lineal.kernels import self_product
 
 
@@ -73,7 +73,7 @@ def _scores(root: Multiplier, shift: float, sigma: float, block: FitBlock) -> Ar
     scores = block.times(root)
     if shift:
         scores += shift
-    scores *= pulls(sigma, block)
+    scores *= score_residuals(sigma, block)
     return scores
 
 

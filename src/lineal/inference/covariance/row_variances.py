@@ -22,10 +22,10 @@ _FEW_ROWS = 500  # too few to repay making the tables
 
 
 class _Slot(NamedTuple):
-    """One number of each row: a carrier, in the column of the row's cell of a term."""
+    """One number of each row: a covariate, in the column of the row's cell of a term."""
 
     term: int
-    carrier: int
+    covariate: int
     with_plain: Array  # by cell and plain row of the panel
     #: For each slot up to this one: by cell if they share their factors, else by pair of cells.
     with_earlier: list[Array]
@@ -65,8 +65,8 @@ class RowVariances:
                 entries = table.take(
                     own if table.ndim == 1 else own * table.shape[1] + cells[other.term]
                 )
-                share += entries * block.panel[other.carrier] if other.carrier else entries
-            variances += share * block.panel[slot.carrier] if slot.carrier else share
+                share += entries * block.panel[other.covariate] if other.covariate else entries
+            variances += share * block.panel[slot.covariate] if slot.covariate else share
         return variances
 
     @cached_property
@@ -76,15 +76,15 @@ class RowVariances:
         earlier: list[tuple[tuple[int, ...], Array, Array]] = []
         for t, term in self.design.coded_terms.items():
             factors = term.layout.factors
-            for carrier, a, b in zip(
-                term.layout.carriers, left.by_cell[t], right.by_cell[t], strict=True
+            for covariate, a, b in zip(
+                term.layout.covariates, left.by_cell[t], right.by_cell[t], strict=True
             ):
                 pairs = [
                     np.vecdot(a, d) + np.vecdot(b, c) if others == factors else a @ d.T + b @ c.T
                     for others, c, d in earlier
                 ]
                 with_plain = a @ right.by_panel_row + b @ left.by_panel_row
-                slots.append(_Slot(t, carrier, with_plain, [*pairs, np.vecdot(a, b)]))
+                slots.append(_Slot(t, covariate, with_plain, [*pairs, np.vecdot(a, b)]))
                 earlier.append((factors, a, b))
         return left.by_panel_row.T @ right.by_panel_row, slots
 

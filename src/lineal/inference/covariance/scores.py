@@ -14,7 +14,7 @@ from lineal.solve.extended import EPSILON
 _MARGIN, _MOST_NOISE = 16, 1e-6
 
 
-def pulls(sigma: float, block: FitBlock) -> Array:
+def score_residuals(sigma: float, block: FitBlock) -> Array:
     """w e / sigma for each row; zero in a perfect fit."""
     scaled = block.residuals[0] / (sigma if sigma > 0 else np.inf)
     return np.asarray(scaled if block.weights is None else scaled * block.weights)

@@ -17,7 +17,7 @@ from lineal.errors import warn
 from lineal.estimators.model import FitBlock, Model
 from lineal.inference.covariance.factored import LevelMeat, Meat, suits_cells
 from lineal.inference.covariance.row_variances import level_cells, level_values
-from lineal.inference.covariance.scores import level_columns, pulls
+from lineal.inference.covariance.scores import level_columns, score_residuals
 from lineal.inference.influence import Influence, influence_of
 from lineal.kernels import self_product
 from lineal.solve.accumulate import cross_products
@@ -52,33 +52,37 @@ class _White:
             leverage = np.einsum("ij,ij->j", scores, scores)
             if self.diagonal is not None:
                 leverage += level_values(block, self.diagonal)
-        pull, pinned = self._adjusted_pulls(block, leverage)
-        scores *= pull
+        score_residual, pinned = self._adjusted_residuals(block, leverage)
+        scores *= score_residual
         parts: list[Array | GroupSums] = [self_product(scores)]
         if block.design.absorbed is not None:
             count = block.design.coded_terms[block.design.absorbed].position.size
-            by_level = np.vstack([scores, pull])
-            by_level *= pull
+            by_level = np.vstack([scores, score_residual])
+            by_level *= score_residual
             parts.append(GroupSums.of(count, level_cells(block), by_level))
         return _Sums(parts, pinned)
 
     def by_cells(self, block: FitBlock) -> _Sums:
         """The fit's own sums, under other weights."""
         variances = self.measure.variances(block) if self.power else None
-        pull, pinned = self._adjusted_pulls(block, variances)
+        score_residual, pinned = self._adjusted_residuals(block, variances)
         counts = {v: len(coding.levels) for v, coding in block.design.codings.items()}
         plan = CellPlan(block.design.layout.tables, counts, len(block))
         centre = np.zeros(len(block.panel))
-        products, tables = cross_products([block.panel[1:]], centre, pull, block.codes, plan)
+        products, tables = cross_products(
+            [block.panel[1:]], centre, score_residual, block.codes, plan
+        )
         return _Sums([products, *tables.values()], pinned)
 
-    def _adjusted_pulls(self, block: FitBlock, variances: Array | None) -> tuple[Array, str | None]:
-        pull = pulls(self.sigma, block)
+    def _adjusted_residuals(
+        self, block: FitBlock, variances: Array | None
+    ) -> tuple[Array, str | None]:
+        score_residual = score_residuals(self.sigma, block)
         if variances is None:
-            return pull, None
+            return score_residual, None
         slack = 1 - self.measure.leverage(variances, block.weights)
-        pull /= slack if self.power == 2 else np.sqrt(slack)
-        return pull, None if slack.all() else block.frame.locate(int(slack.argmin()))[0]
+        score_residual /= slack if self.power == 2 else np.sqrt(slack)
+        return score_residual, None if slack.all() else block.frame.locate(int(slack.argmin()))[0]
 
 
 def white(model: Model, power: int) -> Meat:

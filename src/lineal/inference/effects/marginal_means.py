@@ -25,7 +25,7 @@ from lineal.inference.covariance.factored import Covariance, row_norms
 from lineal.inference.covariance.row_variances import nonnegative
 from lineal.inference.effects import nesting
 from lineal.inference.effects.nesting import Family
-from lineal.inference.effects.reference_grid import Axis, Grid, reference_grid
+from lineal.inference.effects.reference_grid import Axis, ReferenceGrid, reference_grid
 from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
 
@@ -112,7 +112,7 @@ def marginal_means(
 
 def _means(
     covariance: Covariance,
-    grid: Grid,
+    grid: ReferenceGrid,
     shown: list[int],
     by: list[int],
     families: list[Family],
@@ -166,7 +166,7 @@ def _means(
     )
 
 
-def _interacts(grid: Grid, term: Sequence[int], visible: list[int]) -> bool:
+def _interacts(grid: ReferenceGrid, term: Sequence[int], visible: list[int]) -> bool:
     return len(term) > 1 and {a for v in term for a in grid.needs[v]} > set(visible)
 
 
@@ -227,7 +227,9 @@ def _product(sizes: list[int], names: list[str]) -> Array:
 class _Subgrid:
     """Every combination of the axes that some variables depend on."""
 
-    def __init__(self, model: Model, grid: Grid, cells: list[_Cells], variables: Sequence[int]):
+    def __init__(
+        self, model: Model, grid: ReferenceGrid, cells: list[_Cells], variables: Sequence[int]
+    ):
         self.model, self.grid = model, grid
         axes = {a for v in variables for a in grid.needs[v]}
         self.parts = {f: c for f, c in enumerate(cells) if not axes.isdisjoint(c.family.levels)}
@@ -280,12 +282,12 @@ class _Subgrid:
     def share(self, t: int) -> Any:
         """Each cell's average of term t's columns; sparse for a large factor."""
         design, size = self.model.design, len(self.weight)
-        layout, carriers = design.layout.by_term[t], self.weight[None]
+        layout, covariates = design.layout.by_term[t], self.weight[None]
         for v in layout.numerics:
             values = np.atleast_2d(numbers(self.value(v)))
-            carriers = (values[:, None] * carriers).reshape(-1, size)
+            covariates = (values[:, None] * covariates).reshape(-1, size)
         term = design.coded_terms.get(t)
-        columns, width = np.arange(len(carriers))[:, None], len(carriers)
+        columns, width = np.arange(len(covariates))[:, None], len(covariates)
         if term is not None:
             codes = (
                 categories(self.value(v)).codes_among(design.codings[v].levels)
@@ -297,7 +299,7 @@ class _Subgrid:
             from scipy import sparse
 
             places = np.divmod(slots, width + 1)
-            return sparse.csr_array((carriers[0], places), (self.count, width + 1))[:, 1:]
-        raw = np.bincount(slots, carriers.ravel(), self.count * (width + 1))
+            return sparse.csr_array((covariates[0], places), (self.count, width + 1))[:, 1:]
+        raw = np.bincount(slots, covariates.ravel(), self.count * (width + 1))
         raw = raw.reshape(self.count, width + 1)[:, 1:]
         return raw if term is None or term.mix is None else raw @ term.mix

@@ -20,7 +20,7 @@ from lineal.design.evaluate import Scope
 from lineal.design.values import numbers
 from lineal.engine.by_block import observed
 from lineal.estimators.model import FitBlock, Model
-from lineal.inference.effects.reference_grid import Axis, Grid
+from lineal.inference.effects.reference_grid import Axis, ReferenceGrid
 from lineal.inference.effects.typical_values import column_of
 
 
@@ -31,12 +31,12 @@ class Family(NamedTuple):
     weights: Array
 
 
-def crossed(grid: Grid) -> list[Family]:
+def crossed(grid: ReferenceGrid) -> list[Family]:
     sizes = [len(axis.labels) for axis in grid.axes]
     return [Family({a: np.arange(size)}, np.ones(size)) for a, size in enumerate(sizes)]
 
 
-def nested(model: Model, grid: Grid) -> tuple[list[Family], dict[int, list[int]]]:
+def nested(model: Model, grid: ReferenceGrid) -> tuple[list[Family], dict[int, list[int]]]:
     """The families that the fit's rows show, and for each nested axis those it lies within."""
     varying = {a: axis for a, axis in enumerate(grid.axes) if len(axis.labels) > 1}
     if len(varying) < 2:

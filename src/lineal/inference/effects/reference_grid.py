@@ -38,7 +38,7 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class ReferenceGrid:
     axes: tuple[Axis, ...]
     needs: Mapping[int, tuple[int, ...]]  # for each variable and formula offset, its axes
     spellings: Mapping[str, int]
@@ -48,7 +48,7 @@ class Grid:
         return self.spellings[_spelled(name, self.spellings)]
 
 
-def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) -> Grid:
+def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) -> ReferenceGrid:
     """The grid with axes for `asked`, which may name columns or the formula's factors."""
     terms, scope = model.design.terms, model.recipe.scope
     reads = {
@@ -78,7 +78,7 @@ def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) ->
     fixed = {name: chosen[spellings[name]] for name in columns if spellings[name] in chosen}
     offset, column_axes = _column_axes(model, columns, discrete, fixed)
     axes = [_only(axis, chosen[a]) if a in chosen else axis for a, axis in enumerate(axes)]
-    return Grid((*axes, *column_axes), needs, spellings, offset)
+    return ReferenceGrid((*axes, *column_axes), needs, spellings, offset)
 
 
 def _spelled(name: str, known: Iterable[str]) -> str:

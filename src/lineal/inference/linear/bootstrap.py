@@ -119,13 +119,13 @@ class _Sample:
         levels = self.by_level(errors * self.entry) if self.levels else None
         return self.changes(errors @ self.q.T, levels)
 
-    def skewness(self, pull: Array) -> Array:
+    def skewness(self, score_residual: Array) -> Array:
         """Σ l³ / (Σ l²)^1.5 for each coefficient, where row i moves it by l = pull · (back Q)."""
         unit = row_norms(self.back)
         if self.levels:
             unit[self.column] = np.hypot(unit[self.column], self.size)
         unit[unit == 0] = 1
-        back, pulled = self.back / unit[:, None], self.q * pull
+        back, pulled = self.back / unit[:, None], self.q * score_residual
         if len(pulled) ** 2 < len(back):  # moments of the few dense columns serve every level
             squares = np.vecdot(back @ (pulled @ pulled.T), back)
             cubes = sum(
@@ -144,7 +144,7 @@ class _Sample:
         if self.levels:
             own = self.column[self.level]
             shared = np.vecdot(back[own], pulled.T)
-            whole = shared + pull * self.entry * self.size[self.level] / unit[own]
+            whole = shared + score_residual * self.entry * self.size[self.level] / unit[own]
             squares = squares + np.bincount(own, whole**2 - shared**2, len(back))
             cubes = cubes + np.bincount(own, whole**3 - shared**3, len(back))
         return np.asarray(cubes / np.maximum(squares, 1e-20) ** 1.5)

@@ -18,7 +18,7 @@ from lineal.design.layout import MAX_COLUMNS, lay_out
 from lineal.errors import DataError, LinealError, listed, warn
 from lineal.estimators.least_squares.fitting import fit_quietly
 from lineal.estimators.model import Model
-from lineal.estimators.refitting import Variables, recipe_for, request_for, rows_for
+from lineal.estimators.refitting import Variables, recipe_for, rows_for, spec_for
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.formula.tree import Name, Node
@@ -81,8 +81,8 @@ class Pool:
         old = model.design.terms
         labels = [":".join(term) for term in (own | wanted).values()]
         terms = expand(parse_formula(old.spell(labels) + subtracted(model, wanted)))
-        request = replace(request_for(model, terms), method="auto")
-        return cls(fit_quietly(request, rows_for(model, terms, caller)))
+        spec = replace(spec_for(model, terms), method="auto")
+        return cls(fit_quietly(spec, rows_for(model, terms, caller)))
 
     def start(self, model: Model) -> Model:
         """The model that the pool was made around, on the pool's rows."""
@@ -95,7 +95,7 @@ class Pool:
                 f"The scope has missing values in {listed(new)}, so the models are compared on the "
                 f"{tally.complete:,} complete rows of the fit's {model.tally.complete:,}."
             )
-        elif model.request.method == "auto" and not agree(model, found.solution.residual_norm[0]):
+        elif model.spec.method == "auto" and not agree(model, found.solution.residual_norm[0]):
             raise DataError("The data has changed since the fit. Fit again, or fit on a copy.")
         return found
 
@@ -136,7 +136,7 @@ class Pool:
             rows = replace(pooled.rows, recipe=recipe, _sample=sample)
         return replace(
             self.submodel(terms),
-            request=request_for(pooled, terms),
+            spec=spec_for(pooled, terms),
             recipe=recipe,
             rows=rows,
             residual_quantiles=None,

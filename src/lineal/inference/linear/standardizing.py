@@ -20,7 +20,7 @@ from lineal.engine.rows import Rows
 from lineal.errors import DataError, LinealError, quoted
 from lineal.estimators.least_squares.fitting import fit_model
 from lineal.estimators.model import FitBlock, Model
-from lineal.estimators.refitting import recipe_for, request_for
+from lineal.estimators.refitting import recipe_for, spec_for
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import Terms, expand
 from lineal.formula.tree import Call, Name, Node
@@ -61,25 +61,23 @@ def standardize(model: Model) -> Model:
     labels += [f"offset(({_inside(node)})/{deviations[0]:.15g})" for node in model.recipe.offsets]
     right = " + ".join(labels or ["1"]) + ("" if terms.intercept else " - 1")
     new = expand(parse_formula(f"{texts[0]} ~ {right}{subtracted(model)}"))
-    request = replace(request_for(model, new), offset=None)
+    spec = replace(spec_for(model, new), offset=None)
     recipe = replace(recipe_for(model.recipe, new), offset=None)
     recipe.scope.state |= state
     recipe.scope.from_rows.update(state)
     if not is_rescaling:
-        return fit_model(request, Rows(model.source, recipe))
+        return fit_model(spec, Rows(model.source, recipe))
     rows = model.rows and Rows(model.source, recipe)
     gram = _rescaled(model.gram, columns, found.means, deviations)
     solution, design = Columns(gram, 0.0).solve(), _renamed(model.design, new)
-    return Model(
-        request, recipe, design, model.tally, gram, request.tol, solution, model.steps, rows
-    )
+    return Model(spec, recipe, design, model.tally, gram, spec.tol, solution, model.steps, rows)
 
 
 def _is_rescaling(model: Model) -> bool:
     """Whether the new columns are the old in other units, so that no row need be read."""
     design = model.design
     is_additive = all(len(term) == 1 for term in design.terms.terms)
-    is_plain = model.request.method == "auto" and not model.recipe.offsets and not subtracted(model)
+    is_plain = model.spec.method == "auto" and not model.recipe.offsets and not subtracted(model)
     return is_additive and is_plain and design.intercept and model.rank == design.width
 
 

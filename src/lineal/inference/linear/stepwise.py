@@ -140,7 +140,7 @@ def _in_order(pool: Pool, terms: list[NamedTerm], order: list[str]) -> tuple[str
 def _finished(model: Model, pool: Pool, formula: str) -> Model:
     """The chosen model as `lm` would fit it. That takes no pass, unless it has more rows."""
     final = pool.whole_submodel(expand(parse_formula(formula)))
-    final = replace(final, request=replace(final.request, method=model.request.method))
+    final = replace(final, spec=replace(final.spec, method=model.spec.method))
     tally, terms = final.tally, final.design.terms
     staying = {node.text for node in final.recipe.nodes}
     gone = [
@@ -148,7 +148,7 @@ def _finished(model: Model, pool: Pool, formula: str) -> Model:
         for node in pool.model.design.terms.variables
         if node.text not in staying and has_gaps(pool.model, node)
     ]
-    is_enough = final.request.method == "auto" and (
+    is_enough = final.spec.method == "auto" and (
         is_accurate(final.gram, final.solution) or not is_accurate(model.gram, model.solution)
     )
     if final.rows is None and gone:
@@ -159,7 +159,7 @@ def _finished(model: Model, pool: Pool, formula: str) -> Model:
     if final.rows is None or (is_enough and not gone):
         warn_about(final)
         return final
-    final = fit_model(final.request, rows_for(final, terms, {}))
+    final = fit_model(final.spec, rows_for(final, terms, {}))
     if final.tally.complete > tally.complete:
         warn(
             f"The models were compared on {tally.complete:,} rows. Without {listed(gone)}, "

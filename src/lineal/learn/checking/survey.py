@@ -120,7 +120,7 @@ class Watched:
         solution = self.model.solution
         sizes = np.append(solution.explained_norm[0], solution.norms[self.columns])
         scales = np.where(sizes > 0, sizes, np.inf) / self.model.n**0.5
-        return Numbers(self.model.design.carriers[self.columns], scales[:, None])
+        return Numbers(self.model.design.covariates[self.columns], scales[:, None])
 
     @property
     def is_line(self) -> bool:

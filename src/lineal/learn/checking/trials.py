@@ -21,13 +21,13 @@ from lineal.engine.rows import Rows
 from lineal.errors import LinealError, LinealWarning
 from lineal.estimators.least_squares.fitting import fit_quietly
 from lineal.estimators.model import FitBlock, Model
-from lineal.estimators.refitting import request_for, rows_for
-from lineal.estimators.specification import Request
+from lineal.estimators.refitting import rows_for, spec_for
+from lineal.estimators.specification import Specification
 from lineal.formula.update import update_terms
 from lineal.learn.checking.survey import drawn
 
 T = TypeVar("T")
-Fitter = Callable[[Request, Rows], Model]
+Fitter = Callable[[Specification, Rows], Model]
 
 TRIAL_ROWS = 20_000
 _TRIAL_LEVELS = 2000
@@ -45,7 +45,7 @@ def refit(model: Model, formula: str, fitter: Fitter = fit_quietly) -> Model | N
     """What `update(formula)` gives; None if it would fail."""
     with _on_trial():
         terms = update_terms(model.design.terms, formula)
-        return fitter(request_for(model, terms), rows_for(model, terms, {}))
+        return fitter(spec_for(model, terms), rows_for(model, terms, {}))
     return None
 
 
@@ -66,7 +66,7 @@ def without(model: Model, rows: Array, fitter: Fitter = fit_quietly) -> Model | 
     """The fit without the rows at these positions; None if a coefficient would go with them."""
     parts = {part.name: getattr(model.recipe, part.name) for part in fields(Recipe)}
     with _on_trial():
-        rest = fitter(model.request, Rows(model.source, _Without(**parts, left_out=rows)))
+        rest = fitter(model.spec, Rows(model.source, _Without(**parts, left_out=rows)))
         same = rest.design.names == model.design.names
         if same and np.array_equal(rest.solution.kept, model.solution.kept):
             return rest
@@ -90,7 +90,7 @@ def sample_of(model: Model, fitter: Fitter = fit_quietly) -> Sample | None:
         return Sample(model, lowest, True)
     rows = Rows(_Held(Block(columns, range(count))), replace(model.recipe, subset=None))
     with _on_trial():
-        return Sample(fitter(model.request, rows), lowest, share == 1)
+        return Sample(fitter(model.spec, rows), lowest, share == 1)
     return None
 
 

@@ -12,11 +12,11 @@ def route(sheet: Worksheet) -> Step:
     model, square = sheet.model, f"X'{sheet.W}X"
     methods = tuple(step.method for step in model.steps)
     title = "The route that this fit took"
-    if model.request.method != "auto":
+    if model.spec.method != "auto":
         return Step(
             title,
             methods,
-            f"You asked for the method {code(model.request.method)}, so it ran on $X$ as it "
+            f"You asked for the method {code(model.spec.method)}, so it ran on $X$ as it "
             f"stands. With a condition number of {number(model.condition, 3)}, it promises about "
             f"{model.solution.digits:.0f} digits. The default checks, and does more if need be.",
         )

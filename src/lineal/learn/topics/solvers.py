@@ -66,7 +66,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         rows.append((label, f"`{name}`", f"{min(MOST_DIGITS, max(0, forecast)):.1f}", measured))
     digits["fit"] = shared_digits(sheet.coef[kept], exact, scale)
     promised = f"{model.solution.digits:.1f}"
-    rows.append(("this fit", f"`{model.request.method}`", promised, f"{digits['fit']:.1f}"))
+    rows.append(("this fit", f"`{model.spec.method}`", promised, f"{digits['fit']:.1f}"))
     yield Step(
         "The digits that each method keeps",
         pd.Series(digits),

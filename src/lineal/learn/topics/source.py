@@ -94,25 +94,25 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
 
 def _replay(sheet: Worksheet) -> Callable[[], Any]:
     """The call that made the fit, on the rows that it holds."""
-    request, recipe = sheet.model.request, sheet.model.recipe
+    spec, recipe = sheet.model.spec, sheet.model.recipe
     assert sheet.lm is not None
     # Arrays among the arguments have since become columns of the source, under these names.
     by_row = {"weights": recipe.weights, "subset": recipe.subset, "offset": recipe.offset}
     constants = {
         name: _as_python(value)
         for name, value in recipe.scope.constants.items()
-        if name not in {*request.env, *CONSTANTS}
+        if name not in {*spec.env, *CONSTANTS}
     }
     return partial(
         inspect.unwrap(sheet.lm),
         recipe.terms.text,
         sheet.model.source,
         **{name: node.text for name, node in by_row.items() if node is not None},
-        na_action=request.na_action,
-        contrasts=request.contrasts,
-        tol=request.tol,
-        method=request.method,
-        env={**constants, **recipe.scope.functions, **request.env},
+        na_action=spec.na_action,
+        contrasts=spec.contrasts,
+        tol=spec.tol,
+        method=spec.method,
+        env={**constants, **recipe.scope.functions, **spec.env},
     )
 
 

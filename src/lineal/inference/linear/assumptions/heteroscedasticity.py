@@ -68,4 +68,4 @@ def _unweighted(model: Model) -> Model:
     """The fit on the same rows, with every positive weight set to 1."""
     old = model.recipe
     recipe = _EqualWeights(old.terms, old.scope, old.weights, old.subset, old.offset)
-    return fit_quietly(model.request, Rows(model.source, recipe))
+    return fit_quietly(model.spec, Rows(model.source, recipe))

@@ -35,7 +35,7 @@ from lineal.engine.sources import as_source
 from lineal.errors import DataError, LinealError, LinealWarning, quoted, suggestion, warn
 from lineal.estimators.least_squares.fitting import fit_model
 from lineal.estimators.model import Model
-from lineal.estimators.specification import ROW_ARGUMENTS, Request, open_rows
+from lineal.estimators.specification import ROW_ARGUMENTS, Specification, open_rows
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import has_dot
 from lineal.formula.tree import Call
@@ -54,7 +54,7 @@ _SIZE_STEP = 1.2  # the groups of a batch differ in size by at most this factor
 class Groups:
     """The rows of all the groups, and a way to fit any one of them."""
 
-    request: Request
+    spec: Specification
     rows: Rows
     by: Sequence[str]
     keys: pd.Index[Any]
@@ -81,12 +81,12 @@ class Groups:
         assert isinstance(self.rows.source, HeldSource)
         source = HeldSource(self.rows.source.table, self.by, self.members[group])
         if self.learn_apart:
-            return fit_model(self.request, open_rows(self.request, source))
-        return fit_model(self.request, Rows(source, self.rows.recipe))
+            return fit_model(self.spec, open_rows(self.spec, source))
+        return fit_model(self.spec, Rows(source, self.rows.recipe))
 
 
-def fit_groups(request: Request, data: Any, by: Sequence[str]) -> tuple[Groups, GroupResults]:
-    request, rows = rereading(lambda given: _held_rows(request, given, by), data)
+def fit_groups(spec: Specification, data: Any, by: Sequence[str]) -> tuple[Groups, GroupResults]:
+    spec, rows = rereading(lambda given: _held_rows(spec, given, by), data)
     source, recipe = rows.source, rows.recipe
     assert isinstance(source, HeldSource)
     frame = quietly(recipe.frame, source.undivided().sample(recipe.columns))
@@ -94,9 +94,9 @@ def fit_groups(request: Request, data: Any, by: Sequence[str]) -> tuple[Groups, 
     if len(layout.responses) != 1:
         raise LinealError("`lm_by` needs one response, on the left of the `~`.")
     keys, places = partition(source, by, frame.rows)
-    groups = Groups(request, rows, by, keys, places)
+    groups = Groups(spec, rows, by, keys, places)
     keyless = np.count_nonzero((places if frame.rows is None else places[frame.rows]) < 0)
-    frame, tally = screen(frame, recipe, request.na_action == "fail")
+    frame, tally = screen(frame, recipe, spec.na_action == "fail")
     check_tally(tally)
     names = " or ".join(map(quoted, by))
     if not len(keys):
@@ -105,9 +105,9 @@ def fit_groups(request: Request, data: Any, by: Sequence[str]) -> tuple[Groups, 
         warn(f"{names} is missing in {keyless:,} of the rows. They are left out.")
     results = GroupResults(keys)
     alone = np.ones(len(keys), dtype=bool)
-    if not groups.learn_apart and request.method == "auto":
+    if not groups.learn_apart and spec.method == "auto":
         used = {v: frame.factor(v).without_unused().labels for v in layout.factors}
-        design = settle_design(rows, layout, used, tally, request.contrasts)
+        design = settle_design(rows, layout, used, tally, spec.contrasts)
         results.columns_for(design.names)
         with np.errstate(all="ignore"):
             alone = _fit_together(groups, design, frame, results)
@@ -117,7 +117,7 @@ def fit_groups(request: Request, data: Any, by: Sequence[str]) -> tuple[Groups, 
     return groups, results
 
 
-def _held_rows(request: Request, data: Any, by: Sequence[str]) -> tuple[Request, Rows]:
+def _held_rows(spec: Specification, data: Any, by: Sequence[str]) -> tuple[Specification, Rows]:
     """The rows in memory, and the request with each array replaced by its name among them."""
     source = as_source(data)
     for name in by:
@@ -125,26 +125,24 @@ def _held_rows(request: Request, data: Any, by: Sequence[str]) -> tuple[Request,
             advice = suggestion(name, source.names)
             raise DataError(f"The data has no column {quoted(name)} to group by. {advice}", name)
     # A stream is read once for all the columns that look wanted, and again only for any other.
-    formula = parse_formula(request.formula)
-    text = " ".join(
-        [formula.text, *(x for x in _arguments(request).values() if isinstance(x, str))]
-    )
+    formula = parse_formula(spec.formula)
+    text = " ".join([formula.text, *(x for x in _arguments(spec).values() if isinstance(x, str))])
     words = {*by, *re.findall(r"[\w.]+", text), *(name.name for name in formula.names)}
     wanted = [name for name in source.names if name in words or (name and has_dot(formula))]
     held = HeldSource(Store(source, wanted), by)
-    rows = open_rows(request, held)
+    rows = open_rows(spec, held)
     assert isinstance(rows.source, HeldSource)
     held.table.keep(rows.source)
     named: dict[str, Any] = {
         name: f"`({name})`"
-        for name, value in _arguments(request).items()
+        for name, value in _arguments(spec).items()
         if not isinstance(value, str | None)
     }
-    return replace(request, **named), rows
+    return replace(spec, **named), rows
 
 
-def _arguments(request: Request) -> dict[str, Any]:
-    return {name: getattr(request, name) for name in ROW_ARGUMENTS}
+def _arguments(spec: Specification) -> dict[str, Any]:
+    return {name: getattr(spec, name) for name in ROW_ARGUMENTS}
 
 
 def _fit_together(groups: Groups, whole: Design, frame: Frame, results: GroupResults) -> Array:
@@ -162,7 +160,7 @@ def _fit_together(groups: Groups, whole: Design, frame: Frame, results: GroupRes
         size = design.width + 1
         chosen = chosen[(counts[chosen] > 0) & (counts[chosen] * size**2 <= _MOST_WORK)]
         batches += [(design, part) for part in _of_similar_size(chosen, counts, size)]
-    task = partial(_solve, frame, members, is_product, groups.request.tol)
+    task = partial(_solve, frame, members, is_product, groups.spec.tol)
     solved = ordered_map(task, batches) if len(frame) > _BATCH_VALUES // 16 else map(task, batches)
     for (design, part), (found, log_weights) in zip(batches, solved, strict=True):
         results.record(part, design, found, counts[part], log_weights)
@@ -187,7 +185,7 @@ def _designs(
     bits = np.packbits(np.hstack(list(met.values()))[:-1], axis=1)
     patterns = np.unique(bits.view(f"V{bits.shape[1]}").ravel(), return_inverse=True)[1]
     alike = Members.of(patterns, patterns.max() + 1)
-    choices = contrast_choices(whole.layout, groups.request.contrasts)
+    choices = contrast_choices(whole.layout, groups.spec.contrasts)
     for chosen in map(alike.__getitem__, range(len(alike.counts))):
         if any(met[v][chosen[0]].sum() < 2 for v in factors):
             continue  # left to a single fit, which says what is wrong
@@ -241,7 +239,7 @@ def _solve(
     if block.frame.weights is not None:
         weights = block.frame.weights.reshape(real.shape)
         roots, log_weights = np.sqrt(weights) * real, np.log(weights).sum(axis=1, where=real)
-    centred, products = design.layout.centred[design.carriers], is_product[design.carriers]
+    centred, products = design.layout.centred[design.covariates], is_product[design.covariates]
     batch = Batch(
         columns.reshape(-1, *real.shape), roots, counts, design.intercept, centred, products, tol
     )
