@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+EPSILON = 2.0**-52
 
 
 def fill_rows(panel: Array, pieces: Sequence[Array], centre: Array, rows: slice) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -48,3 +49,8 @@ class _SerialBlas:
 
 
 serial_blas = _SerialBlas()
+
+
+def blas_for(is_small: bool) -> AbstractContextManager[None]:
+    """For a fit of many passes: BLAS threads woken between them would spin on through the next."""
+    return nullcontext() if is_small else serial_blas

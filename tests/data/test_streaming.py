@@ -354,12 +354,12 @@ def test_kept_columns_widen_when_a_fraction_comes_late(streamed):
     assert written["at"].dt.minute.tolist() == [0, 0, 30]
 
 
-def test_long_identifiers_are_kept_exactly_or_refused():
+def test_long_identifiers_are_kept_exactly():
     fit, long = lineal.lm("y ~ x", simulated()), 2**60 + 1
     fit.write_predictions("out.csv", pa.table({"x": [1], "id": [long]}), keep="id")
     assert pd.read_csv("out.csv").id[0] == long
-    with pytest.raises(lineal.LinealError, match="16 digits"):
-        fit.write_predictions("out.csv", pa.table({"x": [1, 2], "id": [long, None]}), keep="id")
+    fit.write_predictions("out.csv", pa.table({"x": [1, 2], "id": [long, None]}), keep="id")
+    assert pd.read_csv("out.csv", dtype=str).id.fillna("").tolist() == [str(long), ""]
 
 
 def test_undetermined_predictions_are_written_as_missing():

@@ -66,7 +66,7 @@ def test_awkward_groups_are_single_fits(formula, weights, by_cholesky, monkeypat
 
 
 def test_ordinary_trouble_needs_no_single_fit(monkeypatch):
-    monkeypatch.delattr(groups, "fit_model")
+    monkeypatch.delattr(groups, "fit_linear")
     data = awkward().query("key not in ['perfect', 'close', 'huge', 'tiny']")
     assert quiet_by("y ~ x + z", data, "key").coef().notna().sum(axis=1).tolist() == [
         3,
@@ -83,7 +83,7 @@ def test_a_quadratic_in_years_keeps_its_digits_in_a_batch(monkeypatch):
     data = pd.DataFrame({"g": np.arange(90) % 3, "year": rng.integers(1990, 2020, 90)})
     data["y"] = rng.normal(size=90)
     want = [lineal.lm("y ~ year + I(year^2)", rows).coef() for _, rows in data.groupby("g")]
-    monkeypatch.delattr(groups, "fit_model")
+    monkeypatch.delattr(groups, "fit_linear")
     np.testing.assert_allclose(lineal.lm_by("y ~ year + I(year^2)", data, "g").coef(), want, 1e-11)
 
 

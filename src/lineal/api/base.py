@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
-import pandas as pd
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from lineal.errors import ChecksArguments
+from lineal.estimators.least_squares.model import LinearModel, least_squares
 from lineal.estimators.model import Model
-from lineal.inference.by_row import one_column
+from lineal.inference.by_row import RowPlan
+from lineal.inference.row_tables import result_of
 
 # What people who come from R, statsmodels or scikit-learn may try, and what it is called here.
 _ELSEWHERE = {
@@ -42,12 +43,19 @@ _ELSEWHERE = {
 class FitBase(ChecksArguments):
     _noun = "a fit"  # in messages about arguments
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    #: For a kind of fit that lacks some of the methods: what to use instead of each.
+    _instead: ClassVar[Mapping[str, str]] = {}
 
-    def _by_response(self, table: pd.DataFrame) -> Any:
-        """A table with a column for each response; or a Series, if there is only one."""
-        return table if self._model.n_responses > 1 else one_column(table)
+    def __init__(self, model: Model, deliver: Callable[[RowPlan], Any] = result_of) -> None:
+        """`deliver` turns the plan of a result by row into what the method returns."""
+        self._model, self._deliver = model, deliver
+
+    def _linear(self, method: str) -> LinearModel:
+        """The model, for a method that only least squares has."""
+        return least_squares(self._model, f"`{method}`", self._instead.get(method, ""))
+
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in self._instead]
 
     if not TYPE_CHECKING:  # which would take this to mean that every attribute exists
 
@@ -55,7 +63,7 @@ class FitBase(ChecksArguments):
             if name.startswith("_"):  # pickle and notebooks probe for many of these
                 raise AttributeError(name, name=name, obj=self)
             # R's `logLik` and `TukeyHSD`
-            own = {x.replace("_", ""): f"{x}()" for x in dir(type(self)) if x[0] != "_"}
+            own = {x.replace("_", ""): f"{x}()" for x in dir(self) if x[0] != "_"}
             instead = _ELSEWHERE.get(name) or own.get(name.lower())
             advice = f" Use `fit.{instead}`." if instead else ""
             raise AttributeError(f"A fit has no attribute {name!r}.{advice}", name=name, obj=self)

@@ -16,7 +16,7 @@ from lineal.blas import serial_blas
 from lineal.engine.caller import caller_variables
 from lineal.errors import LinealError, check_choice, parameters_of, whole_number
 from lineal.estimators import refitting
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.linear import collinearity, nested, single_terms, standardizing, stepwise
 from lineal.inference.linear.anova import anova_frame, hierarchical, marginal, sequential
 from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
@@ -44,7 +44,7 @@ class Comparing(FitBase):
         >>> fit.anova().loc["dens", ["Df", "F value"]].round(2).tolist()
         [1.0, 636.98]
         """
-        model = self._model
+        model = self._linear("anova")
         type = _NUMERALS.get(type, type) if isinstance(type, str) else type
         check_choice("type", type, _SUMS)
         type = int(type)
@@ -132,9 +132,8 @@ class Comparing(FitBase):
         >>> fit.update("log(.) ~ . + I(dens^2)", subset="dens > 30").nobs()
         30
         """
-        from lineal.api.lm import lm
-
-        arguments = {name: parameters_of(lm).checked(name, x) for name, x in arguments.items()}
+        known = parameters_of(self._model.spec.entry_point)
+        arguments = {name: known.checked(name, x) for name, x in arguments.items()}
         return type(self)(refitting.update(self._model, formula, data, arguments, self._caller()))
 
     def vif(self) -> pd.Series[float] | pd.DataFrame:
@@ -146,7 +145,7 @@ class Comparing(FitBase):
         >>> fit.update(". ~ . + I(dens^2)").vif().round(1).tolist()
         [55.0, 55.0]
         """
-        return collinearity.vif(self._model)
+        return collinearity.vif(self._linear("vif"))
 
     def standardize(self) -> Self:
         """The fit on variables less their means, over their standard deviations.
@@ -159,18 +158,18 @@ class Comparing(FitBase):
         0.9743
         """
         self._model.require_one_response("`standardize`")
-        return type(self)(standardizing.standardize(self._model))
+        return type(self)(standardizing.standardize(self._linear("standardize")))
 
     def _caller(self) -> Mapping[str, Any]:
         """Where new terms find their variables, if the fit was made without `data`."""
         return caller_variables() if self._model.spec.data_label is None else {}
 
-    def _for_selection(self, what: str, test: str | None, k: float) -> Model:
+    def _for_selection(self, what: str, test: str | None, k: float) -> LinearModel:
         self._model.require_one_response(what)
         check_choice("test", test, single_terms.TESTS)
         if not 0 <= k < math.inf:
             raise LinealError(f"`k` must be a number, 0 or more, not {k!r:.80}.")
-        return self._model
+        return self._linear(what.strip("`"))
 
 
 def _as_text(scope: object) -> object:
@@ -194,7 +193,7 @@ def anova(*fits: Comparing | Sequence[Comparing], test: str = "F") -> AnovaTable
     given = [fit for each in fits for fit in (each if isinstance(each, Sequence) else [each])]
     if not given:
         raise LinealError("`anova` takes fits, as in `lineal.anova(fit1, fit2)`.")
-    models = [fit._model for fit in given]
+    models = [fit._linear("anova") for fit in given]
     for model in models:
         model.require_one_response("An analysis of variance")
     if len(given) == 1:

@@ -15,9 +15,10 @@ from lineal.arrays import Array
 from lineal.engine.labels import labels
 from lineal.errors import LinealError, check_choice, check_level, quoted, suggestion
 from lineal.inference import estimates
-from lineal.inference.by_row import by_row
+from lineal.inference.by_row import plan_rows
 from lineal.inference.covariance.choice import TYPES, choose_covariance
 from lineal.inference.covariance.factored import classical
+from lineal.inference.linear.goodness import joint_covariance
 from lineal.inference.term_shares import partial_residuals
 from lineal.present.numbers import limit_headings
 
@@ -33,7 +34,7 @@ class Estimates(FitBase):
         >>> fit.coef().round(3).to_dict()
         {'(Intercept)': -1160.5, 'dens': 57.507}
         """
-        design, coef = self._model.design, self._model.solution.coef.copy()
+        design, coef = self._model.design, self._model.estimate.coef.copy()
         if self._model.n_responses == 1:
             return pd.Series(coef[:, 0], labels(design.names), copy=False)
         return pd.DataFrame(coef, labels(design.names), labels(design.response_names), copy=False)
@@ -56,7 +57,7 @@ class Estimates(FitBase):
         check_choice("type", type, (None, *TYPES))
         covariance, names = choose_covariance(self._model, type, cluster, lag), self._all_names()
         joint = self._model.n_responses > 1
-        matrix = estimates.joint_covariance(self._model) if joint else covariance.matrix()
+        matrix = joint_covariance(self._linear("vcov")) if joint else covariance.matrix()
         table = pd.DataFrame(matrix, labels(names), labels(names), copy=False)
         return estimates.noting(covariance, table)
 
@@ -102,7 +103,7 @@ class Estimates(FitBase):
         259.9
         """
         model = self._model
-        return self._by_response(by_row(model, _fitted, model.design.response_names))
+        return self._deliver(plan_rows(model, _fitted, model.design.response_names).series())
 
     def residuals(self, type: str = "response") -> Any:
         """y less the fitted values; with `type="pearson"`, times the root of the weight.
@@ -114,9 +115,11 @@ class Estimates(FitBase):
         """
         check_choice("type", type, ("response", "working", "pearson", "deviance", "partial"))
         if type == "partial":
-            return partial_residuals(self._model)
-        task = _residuals if type in ("response", "working") else _weighted_residuals
-        return self._by_response(by_row(self._model, task, self._model.design.response_names))
+            return self._deliver(partial_residuals(self._model))
+        task = attrgetter("residuals" if type == "working" else f"{type}_residuals")
+        return self._deliver(
+            plan_rows(self._model, task, self._model.design.response_names).series()
+        )
 
     resid = residuals
 
@@ -126,7 +129,7 @@ class Estimates(FitBase):
         >>> round(fit.sigma(), 1)
         183.1
         """
-        return self._for_each_response(self._model.sigmas)
+        return self._for_each_response(self._model.estimate.scale)
 
     def deviance(self) -> Any:
         """The residual sum of squares, Σ w e².
@@ -134,7 +137,9 @@ class Estimates(FitBase):
         >>> round(fit.deviance())
         1139366
         """
-        return self._for_each_response(self._model.solution.residual_norm**2)
+        if self._model.n_responses == 1:
+            return self._model.estimate.deviance
+        return self._for_each_response(self._linear("deviance").solution.residual_norm ** 2)
 
     def df_residual(self) -> int:
         """Observations less the rank.
@@ -158,7 +163,7 @@ class Estimates(FitBase):
         >>> round(fit.loglik(), 2)
         -237.61
         """
-        return estimates.log_likelihood(self._model)
+        return self._model.log_likelihood
 
     def aic(self, k: Penalty = 2) -> float:
         """Akaike's criterion, -2 log L + k (rank + 1): the variance counts as a parameter.
@@ -198,5 +203,3 @@ def _coefficients_named(parm: str | Iterable[str], known: list[str]) -> list[str
 
 
 _fitted = attrgetter("fitted")
-_residuals = attrgetter("residuals")
-_weighted_residuals = attrgetter("weighted_residuals")

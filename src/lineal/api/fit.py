@@ -9,20 +9,17 @@ from lineal.api.inside import Inside
 from lineal.api.learning import Learning
 from lineal.api.means import Effects
 from lineal.api.plotting import Plotting
-from lineal.api.prediction import Prediction
 from lineal.api.simulation import Simulation
 from lineal.api.storing import Storing
 from lineal.api.summaries import Summaries
 from lineal.api.testing import Testing
 from lineal.api.tidy import Tidy
-from lineal.api.writing import Writing, lazy_on_dask
+from lineal.api.writing import Writing
 
 
-@lazy_on_dask
 class Fit(
     Estimates,
     Inside,
-    Prediction,
     Summaries,
     Comparing,
     Influence,

@@ -8,6 +8,8 @@ import pandas as pd
 
 from lineal.api.base import FitBase
 from lineal.inference import inside
+from lineal.inference.by_row import one_column
+from lineal.inference.linear import decomposition
 from lineal.solve.ladder import Step
 
 
@@ -35,13 +37,13 @@ class Inside(FitBase):
         """
         return self._model.design.terms.text
 
-    def model_matrix(self) -> pd.DataFrame:
+    def model_matrix(self) -> Any:
         """X: a row for each observation and a column for each coefficient.
 
         >>> fit.model_matrix().iloc[0].to_dict()
         {'(Intercept)': 1.0, 'dens': 24.7}
         """
-        return inside.model_matrix(self._model)
+        return self._deliver(inside.model_matrix(self._model))
 
     def model_frame(self) -> pd.DataFrame:
         """The formula's variables, in the rows that the fit used.
@@ -74,15 +76,16 @@ class Inside(FitBase):
         >>> round((fit.effects().iloc[2:] ** 2).sum())
         1139366
         """
-        return self._by_response(inside.effects(self._model))
+        table = decomposition.effects(self._linear("effects"))
+        return table if table.shape[1] > 1 else one_column(table)
 
-    def qr(self) -> inside.QR:
+    def qr(self) -> decomposition.QR:
         """Householder's decomposition of the weighted X, with `.q`, `.r` and the 0-based `.pivot`.
 
         >>> fit.qr().r.round(2).to_numpy().tolist()
         [[-6.0, -274.4], [0.0, 80.34]]
         """
-        return inside.qr(self._model)
+        return decomposition.qr(self._linear("qr"))
 
     def accuracy(self) -> Accuracy:
         """How the fit was computed: `.steps`, `.condition` and `.digits`.
@@ -93,5 +96,5 @@ class Inside(FitBase):
         >>> [step.method for step in fit.accuracy().steps], fit.accuracy().digits > 13
         (['Cholesky'], True)
         """
-        model = self._model
+        model = self._linear("accuracy")
         return Accuracy(model.steps, model.condition, model.solution.digits)

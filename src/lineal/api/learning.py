@@ -24,10 +24,9 @@ class Learning(FitBase):
         >>> slope.title, round(slope.value, 4), slope.digits > 12
         ('The slope', 57.5067, True)
         """
-        from lineal.api.lm import lm
         from lineal.learn.explain import explain
 
-        return explain(self._model, topic, lm)
+        return explain(self._linear("explain"), topic)
 
     def check(self) -> Checkup:
         """What is wrong with the fit, in plain words, and what to try next.
@@ -47,4 +46,4 @@ class Learning(FitBase):
         """
         from lineal.learn.check import check
 
-        return check(self._model)
+        return check(self._linear("check"))

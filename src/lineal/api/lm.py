@@ -13,8 +13,8 @@ from lineal.data.rereading import rereading
 from lineal.design.layout import lay_out, shapes_of
 from lineal.engine.caller import caller_variables
 from lineal.engine.levels import find_design
+from lineal.estimators.fitting import fit_model
 from lineal.estimators.from_arrays import array_problem
-from lineal.estimators.least_squares.fitting import fit_model
 from lineal.estimators.specification import Specification, data_label, open_rows
 from lineal.inference.inside import design_matrix
 

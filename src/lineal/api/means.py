@@ -66,7 +66,7 @@ class Effects(FitBase):
         from lineal.inference.linear.tukey import tukey_hsd
         from lineal.present.means import tukey_table
 
-        return tukey_table(tukey_hsd(self._model, which, conf_level), conf_level)
+        return tukey_table(tukey_hsd(self._linear("tukey_hsd"), which, conf_level), conf_level)
 
     def boxcox(self, lambdas: Any = None, level: float = 0.95) -> BoxCox:
         """The power λ for which (y^λ - 1) / λ best suits the model (Box and Cox, 1964).
@@ -82,7 +82,7 @@ class Effects(FitBase):
         from lineal.inference.linear.assumptions.box_cox import box_cox
         from lineal.present.means import BoxCox
 
-        return BoxCox(**vars(box_cox(self._model, lambdas, level)))
+        return BoxCox(**vars(box_cox(self._linear("boxcox"), lambdas, level)))
 
     def _is_formula(self, spec: str) -> bool:
         """The `~` may be left out of `~ a * b`, unless a column has that very name."""

@@ -12,9 +12,7 @@ from lineal.errors import LinealError, check_choice, check_level, printable
 from lineal.estimators.from_arrays import ARRAYS_LABEL, new_arrays
 from lineal.estimators.model import Model
 from lineal.inference import prediction
-from lineal.inference.by_row import one_column
 from lineal.inference.covariance.choice import choose_covariance
-from lineal.inference.estimates import noting
 from lineal.inference.term_shares import predict_terms
 
 
@@ -50,10 +48,10 @@ class Prediction(FitBase):
         if type == "terms":
             if interval or se_fit or weights is not None:
                 raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
-            return predict_terms(self._model, newdata)
+            return self._deliver(predict_terms(self._model, newdata))
         covariance = choose_covariance(self._model, vcov, cluster, lag)
-        table = prediction.predict(covariance, newdata, interval, level, se_fit, weights)
-        return noting(covariance, table) if table.shape[1] > 1 else one_column(table)
+        plan = prediction.predict(covariance, newdata, interval, level, se_fit, weights)
+        return self._deliver(plan.series())
 
 
 def checked_interval(interval: str | None) -> str | None:

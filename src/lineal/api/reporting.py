@@ -9,7 +9,7 @@ from typing import Any
 from lineal.api.comparing import Comparing
 from lineal.api.learning import Learning
 from lineal.errors import DataError, LinealError
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.files.locating import locate
 from lineal.files.scanning import files_of
 from lineal.inference.covariance.factored import classical
@@ -29,7 +29,7 @@ _INPUTS = 8  # columns shown for the row that is pointed at
 _MOST_EXPLAINED = 500_000  # entries of X; the derivations read them dozens of times
 
 
-def report_contents(model: Model) -> Contents:
+def report_contents(model: LinearModel) -> Contents:
     makers: dict[str, Callable[[], Any]] = {
         "diagnostics": lambda: _diagnostics(model),
         "effects": lambda: effects(model, None, 0.95, _PANELS),
@@ -54,19 +54,19 @@ def report_contents(model: Model) -> Contents:
     return Contents(model, **parts, explanations=explanations, abridged=abridged, reasons=reasons)
 
 
-def _diagnostics(model: Model) -> Diagnostics:
+def _diagnostics(model: LinearModel) -> Diagnostics:
     inputs = inputs_of(model, [0, *model.design.terms.predictors])[:_INPUTS]
     return diagnostics(model, range(1, 7), 3, described(model, inputs))
 
 
-def _simple_effects(model: Model) -> list[SimpleEffects]:
+def _simple_effects(model: LinearModel) -> list[SimpleEffects]:
     terms = model.design.terms
     if all(len(term) < 2 for term in terms.terms):
         return []
     return simple_effects(model, described(model, inputs_of(model, terms.predictors)))
 
 
-def _row_names(model: Model, found: Diagnostics | None, checkup: Checkup | None) -> RowNames:
+def _row_names(model: LinearModel, found: Diagnostics | None, checkup: Checkup | None) -> RowNames:
     if found is None or files_of(model.source) is None:
         return RowNames({}, True)
     source, positions = model.source, found.rows[POSITION].tolist()
@@ -76,7 +76,7 @@ def _row_names(model: Model, found: Diagnostics | None, checkup: Checkup | None)
     return RowNames(locate(source, positions), labelled)
 
 
-def _explanations(model: Model) -> list[tuple[str, str]]:
+def _explanations(model: LinearModel) -> list[tuple[str, str]]:
     """All but the chain of calls, which is about this computer and shows its folders."""
     pages = (Learning(model).explain(topic) for topic in topics_for(model) if topic != "source")
     return [(page.title, page.to_html(heading=False)) for page in pages]

@@ -8,7 +8,7 @@ from typing import Any
 
 from lineal.api.base import FitBase
 from lineal.errors import LinealError, check_choice, quoted, suggestion
-from lineal.inference.linear.goodness import Findings, findings
+from lineal.inference.estimates import Findings, findings
 from lineal.present.numbers import checked_digits
 from lineal.present.paper_cells import BELOW, coefficient_cells, footnote, measure_rows
 from lineal.present.side_by_side import Comparison, word

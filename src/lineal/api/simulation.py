@@ -39,4 +39,6 @@ class Simulation(FitBase):
         from lineal.inference.linear.bootstrap import bootstrap
         from lineal.present.bootstrap import Bootstrap
 
-        return Bootstrap(bootstrap(self._model, n, as_rng(seed), kind), self._model.design.names)
+        return Bootstrap(
+            bootstrap(self._linear("bootstrap"), n, as_rng(seed), kind), self._model.design.names
+        )

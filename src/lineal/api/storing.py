@@ -20,7 +20,7 @@ class Storing(FitBase):
         from lineal.inference.effects.typical_values import noting_many_valued
         from lineal.saving.contents import save
 
-        save(noting_many_valued(with_residual_summary(self._model)), path)
+        save(noting_many_valued(with_residual_summary(self._linear("save"))), path)
 
     def add(self, more_rows: Any) -> Self:
         """The fit on the old rows and these together. The new rows' cross-products are added to
@@ -33,4 +33,4 @@ class Storing(FitBase):
         """
         from lineal.estimators.least_squares.adding import add_rows
 
-        return type(self)(add_rows(self._model, more_rows))
+        return type(self)(add_rows(self._linear("add"), more_rows))

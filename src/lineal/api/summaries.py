@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from lineal.api.base import FitBase
-from lineal.inference.linear.goodness import findings
+from lineal.inference.linear.goodness import linear_findings
 from lineal.present.numbers import checked_digits
 from lineal.present.summary import Display, Summary, SummaryByResponse
 from lineal.present.summary_text import fit_parts, response_titles
@@ -32,7 +32,7 @@ class Summaries(FitBase):
         >>> round(summary.r_squared, 4), summary.coefficients["t value"].round(2).tolist()
         (0.9493, [-10.69, 25.24])
         """
-        found = findings(self._model, vcov, cluster, lag)
+        found = linear_findings(self._model, vcov, cluster, lag)
         if len(found) == 1:
             return Summary(found[0])
         return SummaryByResponse(response_titles(self._model), [*map(Summary, found)])
@@ -53,4 +53,4 @@ class Summaries(FitBase):
         """
         digits = checked_digits(digits)
         self._model.require_one_response("`display`")
-        return Display(findings(self._model)[0], digits)
+        return Display(linear_findings(self._model)[0], digits)

@@ -53,7 +53,7 @@ class Testing(FitBase):
         """
         from lineal.inference.linear.assumptions.heteroscedasticity import breusch_pagan
 
-        return self._test_result(breusch_pagan(self._model, studentize))
+        return self._test_result(breusch_pagan(self._linear("bptest"), studentize))
 
     def dwtest(self, alternative: str = "greater", exact: bool | None = None) -> TestResult:
         """Durbin and Watson's test for autocorrelation in row order: Σ (eₜ - eₜ₋₁)² / Σ eₜ².
@@ -66,7 +66,7 @@ class Testing(FitBase):
         """
         from lineal.inference.linear.assumptions.autocorrelation import durbin_watson
 
-        return self._test_result(durbin_watson(self._model, alternative, exact))
+        return self._test_result(durbin_watson(self._linear("dwtest"), alternative, exact))
 
     def bgtest(self, order: int = 1, type: str = "Chisq") -> TestResult:
         """Breusch and Godfrey's test for autocorrelation up to lag `order`, in row order.
@@ -79,7 +79,7 @@ class Testing(FitBase):
         """
         from lineal.inference.linear.assumptions.autocorrelation import breusch_godfrey
 
-        return self._test_result(breusch_godfrey(self._model, order, type))
+        return self._test_result(breusch_godfrey(self._linear("bgtest"), order, type))
 
     def resettest(self, power: int | Iterable[int] = (2, 3)) -> TestResult:
         """Ramsey's test for curvature: F for adding these powers of the fitted values.
@@ -89,7 +89,7 @@ class Testing(FitBase):
         """
         from lineal.inference.linear.assumptions.reset import reset
 
-        return self._test_result(reset(self._model, power))
+        return self._test_result(reset(self._linear("resettest"), power))
 
     def shapiro_test(self) -> TestResult:
         """Shapiro and Wilk's test that the residuals are normal, for up to 5,000 rows.
@@ -101,7 +101,7 @@ class Testing(FitBase):
         """
         from lineal.inference.linear.assumptions.normality import shapiro_test
 
-        return self._test_result(shapiro_test(self._model), "residuals of ")
+        return self._test_result(shapiro_test(self._linear("shapiro_test")), "residuals of ")
 
     def outlier_test(self, cutoff: float = 0.05, n_max: int = 10) -> pd.DataFrame:
         """The rows whose studentized residual has a Bonferroni p-value, n·p, of at most `cutoff`.
@@ -115,7 +115,7 @@ class Testing(FitBase):
         from lineal.inference.linear.assumptions.outliers import outlier_test
         from lineal.present.tests import outlier_table
 
-        return outlier_table(outlier_test(self._model, cutoff, n_max), cutoff)
+        return outlier_table(outlier_test(self._linear("outlier_test"), cutoff, n_max), cutoff)
 
     def _test_result(self, test: Test, of: str = "") -> TestResult:
         from lineal.present.tests import TestResult

@@ -11,7 +11,8 @@ from lineal.api.prediction import as_fitted, checked_interval
 from lineal.errors import check_level
 from lineal.inference import prediction, tidy
 from lineal.inference.covariance.factored import classical
-from lineal.inference.linear.goodness import findings
+from lineal.inference.estimates import findings
+from lineal.inference.linear.goodness import linear_findings, measures_of_fit
 
 _AS_IN_BROOM = {"fit": "fitted", "lwr": "lower", "upr": "upper"}
 
@@ -48,7 +49,8 @@ class Tidy(FitBase):
         0       0.95  183.06  481.21    36
         """
         self._model.require_one_response("`glance`")
-        return tidy.glance(findings(self._model, vcov, cluster, lag)[0])
+        [found] = linear_findings(self._model, vcov, cluster, lag)
+        return tidy.glance(found, measures_of_fit(found))
 
     def augment(
         self,
@@ -76,8 +78,8 @@ class Tidy(FitBase):
         check_level(conf_level)
 
         def predicted(rows: Any) -> pd.DataFrame:
-            table = prediction.predict(classical(model), rows, interval, conf_level, se_fit, None)
-            return table.rename(columns=_AS_IN_BROOM)
+            plan = prediction.predict(classical(model), rows, interval, conf_level, se_fit, None)
+            return plan.table().rename(columns=_AS_IN_BROOM)
 
         if newdata is None:
             data, added = tidy.augment(model)

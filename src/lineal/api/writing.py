@@ -1,20 +1,15 @@
-"""Results by row that are too large for memory: written to a file, or left lazy on Dask."""
+"""Results by row that are too large for memory: written to a file, a block at a time."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial, wraps
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Self
 
-import pandas as pd
-
-from lineal.api.base import FitBase
-from lineal.data.memory import library_of
+from lineal.api.prediction import Prediction
 from lineal.errors import LinealError, check_choice, quoted, suggestion
-from lineal.inference.by_row import RowPlan, is_planning, planning
-
-F = TypeVar("F", bound=type[FitBase])
+from lineal.inference.by_row import RowPlan
 
 #: The methods that give a value, or several, for each row.
 BY_ROW = (
@@ -24,7 +19,7 @@ BY_ROW = (
 )
 
 
-class Writing(FitBase):
+class Writing(Prediction):
     def write_rows(
         self,
         path: Any,
@@ -49,8 +44,8 @@ class Writing(FitBase):
         plans = []
         for method in methods or [""]:
             check_choice("what", method, BY_ROW)
-            plan, result = _planned(getattr(self, method))
-            if isinstance(result, pd.Series):
+            plan = getattr(self._planning(), method)()
+            if plan.is_series:
                 plan = replace(plan, names=[method])
             elif len(methods) > 1:
                 plan = replace(plan, names=[f"{method}.{name}" for name in plan.names])
@@ -77,20 +72,15 @@ class Writing(FitBase):
         >>> list(lineal.read("new.parquet"))
         ['row', 'fit', 'lwr', 'upr']
         """
-        predict = getattr(self, "predict")  # noqa: B009
-        return _write(path, _planned(partial(predict, newdata, **options))[0], keep)
+        return _write(path, self._planning().predict(newdata, **options), keep)
 
-
-def _planned(method: Callable[[], Any]) -> tuple[RowPlan, Any]:
-    """A method's plan, and its result with no rows."""
-    with planning() as plans:
-        result = method()
-    [plan] = plans
-    return plan, result
+    def _planning(self) -> Self:
+        """This fit, but its methods by row give their plans."""
+        return type(self)(self._model, deliver=lambda plan: plan)
 
 
 def _write(path: Any, plan: RowPlan, keep: bool | str | Sequence[str]) -> int:
-    from lineal.inference.row_tables import row_tables, shown_names
+    from lineal.inference.row_tables import row_tables
     from lineal.present.row_files import write_rows
 
     source = plan.rows.source
@@ -103,30 +93,4 @@ def _write(path: Any, plan: RowPlan, keep: bool | str | Sequence[str]) -> int:
             raise LinealError(f"The data has no column {quoted(name)} to keep. {advice}")
     read = [source.paths, () if plan.model.rows is None else plan.model.source.paths]
     inputs = None if None in read else [path for paths in read for path in paths or ()]
-    return write_rows(path, partial(row_tables, plan, keep), shown_names(plan), inputs)
-
-
-def lazy_on_dask(cls: F) -> F:
-    """Make the methods `BY_ROW` give a Dask Series or DataFrame for the rows of a Dask frame."""
-    for name in BY_ROW:
-        setattr(cls, name, _lazy_on_dask(getattr(cls, name)))
-    return cls
-
-
-def _lazy_on_dask(method: Callable[..., Any]) -> Callable[..., Any]:
-    takes_rows = method.__name__ == "predict"
-
-    @wraps(method)
-    def either(self: FitBase, *arguments: Any, **options: Any) -> Any:
-        data = (arguments[0] if arguments else options.get("newdata")) if takes_rows else None
-        if data is None and self._model.rows is not None:
-            data = self._model.rows.source
-        if not (library_of(data) == "dask" or type(data).__name__ == "DaskFrame") or is_planning():
-            return method(self, *arguments, **options)
-        from lineal.inference.row_tables import lazy_table
-
-        plan, result = _planned(partial(method, self, *arguments, **options))
-        table = lazy_table(plan)
-        return table[table.columns[0]] if isinstance(result, pd.Series) else table
-
-    return either
+    return write_rows(path, partial(row_tables, plan, keep), plan.shown_names, inputs)

@@ -17,7 +17,7 @@ from lineal.cli.records import anova_records, as_json, fit_record
 from lineal.data.dask.scheduler import on_cluster
 from lineal.errors import LinealError, check_level, listed, printable, quoted, warn
 from lineal.files.atomic import written_whole
-from lineal.inference.linear.goodness import findings
+from lineal.inference.linear.goodness import linear_findings
 from lineal.present.annotated import limits_text
 
 _PICTURE_ENDINGS = (".png", ".svg", ".pdf")
@@ -67,7 +67,7 @@ def _level(given: Namespace) -> float:
 
 def _record(fit: Fit, given: Namespace) -> dict[str, Any]:
     record = fit_record(
-        findings(fit._model, **_errors(given)), _level(given) if given.confint else None
+        linear_findings(fit._model, **_errors(given)), _level(given) if given.confint else None
     )
     if given.anova is not None:
         record["anova"] = anova_records(fit.anova(type=given.anova))

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from lineal.inference.linear.goodness import Findings
-from lineal.inference.tidy import measures_of_fit, tidy
+from lineal.inference.linear.goodness import LinearFindings, measures_of_fit
+from lineal.inference.tidy import tidy
 
 _RENAMED = {"logLik": "loglik", "AIC": "aic", "BIC": "bic"}
 
 
-def fit_record(responses: list[Findings], level: float | None) -> dict[str, Any]:
+def fit_record(responses: list[LinearFindings], level: float | None) -> dict[str, Any]:
     """With several responses, `responses` holds a record for each. `level` adds intervals."""
     formula = responses[0].model.design.terms.text
     if len(responses) == 1:
@@ -26,7 +26,7 @@ def fit_record(responses: list[Findings], level: float | None) -> dict[str, Any]
     }
 
 
-def _response_record(found: Findings, level: float | None) -> dict[str, Any]:
+def _response_record(found: LinearFindings, level: float | None) -> dict[str, Any]:
     measures = {_RENAMED.get(name, name): v for name, v in measures_of_fit(found).items()}
     return {
         "response": found.model.design.response_names[found.response],

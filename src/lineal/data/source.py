@@ -65,6 +65,8 @@ class Source(ABC):
     is_small: bool = False
     #: The files that the rows are read from, which nothing may overwrite; None if not known.
     paths: tuple[str, ...] | None = ()
+    #: Whether results by row are left to Dask, through a method `lazy`.
+    is_dask_frame: bool = False
     #: What an echoed call names the data.
     title: str = "data"
     #: Further columns to read, so that each block knows its rows' labels.

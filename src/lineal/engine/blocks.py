@@ -12,12 +12,11 @@ from lineal.caching import cached_property
 from lineal.data.columns import Factor
 from lineal.design.design import Design
 from lineal.design.frame import Frame
-from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
+from lineal.design.matrix import MatrixBlock, Multiplier
 from lineal.design.values import numbers
 from lineal.engine.rows import Rows
 from lineal.errors import DataError
 from lineal.kernels import PADDING
-from lineal.solve.solution import Solution
 
 _CHANGED = (
     "The data has changed since the fit, so its rows no longer belong to it. "
@@ -33,23 +32,31 @@ class Predictor:
     centre: Array  # by row of the panel
     coef: Multiplier
 
-    @classmethod
-    def of(cls, design: Design, solution: Solution) -> Predictor:
-        centre = np.zeros(design.layout.height)
-        centre[design.covariates] = solution.centre
-        return cls(design, centre, multiplier(design, solution.centred_coef))
+    def block(self, frame: Frame) -> FitBlock:
+        return FitBlock(self, frame)
 
 
 class FitBlock(MatrixBlock):
-    """Complete rows of the centred model matrix Z, which `Solution.root` applies to.
+    """Complete rows of the centred model matrix Z, with what the fit makes of them.
 
-    Rows of weight zero are present. Arrays have a row for each response.
+    This is least squares; other estimators change what differs. A row's *score* is its columns in
+    `scoring` times `weights` times `residuals`. Rows of weight zero are present, and arrays have a
+    row for each response.
     """
 
     def __init__(self, predictor: Predictor, frame: Frame) -> None:
         super().__init__(predictor.design, frame, predictor.centre)
         self.predictor = predictor
-        self.weights = frame.weights
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """The W of the bread, (Z'WZ)^-1."""
+        return self.frame.weights
+
+    @property
+    def scoring(self) -> FitBlock:
+        """These rows with the columns that the bread is made of; see `Model.score_design`."""
+        return self
 
     @cached_property
     def root_weights(self) -> Array | float:
@@ -60,11 +67,14 @@ class FitBlock(MatrixBlock):
         return self.times(self.predictor.coef)
 
     @property
+    def linear_predictor(self) -> Array:
+        eta = self.centred_fit + self.predictor.centre[self.design.layout.responses.start :, None]
+        return eta if self.frame.offset is None else eta + self.frame.offset
+
+    @property
     def fitted(self) -> Array:
-        fitted = (
-            self.centred_fit + self.predictor.centre[self.design.layout.responses.start :, None]
-        )
-        return fitted if self.frame.offset is None else fitted + self.frame.offset
+        """On the response's scale."""
+        return self.linear_predictor
 
     @cached_property
     def residuals(self) -> Array:
@@ -74,10 +84,22 @@ class FitBlock(MatrixBlock):
     def weighted_residuals(self) -> Array:
         return self.residuals if self.weights is None else self.residuals * self.root_weights
 
+    @property
+    def response_residuals(self) -> Array:
+        return self.residuals
+
+    @property
+    def pearson_residuals(self) -> Array:
+        return self.weighted_residuals
+
+    @property
+    def deviance_residuals(self) -> Array:
+        return self.weighted_residuals
+
 
 @dataclass(frozen=True, eq=False)
 class Fingerprint:
-    """Least squares leaves residuals of a known length, orthogonal to the columns.
+    """A fit leaves residuals of a known length, orthogonal to the columns.
 
     Every later pass adds up both, and so notices even one changed value, at little cost.
     """
@@ -85,23 +107,6 @@ class Fingerprint:
     unit: Array  # by response: the size of the terms that cancel in its residuals
     expected: Array
     allowed: Array
-
-    @classmethod
-    def of(cls, design: Design, solution: Solution, n: int) -> Fingerprint:
-        p, norms = design.width, solution.norms
-        unit = norms[:p] @ np.abs(solution.centred_coef) + norms[p:]
-        unit[unit == 0] = 1
-        columns = [0] * design.intercept + design.plain_columns[
-            solution.kept[design.plain_columns]
-        ].tolist()
-        allowed = np.full(design.layout.plain.stop + 2, np.inf)
-        tolerance = max(2e-12, 100 * 10**-solution.digits if solution.digits < 11 else 0)
-        allowed[design.covariates[columns]] = tolerance * norms[columns]
-        lengths = solution.residual_norm / unit
-        allowed[-2:] = 0, tolerance * (2 * lengths.max() + 1e-2) * len(unit)
-        expected = np.zeros_like(allowed)
-        expected[-2:] = n, lengths @ lengths
-        return cls(unit, expected, allowed * len(unit))
 
     def evidence(self, block: FitBlock) -> Array:
         scaled = block.weighted_residuals / self.unit[:, None]

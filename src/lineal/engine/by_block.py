@@ -14,9 +14,8 @@ from lineal.kernels import products
 
 def observed(block: FitBlock, values: Array) -> Array:
     """`values` without the rows of weight zero."""
-    if block.weights is None or block.weights.all():
-        return values
-    return values.compress(block.weights > 0, axis=-1)
+    weights = block.frame.weights
+    return values if weights is None or weights.all() else values.compress(weights > 0, axis=-1)
 
 
 def weights_of(block: FitBlock) -> Array:

@@ -74,7 +74,7 @@ def _pick(table: Array, place: Array, axis: int) -> Array:
 
 
 @lru_cache(maxsize=64)
-def _cell_plan(layout: Layout, counts: tuple[tuple[int, int], ...], row_bits: int) -> CellPlan:
+def cell_plan(layout: Layout, counts: tuple[tuple[int, int], ...], row_bits: int) -> CellPlan:
     return CellPlan(layout.tables, dict(counts), 1 << row_bits)
 
 
@@ -130,7 +130,7 @@ class Pass:
             pieces = scaled(layout.pieces(frame), self.scale)
             roots = None if frame.weights is None else np.sqrt(frame.weights)
             plan = (
-                _cell_plan(layout, tuple(counts.items()), len(frame).bit_length())
+                cell_plan(layout, tuple(counts.items()), len(frame).bit_length())
                 if factors
                 else None
             )

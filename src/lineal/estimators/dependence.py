@@ -16,17 +16,17 @@ _SOLVING, _ROUNDING = 1e-10, 1e-12
 
 def dependences(model: Model) -> Array:
     """Each aliased column in terms of the kept ones (rows), with zeros where that is only noise."""
-    solution, p, first = model.solution, model.design.width, int(model.design.intercept)
-    found, aliased = solution.dependence.copy(), ~solution.kept
-    norms, full = solution.norms[:p, None], solution.uncentred_norms[:p]
+    estimate, p, first = model.estimate, model.design.width, int(model.design.intercept)
+    found, aliased = estimate.dependence.copy(), ~estimate.kept
+    norms, full = estimate.norms[:p, None], estimate.uncentred_norms[:p]
     # What the rank rule let pass as no residual is no part of the dependence either.
-    tolerances = np.broadcast_to(model.tolerances, p)[aliased]
+    tolerances = np.broadcast_to(estimate.tolerances, p)[aliased]
     floor = np.where(tolerances < model.spec.tol, 1, 10) * tolerances * full[aliased]
     floor += _SOLVING * (np.abs(found) * norms)[first:].max(axis=0, initial=0)
     floor += _ROUNDING * (np.abs(found) * full[:, None]).max(axis=0, initial=0)
     if first:  # the intercept makes up for the noise in columns far from zero
         noise = np.where(np.abs(found) * norms > floor, 0, found)
-        found[0] += solution.centre[:p] @ noise
+        found[0] += estimate.centre[:p] @ noise
     return np.where(np.abs(found) * norms > floor, found, 0)
 
 

@@ -1,15 +1,18 @@
-"""A fitted model as a plain value: its design, its solution, and a way back to its rows."""
+"""A fitted model as a plain value: its specification, its estimate, and the way to its rows.
+
+Each estimator has a subclass. What is here is all that general inference may rely on.
+"""
 
 from __future__ import annotations
 
-import math
+import operator
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-import pandas as pd
 
 from lineal.arrays import Array
 from lineal.caching import cached_property
@@ -17,40 +20,32 @@ from lineal.data.source import Source
 from lineal.design.design import Design
 from lineal.design.frame import Frame, Recipe
 from lineal.design.layout import MAX_COLUMNS
+from lineal.design.matrix import multiplier
 from lineal.engine.blocks import Fingerprint, FitBlock, Predictor, block_rows, check_sample
+from lineal.engine.by_block import cross
 from lineal.engine.rows import Rows
 from lineal.engine.screening import Tally
-from lineal.engine.totals import Pass, Totals
 from lineal.errors import LinealError
+from lineal.estimators.estimate import Estimate
+from lineal.estimators.links import IDENTITY, Link
 from lineal.estimators.specification import Specification
-from lineal.solve.gram import Gram
-from lineal.solve.ladder import Step
-from lineal.solve.solution import Solution, pick, solve
 
 T = TypeVar("T")
 
-__all__ = ["FitBlock", "Model"]
 
-
-@dataclass(eq=False)
-class Model:
-    """Nothing changes a model once it is made."""
-
+@dataclass(frozen=True, eq=False)
+class Model(ABC):
     spec: Specification
     recipe: Recipe
     design: Design
     tally: Tally
-    gram: Gram
-    tolerances: Array | float  # of the rank rule, by column
-    solution: Solution
-    steps: tuple[Step, ...]
+    _: KW_ONLY
+    estimate: Estimate
     rows: Rows | None  # None if the fit was loaded from a file
-    #: Without rows: each response's five residual quantiles; empty if the summary shows none.
-    residual_quantiles: Array | None = None
-    #: Without rows: the weighted residuals, if there are so few that a summary lists them all.
-    few_residuals: pd.DataFrame | None = None
-    #: The sums behind `gram`, and the pass that took them, so that more rows can be added.
-    sums: tuple[Pass, Totals] | None = None
+    link: Link = IDENTITY
+
+    #: The small-sample rule of clustered errors, unless the user names one.
+    cluster_type: ClassVar[str] = "HC1"
 
     @property
     def n(self) -> int:
@@ -58,12 +53,26 @@ class Model:
         return self.tally.n
 
     @property
+    def aliased(self) -> Array:
+        """For each column, whether it was left out because it depends on those before it."""
+        return np.asarray(~self.estimate.kept)
+
+    @property
     def rank(self) -> int:
-        return self.solution.rank
+        return self.estimate.rank
 
     @property
     def df_residual(self) -> int:
-        return self.tally.n - self.solution.rank
+        return self.tally.n - self.rank
+
+    @property
+    @abstractmethod
+    def parameters(self) -> int:
+        """How many the likelihood has: the coefficients, and any for the dispersion."""
+
+    @property
+    @abstractmethod
+    def log_likelihood(self) -> float: ...
 
     @property
     def is_weighted(self) -> bool:
@@ -71,36 +80,22 @@ class Model:
 
     @property
     def n_responses(self) -> int:
-        return self.gram.responses
-
-    @cached_property
-    def sigmas(self) -> Array:
-        """Each response's residual standard error."""
-        return self.solution.residual_norm / math.sqrt(self.df_residual or math.nan)
+        return len(self.estimate.scale)
 
     @property
     def sigma(self) -> float:
-        return float(self.sigmas[0])
+        """The root of the dispersion."""
+        return float(self.estimate.scale[0])
 
     @property
-    def rss(self) -> float:
-        norm = float(self.solution.residual_norm[0])
-        return norm * norm
+    def deviance_spread(self) -> float:
+        """The root mean square of the deviance residuals, by their degrees of freedom."""
+        return self.sigma
 
     @property
     def is_perfect(self) -> bool:
-        """Whether the residuals are nothing but rounding noise."""
-        return not self.solution.residual_norm[0]
-
-    @property
-    def has_residual_summary(self) -> bool:
-        quantiles = self.residual_quantiles
-        return self.few_residuals is not None or (quantiles is not None and quantiles.size > 0)
-
-    @property
-    def own_sums(self) -> tuple[Pass, Totals] | None:
-        """`sums`, unless they belong to another model from which this one was derived."""
-        return self.sums if self.sums and self.sums[0].layout is self.design.layout else None
+        """Whether the dispersion is nothing but rounding noise, so that nothing can be tested."""
+        return not self.estimate.scale[0] > 0
 
     def require_one_response(self, what: str) -> None:
         if self.n_responses > 1:
@@ -117,7 +112,7 @@ class Model:
         if self.rows is None:
             raise LinealError(
                 "This needs the rows of the data, which a saved fit does not hold. "
-                "Fit the model again with `lineal.lm`."
+                f"Fit the model again with `lineal.{self.spec.function}`."
             )
         return self.rows
 
@@ -126,41 +121,44 @@ class Model:
         return self.require_rows().source
 
     @cached_property
-    def triangle(self) -> Array:
-        """R and Q'y for the centred columns Z: a row for each kept column."""
-        if self.solution.triangle is not None:
-            return self.solution.triangle
-        self.require_dense("This")
-        kept = self.solution.kept
-        order = np.argsort(~kept, kind="stable")
-        dense = solve(self.gram.densified().select(order), np.where(kept[order], 0.0, 1.0))
-        assert dense.triangle is not None
-        triangle = dense.triangle.copy()
-        triangle[:, order] = dense.triangle[:, : len(order)]
-        return triangle
-
-    @cached_property
-    def uncentred_triangle(self) -> Array:
-        """R and Q'y for X itself."""
-        triangle = self.triangle.copy()
-        triangle[:1] += triangle[:1, :1] * self.solution.centre
-        return triangle
-
-    @cached_property
-    def condition(self) -> float:
-        """The condition number of the kept columns of X, each scaled to length 1."""
-        if self.solution.triangle is None and self.rank > 2500:
-            return float(np.sqrt(max(1.0, self.solution.growth[0]) * 4 * self.rank))
-        r = self.uncentred_triangle[:, : self.design.width][:, self.solution.kept]
-        return float(np.linalg.cond(r / np.hypot.reduce(r, axis=0))) if self.rank else 1.0
-
-    def restricted(self, columns: Array) -> Solution:
-        """The solution on some of the columns, in this order, without reading a row."""
-        return solve(self.gram.select(columns), pick(self.tolerances, columns))
-
-    @cached_property
     def predictor(self) -> Predictor:
-        return Predictor.of(self.design, self.solution)
+        centre = np.zeros(self.design.layout.height)
+        centre[self.design.covariates] = self.estimate.centre
+        return Predictor(self.design, centre, multiplier(self.design, self.estimate.centred_coef))
+
+    @property
+    def score_design(self) -> Design:
+        """How the columns of each `FitBlock.scoring` are laid out."""
+        return self.design
+
+    @abstractmethod
+    def fingerprint(self) -> Fingerprint | None:
+        """What a pass must add up to, if the rows are still those that were fitted."""
+
+    def _orthogonality(self, residual_norms: Array, tolerance: float) -> Fingerprint:
+        """For an estimator whose weighted residuals are orthogonal to its columns."""
+        design, estimate = self.design, self.estimate
+        p, norms = design.width, estimate.norms
+        unit = norms[:p] @ np.abs(estimate.centred_coef) + norms[p:]
+        unit[unit == 0] = 1
+        plain = design.plain_columns[estimate.kept[design.plain_columns]]
+        columns = [0] * (design.intercept and bool(estimate.kept[0])) + plain.tolist()
+        allowed = np.full(design.layout.plain.stop + 2, np.inf)
+        allowed[design.covariates[columns]] = tolerance * norms[columns]
+        lengths = residual_norms / unit
+        allowed[-2:] = 0, tolerance * (2 * lengths.max() + 1e-2) * len(unit)
+        expected = np.zeros_like(allowed)
+        expected[-2:] = self.tally.complete, lengths @ lengths
+        return Fingerprint(unit, expected, allowed * len(unit))
+
+    def require_unchanged(self) -> None:
+        """For work that reads the rows by another way than `map` and `fold`."""
+        if not self.require_rows().source.is_small:
+            sum(self.map(len))
+
+    def column_means(self) -> Array:
+        """The unweighted means of the centred columns Z."""
+        return np.asarray(self.fold(_column_sums, operator.add) / self.tally.complete)
 
     def map(
         self, task: Callable[[FitBlock], T], width: int = 0, extra: Sequence[str] = ()
@@ -202,7 +200,7 @@ class Model:
         fingerprint = None
         if not rows.source.is_small:
             check_sample(rows)
-            fingerprint = Fingerprint.of(self.design, self.solution, self.tally.complete)
+            fingerprint = self.fingerprint()
         visit = _Visit(task, self.predictor, self.tally.missing > 0, fingerprint)
         return rows, visit, block_rows(self.design.layout.height + width)
 
@@ -215,7 +213,7 @@ class _Visit:
     fingerprint: Fingerprint | None
 
     def __call__(self, frame: Frame) -> tuple[Any, Any]:
-        block = FitBlock(self.predictor, frame.complete() if self.has_missing else frame)
+        block = self.predictor.block(frame.complete() if self.has_missing else frame)
         evidence = self.fingerprint.evidence(block) if self.fingerprint else 0.0
         return self.task(frame, block), evidence
 
@@ -230,3 +228,7 @@ def _on_block(task: Callable[[FitBlock], T], _: Frame, block: FitBlock) -> T:
 
 def _merge_visits(merge: Callable[[T, T], T], a: tuple[T, Any], b: tuple[T, Any]) -> tuple[T, Any]:
     return merge(a[0], b[0]), a[1] + b[1]
+
+
+def _column_sums(block: FitBlock) -> Array:
+    return cross(block, block.panel[:1])[:, 0]

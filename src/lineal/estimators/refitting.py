@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,7 +19,7 @@ from lineal.design.python_functions import guard_python_functions
 from lineal.design.training import train
 from lineal.engine.rows import Rows
 from lineal.errors import ArgumentError, LinealError, listed, quoted, suggestion, warn
-from lineal.estimators.least_squares.fitting import fit_model
+from lineal.estimators.fitting import fit_model
 from lineal.estimators.model import Model
 from lineal.estimators.specification import ROW_ARGUMENTS, Specification, data_label, open_rows
 from lineal.formula.parser import parse_expression, parse_formula
@@ -28,14 +29,14 @@ from lineal.formula.update import update_terms
 
 Variables = Mapping[str, Any]  # the caller's, for a fit that was made without `data`
 
-ARGUMENTS = (*ROW_ARGUMENTS, "na_action", "contrasts", "tol", "method", "env")
-
 
 def update(
     model: Model, change: str | None, data: Any, arguments: dict[str, Any], caller: Variables
 ) -> Model:
-    for name in arguments.keys() - ARGUMENTS:
-        raise ArgumentError(f"`lm` has no argument {quoted(name)}. {suggestion(name, ARGUMENTS)}")
+    known = [] if not arguments else list(inspect.signature(model.spec.entry_point).parameters)[2:]
+    for name in arguments.keys() - known:
+        advice = suggestion(name, known)
+        raise ArgumentError(f"`{model.spec.function}` has no argument {quoted(name)}. {advice}")
     terms, spec = model.design.terms, model.spec
     if change is not None:
         if not (isinstance(change, str) and "~" in change):

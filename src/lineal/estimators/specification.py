@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import re
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -52,6 +54,7 @@ class Specification:
     env: Mapping[str, Any] = field(default_factory=dict)
     #: How the echoed call names the data; None if the variables were the caller's.
     data_label: str | None = "data"
+    function: str = "lm"  # the one that was called
 
     def __post_init__(self) -> None:
         check_choice("na_action", self.na_action, ("omit", "exclude", "fail"))
@@ -83,6 +86,14 @@ class Specification:
             used if f.name == "env" else getattr(self, f.name) for f in fields(self)
         )
 
+    @property
+    def entry_point(self) -> Callable[..., Any]:
+        """The public function that was called."""
+        function: Callable[..., Any] = inspect.unwrap(
+            getattr(import_module("lineal"), self.function)
+        )
+        return function
+
     def echo(self, formula: str | None = None) -> str:
         """The call as R would print it."""
         given = [f"formula = {formula or parse_formula(self.formula).text}"]
@@ -93,7 +104,7 @@ class Specification:
                 given.append(
                     f"{name} = {parse_expression(value) if isinstance(value, str) else name}"
                 )
-        return f"lm({', '.join(given)})"
+        return f"{self.function}({', '.join(given)})"
 
 
 def data_label(data: Any) -> str | None:

@@ -59,6 +59,11 @@ class Terms:
             return self.formula.text
         return self.spell(self.labels)
 
+    def require_response(self) -> None:
+        if self.response is None:
+            span = self.formula.span._replace(end=0)
+            raise FormulaError("A fit needs a response on the left of the `~`.", span)
+
     def spell(self, labels: Iterable[str]) -> str:
         """A formula with this response, intercept and offsets, and the terms `labels`."""
         right = " + ".join([*labels, *(self.variables[v].text for v in self.offsets)]) or "1"

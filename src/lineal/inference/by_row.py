@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -19,7 +18,7 @@ from lineal.data.memory import MemorySource
 from lineal.data.source import Source
 from lineal.design.frame import Frame
 from lineal.engine.blocks import FitBlock, Predictor, block_rows
-from lineal.engine.labels import float_table, labels
+from lineal.engine.labels import float_table
 from lineal.engine.rows import Rows
 from lineal.errors import LinealError, counted, printable, warn
 from lineal.estimators.model import Model
@@ -47,10 +46,16 @@ class RowPlan:
     extra: Sequence[str]
     pad: bool  # whether rows that lack a value are shown, as NaN
     drop: bool  # whether rows of weight zero are not
+    is_series: bool = False  # whether its one column is given without a name
+    attrs: dict[str, Any] = field(default_factory=dict)  # for the table
 
     @property
     def rows(self) -> Rows:
         return self.new or self.model.require_rows()
+
+    @property
+    def shown_names(self) -> list[str]:
+        return [name for name in self.names if name != UNDETERMINED]
 
     @property
     def block_rows(self) -> int:
@@ -68,6 +73,11 @@ class RowPlan:
         visit = partial(_visit, self.task, self.pad, self.drop, finish)
         return partial(_visit_frame, self.model.predictor, visit)
 
+    def series(self) -> RowPlan:
+        """The same, to be given as a Series if it has one column."""
+        self.is_series = len(self.shown_names) == 1
+        return self
+
     def table(self) -> pd.DataFrame:
         source = self.rows.source
         n = (source.n_rows or 0) if self.new else self.model.tally.complete
@@ -79,7 +89,13 @@ class RowPlan:
         else:
             positions, pieces = zip(*self.map(_placed), strict=True)
             values, index = np.concatenate(pieces, axis=1), row_labels(positions, source)
-        return float_table(values, index, self.names)
+        shown = self.shown_names
+        if len(shown) < len(values) and (undetermined := values[-1] == 1).any():
+            warn_undetermined(int(undetermined.sum()), index[undetermined.argmax()])
+        table = float_table(values[: len(shown)], index, shown)
+        if self.attrs:
+            table.attrs.update(self.attrs)
+        return table
 
     def _shows_every_row(self) -> bool:
         if self.new is not None:
@@ -103,28 +119,7 @@ def require_room(rows: int, columns: int, advice: str) -> None:
         )
 
 
-_PLANS: ContextVar[list[RowPlan] | None] = ContextVar("lineal_row_plans", default=None)
-
-
-@contextmanager
-def planning() -> Iterator[list[RowPlan]]:
-    """Within the block, results by row come back with no rows, and their plans join this list.
-
-    So a method is written once, for memory, and can also be written to a file or left to Dask.
-    """
-    plans: list[RowPlan] = []
-    token = _PLANS.set(plans)
-    try:
-        yield plans
-    finally:
-        _PLANS.reset(token)
-
-
-def is_planning() -> bool:
-    return _PLANS.get() is not None
-
-
-def by_row(
+def plan_rows(
     model: Model,
     task: RowTask,
     names: Sequence[str],
@@ -133,26 +128,26 @@ def by_row(
     weightless: bool = True,
     pad: bool | None = None,
     extra: Sequence[str] = (),
-) -> pd.DataFrame:
+) -> RowPlan:
     """`task` on the fit's rows. Those of weight zero are left out unless `weightless`.
 
     Rows with missing values come back as NaN if `pad`, by default under `na_action="exclude"`.
     """
     pad = model.spec.na_action == "exclude" if pad is None else pad
     drop = not weightless and model.tally.zero_weight > 0
-    return _deliver(RowPlan(model, None, task, names, width, extra, pad, drop))
+    return RowPlan(model, None, task, names, width, extra, pad, drop)
 
 
-def by_new_row(
+def plan_new_rows(
     model: Model,
     rows: Rows,
     task: RowTask,
     names: Sequence[str],
     width: int = 0,
     extra: Sequence[str] = (),
-) -> pd.DataFrame:
+) -> RowPlan:
     """`task` on rows from `new_rows`; those that lack a value get NaN."""
-    return _deliver(RowPlan(model, rows, task, names, width, extra, pad=True, drop=False))
+    return RowPlan(model, rows, task, names, width, extra, pad=True, drop=False)
 
 
 def warn_undetermined(count: int, first: Any) -> None:
@@ -160,14 +155,6 @@ def warn_undetermined(count: int, first: Any) -> None:
         f"The fit has aliased coefficients, and cannot determine {count:,} of the new rows, "
         f"first row {printable(first)}. Their predictions are NaN."
     )
-
-
-def _deliver(plan: RowPlan) -> pd.DataFrame:
-    plans = _PLANS.get()
-    if plans is None:
-        return plan.table()
-    plans.append(plan)
-    return pd.DataFrame(np.empty((0, len(plan.names))), columns=labels(plan.names))
 
 
 def one_column(table: pd.DataFrame) -> pd.Series[Any]:
@@ -183,7 +170,7 @@ def one_column(table: pd.DataFrame) -> pd.Series[Any]:
 def _visit_frame(
     predictor: Predictor, visit: Callable[[Frame, FitBlock], Any], frame: Frame
 ) -> Any:
-    return visit(frame, FitBlock(predictor, frame.complete()))
+    return visit(frame, predictor.block(frame.complete()))
 
 
 def _visit(

@@ -6,13 +6,19 @@ import math
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from lineal.arrays import Array
 from lineal.design.matrix import multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.engine.rows import Rows
-from lineal.estimators.model import FitBlock, Model
-from lineal.inference.by_row import UNDETERMINED, RowTask, by_new_row, by_row, warn_undetermined
+from lineal.estimators.model import Model
+from lineal.inference.by_row import (
+    UNDETERMINED,
+    RowPlan,
+    RowTask,
+    plan_new_rows,
+    plan_rows,
+)
 
 _ESTIMABLE = 1e-6
 _DRIFT = 1e-9  # the error of a dependence, which grows with a row's distance from the data
@@ -23,24 +29,24 @@ class Estimability:
     """Which rows a rank-deficient fit determines: those that obey its columns' dependences."""
 
     def __init__(self, model: Model) -> None:
-        design, solution, p = model.design, model.solution, model.design.width
-        centre, aliased = solution.centre[:p], ~solution.kept
-        self.null = -solution.dependence
+        design, estimate, p = model.design, model.estimate, model.design.width
+        centre, aliased = estimate.centre[:p], ~estimate.kept
+        self.null = -estimate.dependence
         self.null[aliased] = np.eye(self.null.shape[1])
         self.centred_null = null = self.null.copy()  # the same combinations, of the centred columns
         null[:1] += centre @ self.null
         weight = math.exp(model.tally.log_weights / model.n)
-        unit = solution.norms[0] if design.intercept else math.sqrt(model.n) * math.sqrt(weight)
-        typical = solution.norms[:p] / unit
+        unit = estimate.norms[0] if design.intercept else math.sqrt(model.n) * math.sqrt(weight)
+        typical = estimate.norms[:p] / unit
         # A row may stray ten times as far as the rank rule let the fit's own rows. For a column
         # far from zero, such as a timestamp times a factor, that is a far smaller share of it.
-        tolerances = np.broadcast_to(model.tolerances, p)[aliased]
+        tolerances = np.broadcast_to(model.estimate.tolerances, p)[aliased]
         far = tolerances < model.spec.tol
         share = np.where(far, 10 * tolerances, max(_ESTIMABLE, 10 * model.spec.tol))
         spread = typical @ np.abs(null)
         self.allowed = share * spread + _ROUNDING * (spread + np.abs(centre) @ np.abs(self.null))
         # R's rule goes by a column's distance from zero, so the fit's own rows may stray that far.
-        size = solution.uncentred_norms[:p][aliased] / unit
+        size = estimate.uncentred_norms[:p][aliased] / unit
         self.allowed = np.maximum(self.allowed, np.where(far, 0, 10 * tolerances * size))
         self.centred = multiplier(design, null)
         self.drift = multiplier(design, np.abs(null) * np.where(far, _ROUNDING, _DRIFT))
@@ -52,21 +58,17 @@ class Estimability:
 
 def where_determined(
     model: Model, rows: Rows | None, task: RowTask, names: list[str], width: int, extra: list[str]
-) -> pd.DataFrame:
+) -> RowPlan:
     """`task` on the new `rows`, or on the fit's own."""
     if rows is None:
-        return by_row(model, task, names, width=width, extra=extra)
-    if model.rank == model.design.width:
-        return by_new_row(model, rows, task, names, width, extra)
+        return plan_rows(model, task, names, width=width, extra=extra)
+    if model.estimate.is_full_rank:
+        return plan_new_rows(model, rows, task, names, width, extra)
     task = partial(_if_determined, Estimability(model), task)
-    width += model.design.width - model.rank
-    table = by_new_row(model, rows, task, [*names, UNDETERMINED], width, extra)
-    undetermined = table.index[table.pop(UNDETERMINED) == 1]
-    if len(undetermined):
-        warn_undetermined(len(undetermined), undetermined[0])
-    return table
+    width += model.design.width - model.estimate.rank
+    return plan_new_rows(model, rows, task, [*names, UNDETERMINED], width, extra)
 
 
 def _if_determined(estimability: Estimability, task: RowTask, block: FitBlock) -> Array:
-    determined = estimability.of_rows(block)
+    determined = estimability.of_rows(block) | np.isinf(block.linear_predictor[0])
     return np.vstack([np.where(determined, task(block), np.nan), ~determined])

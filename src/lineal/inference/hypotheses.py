@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -40,19 +40,19 @@ class Hypothesis(Test):
 
 
 def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) -> Hypothesis:
-    model, solution = covariance.model, covariance.model.solution
+    model, estimate = covariance.model, covariance.model.estimate
     require_residuals(model, "`linear_hypothesis`", 1)
     matrix, values = _read(model, hypothesis, rhs)
     _require_estimable(model, matrix)
     # The same hypotheses about the centred columns, whose coefficients do not cancel.
-    centred = (matrix - matrix[:, :1] * solution.centre[:-1]) * solution.kept
-    targets = values - matrix[:, 0] * solution.centre[-1]
+    centred = (matrix - matrix[:, :1] * estimate.centre[:-1]) * estimate.kept
+    targets = values - matrix[:, 0] * estimate.centre[-1]
     errors = row_norms(covariance.root)
     if covariance.diagonal is not None:
         errors = np.hypot(errors, np.sqrt(covariance.diagonal))
     reduced, goals = _reduced(matrix, centred, targets, errors)
-    departures = reduced @ solution.centred_coef[:, 0] - goals
-    root = _root(covariance, reduced)
+    departures = reduced @ estimate.centred_coef[:, 0] - goals
+    root = covariance.of_combinations(reduced, centred=True)
     if covariance.meat and np.isfinite(covariance.meat.core).all() and np.isnan(root).any():
         raise LinealError(
             "This covariance is singular for the hypothesis: its variance is "
@@ -68,11 +68,11 @@ def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) 
         float(f_p_value(f, *df)),
         matrix=matrix,
         rhs=values,
-        estimate=matrix @ np.where(solution.kept, solution.coef[:, 0], 0),
-        std_error=row_norms(_root(covariance, centred)),
+        estimate=matrix @ np.where(estimate.kept, estimate.coef[:, 0], 0),
+        std_error=row_norms(covariance.of_combinations(centred, centred=True)),
         names=model.design.names,
         formula=model.design.terms.text,
-        rss=model.rss,
+        rss=model.estimate.deviance,
         df_residual=model.df_residual,
         covariance=covariance.label,
     )
@@ -123,9 +123,9 @@ def _read(model: Model, hypothesis: Any, rhs: Any) -> tuple[Array, Array]:
 
 def _require_estimable(model: Model, matrix: Array) -> None:
     """A hypothesis must say the same of all the coefficients that fit the data equally well."""
-    if model.rank == model.design.width:
+    if model.estimate.is_full_rank:
         return
-    kept = model.solution.kept
+    kept = model.estimate.kept
     null = -dependences(model)
     null[~kept] = np.eye(null.shape[1])
     broken = np.abs(matrix @ null) > _ESTIMABLE * (np.abs(matrix) @ np.abs(null))
@@ -165,13 +165,6 @@ def _independent(rows: Array, tolerance: float) -> bool:
         return False
     pivots = np.abs(np.asarray(np.linalg.qr(rows.T, mode="r")).diagonal())
     return bool((pivots > tolerance * row_norms(rows)).all())
-
-
-def _root(covariance: Covariance, centred: Array) -> Array:
-    """A root of the covariance of these combinations of the centred coefficients."""
-    model = covariance.model
-    as_given = replace(model.solution, centre=np.zeros(len(model.solution.centre)))
-    return replace(covariance, model=replace(model, solution=as_given)).of_combinations(centred)
 
 
 def _squared_distance(departures: Array, root: Array) -> float:

@@ -12,59 +12,48 @@ See Belsley, Kuh and Welsch, Regression Diagnostics (1980), chapter 2.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 
 import numpy as np
-import pandas as pd
 
-from lineal.arrays import Array
+from lineal.arrays import EPSILON, Array
 from lineal.caching import cached_property
 from lineal.design.matrix import Multiplier, multiplier
-from lineal.estimators.model import FitBlock, Model
+from lineal.engine.blocks import FitBlock
+from lineal.estimators.model import Model
 from lineal.inference.abbreviation import abbreviate
-from lineal.inference.by_row import by_row
-from lineal.inference.covariance.factored import suits_cells, unscaled
+from lineal.inference.by_row import RowPlan, plan_rows
+from lineal.inference.covariance.factored import unscaled
+from lineal.inference.covariance.leverage import Leverage, leverage_of
 from lineal.inference.covariance.row_variances import level_cells
-from lineal.solve.extended import EPSILON
 
 
 @dataclass(frozen=True, eq=False)
 class Influence:
     """What a block needs to know of the whole fit."""
 
-    variances: Callable[[FitBlock], Array]
+    leverage: Leverage
     sigma: float
+    spread: float  # of the deviance residuals; in least squares, sigma
+    is_known: bool  # whether the dispersion is
     rank: int
     df: int
-    rounding: float  # a leverage this close to 1 is 1
-    width: int  # numbers held for each row, for `Model.fold`
 
     def __call__(self, block: FitBlock) -> BlockInfluence:
         return BlockInfluence(self, block)
 
-    def leverage(self, variances: Array, weights: Array | None) -> Array:
-        """Leverages from the rows' z'(Z'WZ)^-1 z, which are overwritten."""
-        if weights is not None:
-            variances *= weights
-        if variances.max(initial=0) > 1 - self.rounding:
-            variances[variances > 1 - self.rounding] = 1
-        return variances
+    @property
+    def width(self) -> int:
+        return self.leverage.width
 
 
 def influence_of(model: Model) -> Influence:
-    growth, by_cells = max(1.0, model.solution.growth[0]), suits_cells(model)
-    error = model.gram.noise * growth + EPSILON * (growth if by_cells else math.sqrt(growth))
-    covariance = unscaled(model)
+    is_known, spread = math.isinf(model.estimate.test_df), model.deviance_spread
     return Influence(
-        covariance.row_variances(),
-        model.sigma,
-        model.rank,
-        model.df_residual,
-        min(8 * error, 1e-6),
-        covariance.width,
+        leverage_of(model), model.sigma, spread, is_known, model.rank, model.df_residual
     )
 
 
@@ -87,7 +76,7 @@ class BlockInfluence:
     @cached_property
     def leverage(self) -> Array:
         """h = w x'(X'WX)^-1 x"""
-        return self.fit.leverage(self.fit.variances(self.block), self.block.weights)
+        return self.fit.leverage(self.block)
 
     @cached_property
     def slack(self) -> Array:
@@ -100,7 +89,7 @@ class BlockInfluence:
     @cached_property
     def deleted_residuals(self) -> Array:
         """e / (1 - h): the weighted error in predicting the row from all the others."""
-        residuals = self.block.weighted_residuals[0] if self.fit.sigma else 0.0
+        residuals = self.block.deviance_residuals[0] if self.fit.sigma else 0.0
         return np.asarray(residuals / self.slack)
 
     @cached_property
@@ -108,26 +97,34 @@ class BlockInfluence:
         """e / (s sqrt(1 - h))"""
         scale = np.sqrt(self.slack)
         scale *= self.fit.sigma or np.nan
-        return np.asarray(np.divide(self.block.weighted_residuals[0], scale, out=scale))
+        return np.asarray(np.divide(self.block.deviance_residuals[0], scale, out=scale))
 
     @cached_property
     def _shrinkage(self) -> Array:
-        return shrinkage(self.standardized, self.fit.df)
+        return shrinkage(
+            self.standardized * (self.fit.sigma / (self.fit.spread or np.nan)), self.fit.df
+        )
 
     @cached_property
     def sigma(self) -> Array:
         """The residual standard error of the fit without the row."""
-        return np.asarray(self.fit.sigma * np.sqrt(self._shrinkage))
+        return np.asarray(self.fit.spread * np.sqrt(self._shrinkage))
 
     @cached_property
     def studentized(self) -> Array:
-        """e / (sigma without the row × sqrt(1 - h))"""
-        return np.asarray(self.standardized / np.sqrt(self._shrinkage))
+        """e / (sigma without the row × sqrt(1 - h)). In a glm, e² mixes both kinds of residual, and
+        is about the deviance that would go with the row (Williams, 1987).
+        """
+        deviance, pearson = self.block.deviance_residuals, self.block.pearson_residuals
+        if deviance is pearson:
+            return np.asarray(self.standardized / np.sqrt(self._shrinkage))
+        size = np.sqrt(deviance[0] ** 2 + self.leverage * pearson[0] ** 2 / self.slack)
+        return np.asarray(np.copysign(size, deviance[0]) / (1 if self.fit.is_known else self.sigma))
 
     @cached_property
     def cooks_distance(self) -> Array:
         """standardized² h / (k (1 - h))"""
-        distance = self.block.weighted_residuals[0] / self.slack
+        distance = self.block.pearson_residuals[0] / self.slack
         distance /= self.fit.sigma * math.sqrt(self.fit.rank) or np.nan
         distance *= distance
         distance *= self.leverage
@@ -135,22 +132,22 @@ class BlockInfluence:
 
     @cached_property
     def dffits(self) -> Array:
-        """studentized × sqrt(h / (1 - h))"""
-        return np.asarray(self.studentized * np.sqrt(self.leverage / self.slack))
+        """e sqrt(h) / (sigma without the row × (1 - h))"""
+        return np.asarray(self.deleted_residuals * np.sqrt(self.leverage) / self.sigma)
 
     @cached_property
     def covratio(self) -> Array:
         """(sigma without the row / s)^2k / (1 - h)"""
-        return np.asarray((self.sigma / self.fit.sigma) ** (2 * self.fit.rank) / self.slack)
+        return np.asarray((self.sigma / self.fit.spread) ** (2 * self.fit.rank) / self.slack)
 
 
-def measures(model: Model, columns: dict[str, str], what: str) -> pd.DataFrame:
+def measures(model: Model, columns: dict[str, str], what: str) -> RowPlan:
     """A table by row; `columns` maps its headings to attributes of `BlockInfluence`."""
     if set(columns.values()) != {"leverage"}:
         model.require_one_response(what)
     measure = influence_of(model)
     task = partial(_measures, measure, list(columns.values()))
-    return by_row(model, task, list(columns), width=measure.width, weightless=False)
+    return plan_rows(model, task, list(columns), width=measure.width, weightless=False)
 
 
 def _measures(measure: Influence, attributes: Sequence[str], block: FitBlock) -> Array:
@@ -202,13 +199,13 @@ class _Changes:
 
 def coefficient_changes(
     model: Model, what: str, scaled: bool, others: dict[str, str] | None = None
-) -> pd.DataFrame:
+) -> RowPlan:
     """dfbeta, or dfbetas if `scaled`. With `others`, R's table of influence measures."""
     model.require_one_response(what)
-    design, solution = model.design, model.solution
-    kept, root = solution.kept, solution.uncentre(solution.root)
-    diagonal = np.zeros(design.width) if solution.diagonal is None else solution.diagonal
-    units = unscaled(model).standard_errors()[kept] if scaled else np.ones(model.rank)
+    design, estimate = model.design, model.estimate
+    kept, root = estimate.kept, estimate.uncentre(estimate.root)
+    diagonal = np.zeros(design.width) if estimate.diagonal is None else estimate.diagonal
+    units = unscaled(model).standard_errors()[kept] if scaled else np.ones(estimate.rank)
     level_rows = level_changes = None
     if design.absorbed is not None:
         term = design.coded_terms[design.absorbed]
@@ -221,11 +218,11 @@ def coefficient_changes(
         names = [*(f"dfb.{name}" for name in abbreviate(plain)), *others]
     task = _Changes(
         influence_of(model),
-        multiplier(design, solution.root),
+        multiplier(design, estimate.root),
         root[kept] / units[:, None],
         level_rows,
         level_changes,
         scaled,
         list((others or {}).values()),
     )
-    return by_row(model, task, names, width=root.shape[1], weightless=False)
+    return plan_rows(model, task, names, width=root.shape[1], weightless=False)

@@ -4,25 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
-from scipy.linalg import lapack
 
 from lineal.arrays import Array
 from lineal.data.columns import Factor, Matrix, Time
 from lineal.design.design import Design
 from lineal.design.frame import Frame
 from lineal.design.matrix import MatrixBlock
+from lineal.engine.blocks import FitBlock
 from lineal.engine.labels import labels
 from lineal.engine.rows import Rows
 from lineal.errors import LinealError
 from lineal.estimators.dependence import dependences
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.formula.tree import Name
-from lineal.inference.by_row import by_row, marked_positions, row_labels
+from lineal.inference.by_row import RowPlan, marked_positions, plan_rows, row_labels
 
 MAX_VALUES = 1_000_000_000
 
@@ -35,13 +34,14 @@ def check_size(rows: int, columns: int) -> None:
         )
 
 
-def model_matrix(model: Model) -> pd.DataFrame:
+def model_matrix(model: Model) -> RowPlan:
     check_size(model.tally.complete, model.design.width)
-    return by_row(model, _uncentred, model.design.names, pad=False)
+    return plan_rows(model, _uncentred, model.design.names, pad=False)
 
 
 def _uncentred(block: FitBlock) -> Array:
-    return MatrixBlock(block.design, block.frame).dense()
+    predictors = {v: value for v, value in block.frame.values.items() if v}
+    return MatrixBlock(block.design, replace(block.frame, values=predictors)).dense()
 
 
 def design_matrix(rows: Rows, design: Design, n: int) -> pd.DataFrame:
@@ -99,7 +99,7 @@ def frame_columns(model: Model, frame: Frame) -> Iterable[tuple[str, Any]]:
             yield name, pd.Categorical.from_codes(codes, labels(coding.names), value.ordered)
         else:
             yield name, np.array([*value.labels, None], dtype=object)[value.codes]
-    if frame.weights is not None:
+    if recipe.weights is not None:
         yield "(weights)", frame.weights
     if recipe.offset is not None:
         yield "(offset)", frame.kept(recipe.numbers(recipe.offset, frame.block))
@@ -107,50 +107,6 @@ def frame_columns(model: Model, frame: Frame) -> Iterable[tuple[str, Any]]:
 
 def alias(model: Model) -> pd.DataFrame:
     """Each aliased column as a combination of the kept ones."""
-    kept, names = model.solution.kept, np.array(model.design.names, dtype=object)
+    kept, names = model.estimate.kept, np.array(model.design.names, dtype=object)
     table = dependences(model)[kept].T
     return pd.DataFrame(table, labels(list(names[~kept])), labels(list(names[kept])))
-
-
-class QR(NamedTuple):
-    """sqrt(W) X[:, pivot] = q @ r, over the rows of positive weight; aliased columns come last."""
-
-    q: pd.DataFrame
-    r: pd.DataFrame
-    pivot: Array
-    rank: int
-
-
-def _householder(model: Model) -> tuple[pd.DataFrame, Array]:
-    """[X y], weighted and pivoted, and the pivot."""
-    check_size(model.n, model.design.width)
-    pivot = np.argsort(~model.solution.kept, kind="stable")
-    names = [*(model.design.names[j] for j in pivot), *model.design.response_names]
-
-    def weighted(block: FitBlock) -> Array:
-        raw = MatrixBlock(block.design, block.frame)
-        return np.asarray(np.vstack([raw.dense()[pivot], raw.responses]) * block.root_weights)
-
-    return by_row(model, weighted, names, weightless=False, pad=False), pivot
-
-
-def qr(model: Model) -> QR:
-    table, pivot = _householder(model)
-    q, r = linalg.qr(table.to_numpy()[:, : len(pivot)], mode="economic", check_finite=False)
-    columns = table.columns[: len(pivot)]
-    q_table = pd.DataFrame(q, table.index, copy=False)
-    return QR(q_table, pd.DataFrame(r, columns=columns), pivot, model.rank)
-
-
-def effects(model: Model) -> pd.DataFrame:
-    """Q'y for the full Householder Q: the first `rank` entries belong to the kept columns."""
-    table, pivot = _householder(model)
-    values, rank = table.to_numpy(), model.rank
-    rotated = values[:, len(pivot) :]
-    if rank:
-        reflectors, scales, _, _ = lapack.dgeqrf(values[:, :rank])
-        rotated = lapack.dormqr("L", "T", reflectors, scales, rotated, 64 * rotated.shape[1])[0]
-        signs = np.where(reflectors.diagonal() < 0, -1.0, 1.0)[:, None]
-        rotated[:rank] = signs * model.uncentred_triangle[:, len(pivot) :]
-    names = labels([*table.columns.tolist()[:rank], *[""] * (len(values) - rank)])
-    return pd.DataFrame(rotated, names, table.columns[len(pivot) :])

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import weights_of
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import row_norms
 
 

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from lineal.arrays import Array
 from lineal.data.memory import column_length
@@ -16,12 +15,13 @@ from lineal.design.binding import bind, with_columns
 from lineal.design.evaluate import evaluate
 from lineal.design.training import train
 from lineal.design.values import vector
+from lineal.engine.blocks import FitBlock
 from lineal.engine.rows import Rows, new_rows
 from lineal.errors import DataError, LinealError, Span, warn
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Name, Node
-from lineal.inference.by_row import RowTask
+from lineal.inference.by_row import RowPlan, RowTask
 from lineal.inference.covariance.factored import Covariance
 from lineal.inference.estimability import where_determined
 from lineal.inference.estimates import t_multiplier
@@ -38,7 +38,7 @@ class _Prediction:
     with_errors: bool
 
     def __call__(self, block: FitBlock) -> Array:
-        fit = block.fitted
+        fit = block.linear_predictor
         if self.variances is None:
             return fit
         variance = self.variances(block)
@@ -63,7 +63,7 @@ def predict(
     level: float,
     se_fit: bool,
     weights: Any,
-) -> pd.DataFrame:
+) -> RowPlan:
     model = covariance.model
     rows = None if newdata is None else new_rows(model.recipe, newdata)
     names = list(model.design.response_names) if model.n_responses > 1 else ["fit"]
@@ -88,7 +88,7 @@ def predict(
             warn("The fit is weighted, but the new rows have no `weights`; each is given weight 1.")
     task = _Prediction(variances, covariance.scale, multiple, noise, se_fit)
     width = covariance.width if variances else 0
-    return where_determined(model, rows, task, names, width, extra)
+    return replace(where_determined(model, rows, task, names, width, extra), attrs=covariance.attrs)
 
 
 def _noise(variance: float, weigh: RowTask | None, block: FitBlock) -> Array | float:

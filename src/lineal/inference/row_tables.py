@@ -15,7 +15,7 @@ from lineal.data.columns import Column
 from lineal.data.source import Block
 from lineal.design.frame import Frame
 from lineal.engine.blocks import FitBlock
-from lineal.inference.by_row import UNDETERMINED, RowPlan, RowTask, warn_undetermined
+from lineal.inference.by_row import RowPlan, RowTask, one_column, warn_undetermined
 
 
 @dataclass(slots=True)
@@ -25,10 +25,6 @@ class RowTable:
     labels: pd.Index[Any]
     kept: dict[str, Column]
     values: Array
-
-
-def shown_names(plan: RowPlan) -> list[str]:
-    return [name for name in plan.names if name != UNDETERMINED]
 
 
 def side_by_side(plans: Sequence[RowPlan]) -> RowPlan:
@@ -47,7 +43,10 @@ def side_by_side(plans: Sequence[RowPlan]) -> RowPlan:
 
 def _all_of(tasks: Sequence[tuple[RowTask, bool]], block: FitBlock) -> Array:
     return np.vstack(
-        [np.where(block.weights == 0, np.nan, t(block)) if gap else t(block) for t, gap in tasks]
+        [
+            np.where(block.frame.weights == 0, np.nan, t(block)) if gap else t(block)
+            for t, gap in tasks
+        ]
     )
 
 
@@ -60,7 +59,7 @@ def _row_table(keep: Sequence[str], shown: Frame, values: Array) -> RowTable:
 def row_tables(plan: RowPlan, keep: Sequence[str]) -> Iterator[RowTable]:
     """A table for each block, in order."""
     plan = replace(plan, extra=[*plan.extra, *keep, *plan.rows.source.label_columns])
-    return _without_undetermined(plan.map(partial(_row_table, keep)), len(shown_names(plan)))
+    return _without_undetermined(plan.map(partial(_row_table, keep)), len(plan.shown_names))
 
 
 def _without_undetermined(tables: Iterator[RowTable], width: int) -> Iterator[RowTable]:
@@ -75,9 +74,18 @@ def _without_undetermined(tables: Iterator[RowTable], width: int) -> Iterator[Ro
         warn_undetermined(count, first)
 
 
-def lazy_table(plan: RowPlan) -> Any:
+def result_of(plan: RowPlan) -> Any:
+    """A Series or a DataFrame: Dask's for the rows of a Dask frame, and else pandas'."""
+    if plan.rows.source.is_dask_frame:
+        table = _lazy_table(plan)
+        return table[table.columns[0]] if plan.is_series else table
+    table = plan.table()
+    return one_column(table) if plan.is_series else table
+
+
+def _lazy_table(plan: RowPlan) -> Any:
     """The result as a Dask DataFrame, with the index and partitions of the plan's Dask source."""
-    rows, names = plan.rows, shown_names(plan)
+    rows, names = plan.rows, plan.shown_names
     frame_of = rows.recipe.predictors if rows.new else rows.recipe.frame
     task = partial(_data_frame, frame_of, plan.on_frame(partial(_row_table, ())), names)
     columns = list(dict.fromkeys([*rows.columns, *plan.extra]))

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.labels import float_table
 from lineal.errors import LinealError, whole_number
-from lineal.estimators.model import FitBlock, Model
-from lineal.inference.by_row import by_row, require_room
+from lineal.estimators.model import Model
+from lineal.inference.by_row import plan_rows, require_room
 from lineal.rng import Rng
 
 
@@ -20,7 +21,7 @@ def simulate(model: Model, nsim: int, rng: Rng) -> pd.DataFrame:
     if not model.df_residual:
         raise LinealError("`simulate` needs an estimate of sigma, but the fit has no residual df.")
     require_room(model.tally.complete, nsim, "Draw fewer at a time, passing one `Rng` as `seed`.")
-    rows = by_row(model, _mean_and_root_weight, ["mean", "root weight"])
+    rows = plan_rows(model, _mean_and_root_weight, ["mean", "root weight"]).table()
     mean, root_weight = rows.to_numpy().T
     drawn = root_weight != 0  # R draws for an excluded row, but not for an infinite variance
     draws = rng.rnorm(nsim * int(np.count_nonzero(drawn))).reshape(nsim, -1)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -17,21 +16,22 @@ from lineal.arrays import Array
 from lineal.data.source import Block
 from lineal.design.binding import find_column
 from lineal.design.training import row_names
+from lineal.engine.blocks import FitBlock
 from lineal.engine.labels import labels, mixed_table
 from lineal.engine.sources import as_source
 from lineal.errors import LinealError
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference import estimates
-from lineal.inference.by_row import by_row
+from lineal.inference.by_row import plan_rows
+from lineal.inference.estimates import Findings
 from lineal.inference.influence import Influence, influence_of
 from lineal.inference.inside import model_frame
-from lineal.inference.linear.goodness import Findings
 
 _ESTIMATES = ("estimate", "std_error", "statistic", "p_value")
 _BY_ROW = ("fitted", "resid", "hat", "sigma", "cooksd", "std_resid")
 
 
-def tidy(responses: list[Findings], level: float | None) -> pd.DataFrame:
+def tidy(responses: Sequence[Findings], level: float | None) -> pd.DataFrame:
     """With confidence limits if there is a `level`."""
     design = responses[0].model.design
     tables = [found.table() for found in responses]
@@ -47,39 +47,15 @@ def tidy(responses: list[Findings], level: float | None) -> pd.DataFrame:
     return estimates.noting(responses[0].covariance, table)
 
 
-def measures_of_fit(found: Findings) -> dict[str, float]:
-    """What `glance` shows. With several responses there is no likelihood for each."""
-    model, good = found.model, found.goodness
-    log_likelihood = aic = bic = math.nan
-    if model.n_responses == 1:
-        log_likelihood = estimates.log_likelihood(model)
-        aic, bic = (estimates.information_criterion(model, k) for k in (2, math.log(model.n)))
-    norm = float(model.solution.residual_norm[found.response])
-    return {
-        "r_squared": good.r_squared,
-        "adj_r_squared": good.adj_r_squared,
-        "sigma": found.sigma,
-        "statistic": good.f,
-        "p_value": good.p_value,
-        "df": float(good.numdf or math.nan),
-        "logLik": log_likelihood,
-        "AIC": aic,
-        "BIC": bic,
-        "deviance": norm * norm,
-        "df_residual": model.df_residual,
-        "nobs": model.n,
-    }
-
-
-def glance(found: Findings) -> pd.DataFrame:
-    table = mixed_table({key: np.array([x]) for key, x in measures_of_fit(found).items()})
+def glance(found: Findings, measures: dict[str, float]) -> pd.DataFrame:
+    table = mixed_table({key: np.array([x]) for key, x in measures.items()})
     return estimates.noting(found.covariance, table)
 
 
 def augment(model: Model) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The model frame, and each of its rows' fit and influence."""
     measure = influence_of(model)
-    added = by_row(model, partial(_row_measures, measure), _BY_ROW, width=measure.width)
+    added = plan_rows(model, partial(_row_measures, measure), _BY_ROW, width=measure.width).table()
     return model_frame(model, pad=model.spec.na_action == "exclude"), added
 
 
@@ -87,8 +63,8 @@ def _row_measures(measure: Influence, block: FitBlock) -> Array:
     rows = measure(block)
     influence = [rows.leverage, rows.sigma, rows.cooks_distance, rows.standardized]
     values = np.array([block.fitted[0], block.residuals[0], *influence])
-    if block.weights is not None:  # broom's marks for a row that the fit did not use
-        values[2:, block.weights == 0] = [[0], [0], [0], [np.nan]]
+    if block.frame.weights is not None:  # broom's marks for a row that the fit did not use
+        values[2:, block.frame.weights == 0] = [[0], [0], [0], [np.nan]]
     return values
 
 

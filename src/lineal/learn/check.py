@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from lineal.errors import counted, joined
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.formula.tree import Name
-from lineal.inference.estimates import goodness
+from lineal.inference.linear.goodness import goodness
 from lineal.learn.advice import other_family, with_cures
 from lineal.learn.blocks import Block, code
 from lineal.learn.checking.cures import find_cures
@@ -27,7 +27,7 @@ _FEW_DF = 8
 _RESIDUAL_FAULTS = {k: v for k, v in FAULTS.items() if k not in ("collinearity", "perfect-fit")}
 
 
-def check(model: Model) -> Checkup:
+def check(model: LinearModel) -> Checkup:
     model.require_one_response("`check`")
     findings, notes, sought = [], [], {}
     watched, evidence = Watched(model), None
@@ -65,7 +65,7 @@ def check(model: Model) -> Checkup:
 
 
 def _suggest_family(
-    model: Model, evidence: Evidence, findings: list[Finding], notes: list[str]
+    model: LinearModel, evidence: Evidence, findings: list[Finding], notes: list[str]
 ) -> None:
     """The pointer to `glm` joins the last pattern's advice or, failing that, the notes."""
     response = model.design.terms.variables[0]
@@ -94,7 +94,7 @@ def _limits(watched: Watched) -> list[str]:
     return notes
 
 
-def _perfect(model: Model) -> Finding:
+def _perfect(model: LinearModel) -> Finding:
     if model.df_residual:
         account = "The response is constant, or an exact combination of the columns."
         advice = "See whether a predictor was computed from the response."
@@ -107,7 +107,7 @@ def _perfect(model: Model) -> Finding:
     return Finding("perfect-fit", "The fit passes through every point", account, advice)
 
 
-def _overlaps(model: Model) -> list[Finding]:
+def _overlaps(model: LinearModel) -> list[Finding]:
     aliased = np.flatnonzero(~model.solution.kept)
     if len(aliased):
         names = joined([code(model.design.names[j]) for j in aliased[:5]], total=len(aliased))
@@ -141,7 +141,7 @@ def _overlaps(model: Model) -> list[Finding]:
     ]
 
 
-def _uncentred(model: Model) -> tuple[Finding, bool]:
+def _uncentred(model: LinearModel) -> tuple[Finding, bool]:
     """And whether it is a trap: a factor's levels take the intercept's place, and R² jumps."""
     reported = goodness(model).r_squared
     centred = math.nan if model.rows is None else centred_r_squared(model)

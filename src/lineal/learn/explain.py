@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import nullcontext
 
 import numpy as np
 
 from lineal.blas import serial_blas
 from lineal.errors import LinealError, counted, joined, quoted, suggestion
-from lineal.estimators.model import Model
-from lineal.inference.estimates import goodness
+from lineal.estimators.least_squares.model import LinearModel
+from lineal.inference.linear.goodness import goodness
 from lineal.learn.blocks import Items, code
 from lineal.learn.explanation import Explanation, Step
 from lineal.learn.maths import number
@@ -48,7 +48,7 @@ TOPICS = {
 }
 
 
-def topics_for(model: Model) -> list[str]:
+def topics_for(model: LinearModel) -> list[str]:
     """The topics that apply to this model, in reading order."""
     if model.n_responses > 1:
         return []
@@ -67,10 +67,9 @@ def _obstacle(topic: str, sheet: Worksheet) -> str | None:
     return module.obstacle(sheet) if hasattr(module, "obstacle") else None
 
 
-def explain(model: Model, topic: str | None, lm: Callable[..., object]) -> Explanation:
-    """`lm` is the entry point, for the topic that watches it run."""
+def explain(model: LinearModel, topic: str | None) -> Explanation:
     model.require_one_response("`explain`")
-    sheet = Worksheet(model, lm)
+    sheet = Worksheet(model)
     if topic is None:
         return Explanation(None, "A tour of this fit", _lead(sheet), list(_tour(sheet)))
     name = str(topic).strip().lower().replace("_", "-").replace(" ", "-")

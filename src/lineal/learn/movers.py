@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lineal.errors import joined
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.covariance.factored import unscaled
 from lineal.learn.blocks import Block, Prose, Table, code
 from lineal.learn.checking.evidence import Evidence
@@ -17,7 +17,7 @@ _WORTH_A_PASS = 0.25  # standard errors
 _SHOWN = 8
 
 
-def movers(model: Model, evidence: Evidence) -> list[Block]:
+def movers(model: LinearModel, evidence: Evidence) -> list[Block]:
     rows = evidence.movers
     if not len(rows.positions):
         return []

@@ -18,9 +18,10 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, positions, weights_of
 from lineal.errors import joined
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.learn.blocks import Table, code
 
 SHOWN_ROWS, SHOWN_COLUMNS, LISTED = 5, 4, 12
@@ -50,8 +51,8 @@ class Rows(NamedTuple):
 
 
 class Worksheet:
-    def __init__(self, model: Model, lm: Callable[..., Any] | None = None) -> None:
-        self.model, self.lm = model, lm
+    def __init__(self, model: LinearModel) -> None:
+        self.model = model
         self.n, self.p = model.n, model.rank
         self.intercept = model.design.intercept
         self.kept = np.flatnonzero(model.solution.kept)

@@ -18,9 +18,10 @@ from matplotlib.transforms import offset_copy
 from lineal.data.columns import SECONDS_PER_DAY
 from lineal.design.design import INTERCEPT
 from lineal.errors import counted
+from lineal.estimators.least_squares.model import least_squares
 from lineal.estimators.model import Model
 from lineal.formula.tree import Name
-from lineal.inference.estimates import goodness
+from lineal.inference.linear.goodness import goodness
 from lineal.plots.canvas import axes_for, figure_of, heading_for
 from lineal.plots.clouds import density_note, draw_cloud
 from lineal.plots.points.fitted_curves import Effect, Effects, Trace
@@ -202,7 +203,7 @@ def response_name(model: Model) -> str:
 
 def equation(model: Model, most: int) -> str:
     """The fitted equation if it is short and has no factor in it, and otherwise the formula."""
-    design, coef = model.design, model.solution.coef[:, 0]
+    design, coef = model.design, model.estimate.coef[:, 0]
     variables, shapes = design.terms.variables, design.layout.shapes
     plain = (  # the coefficients of a basis such as `poly(x, 2)` would tell a reader nothing
         shapes[v] is not None and (len(shapes[v] or ()) == 1 or isinstance(variables[v], Name))
@@ -222,7 +223,10 @@ def _sum(terms: Iterable[tuple[float, str]]) -> str:
 
 
 def _measures(model: Model) -> str:
-    measures = ("R²", goodness(model).r_squared), ("residual s.e.", model.sigma)
+    measures = (
+        ("R²", goodness(least_squares(model, "R²")).r_squared),
+        ("residual s.e.", model.sigma),
+    )
     known = [f"{name} = {number(value, 3)}" for name, value in measures if value == value]
     return " · ".join([f"n = {model.n:,}", *known, *["weighted"] * model.is_weighted])
 

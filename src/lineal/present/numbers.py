@@ -11,8 +11,8 @@ import math
 from collections.abc import Iterable
 from functools import cache
 
+from lineal.arrays import EPSILON
 from lineal.errors import whole_number
-from lineal.solve.extended import EPSILON
 from lineal.spelling import number_text
 
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))

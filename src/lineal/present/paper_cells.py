@@ -6,9 +6,10 @@ import math
 
 from lineal.errors import printable
 from lineal.estimators.dependence import unidentified
+from lineal.estimators.least_squares.model import least_squares
 from lineal.inference.covariance.factored import Covariance
-from lineal.inference.estimates import confidence_limits, goodness
-from lineal.inference.linear.goodness import Findings
+from lineal.inference.estimates import Findings, confidence_limits
+from lineal.inference.linear.goodness import goodness
 from lineal.present.numbers import STARS, format_fixed
 from lineal.present.side_by_side import Cell, Row, word
 
@@ -38,7 +39,7 @@ def coefficient_cells(
     for name in place.keys() & shown:
         j = place[name]
         estimate, error, t, p = table[:, j].tolist()
-        if not found.model.solution.kept[j]:
+        if not found.model.estimate.kept[j]:
             cells[name] = word("aliased"), Cell()
             continue
         if arbitrary[j]:
@@ -56,7 +57,7 @@ def coefficient_cells(
 
 
 def measure_rows(columns: list[Findings], digits: int) -> list[Row]:
-    good = [goodness(found.model) for found in columns]
+    good = [goodness(least_squares(found.model, "`compare`")) for found in columns]
     rows = {
         "Observations": [Cell(f"{found.model.n:,}") for found in columns],
         "R²": [Cell(format_fixed(one.r_squared, max(2, digits))) for one in good],

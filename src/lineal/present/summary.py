@@ -13,7 +13,7 @@ from lineal.caching import cached_property
 from lineal.engine.labels import float_table, labels
 from lineal.errors import quoted, suggestion
 from lineal.inference.covariance.factored import unscaled
-from lineal.inference.linear.goodness import Findings
+from lineal.inference.linear.goodness import LinearFindings
 from lineal.present import escape
 from lineal.present.summary_text import COEFFICIENT_HEADINGS, display_parts, summary_parts
 from lineal.present.text import Part, Printed
@@ -22,7 +22,7 @@ from lineal.present.text import Part, Printed
 class Summary(Printed):
     """R's `summary(fit)`. Each part is computed when first asked for; only printing reads rows."""
 
-    def __init__(self, found: Findings) -> None:
+    def __init__(self, found: LinearFindings) -> None:
         self._found = found
 
     def _parts(self) -> list[Part]:
@@ -31,21 +31,21 @@ class Summary(Printed):
     def _kept_names(self) -> pd.Index[str]:
         model = self._found.model
         names = labels(model.design.names)
-        return names if model.rank == len(names) else names[model.solution.kept]
+        return names if model.rank == len(names) else names[model.estimate.kept]
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
         """`Estimate`, `Std. Error`, `t value` and `Pr(>|t|)`, for the columns not aliased."""
         table, names = self._found.table(), self._kept_names()
         if len(names) < table.shape[1]:
-            table = table[:, self._found.model.solution.kept]
+            table = table[:, self._found.model.estimate.kept]
         return float_table(table, names, COEFFICIENT_HEADINGS)
 
     @property
     def aliased(self) -> pd.Series[Any]:
         """For each column, whether it was left out because it depends on those before it."""
         model = self._found.model
-        return pd.Series(~model.solution.kept, labels(model.design.names))
+        return pd.Series(~model.estimate.kept, labels(model.design.names))
 
     @property
     def sigma(self) -> float:
@@ -84,7 +84,7 @@ class Summary(Printed):
     def cov_unscaled(self) -> pd.DataFrame:
         """(X'WX)⁻¹, for the columns not aliased."""
         model = self._found.model
-        matrix = unscaled(model).matrix()[np.ix_(model.solution.kept, model.solution.kept)]
+        matrix = unscaled(model).matrix()[np.ix_(model.estimate.kept, model.estimate.kept)]
         return pd.DataFrame(matrix, self._kept_names(), self._kept_names(), copy=False)
 
     @property
@@ -153,7 +153,7 @@ class SummaryByResponse(Printed, Mapping[str, Summary]):
 class Display(Printed):
     """The short summary of Gelman and Hill (2007)."""
 
-    def __init__(self, found: Findings, digits: int) -> None:
+    def __init__(self, found: LinearFindings, digits: int) -> None:
         self._found, self._digits = found, digits
 
     def _parts(self) -> list[Part]:

@@ -14,7 +14,7 @@ import numpy as np
 
 from lineal.errors import DataError
 from lineal.estimators.model import Model
-from lineal.inference.linear.goodness import MAX_WALD, Findings
+from lineal.inference.linear.goodness import MAX_WALD, LinearFindings
 from lineal.inference.linear.residual_quantiles import FEW_DF
 from lineal.present import escape
 from lineal.present.numbers import (
@@ -51,7 +51,7 @@ def call_lines(model: Model, response: int | None = None) -> list[str]:
 
 def fit_parts(model: Model) -> list[Part]:
     """R's `print(fit)`."""
-    names, coef = model.design.names, model.solution.coef
+    names, coef = model.design.names, model.estimate.coef
     opening: list[Part] = ["", "Call:", *call_lines(model), ""]
     if not names:
         return [*opening, "No coefficients", ""]
@@ -65,7 +65,7 @@ def fit_parts(model: Model) -> list[Part]:
     return [*opening, "Coefficients:", Grid(names, headings, columns, gap=2, right=False), ""]
 
 
-def summary_parts(found: Findings) -> list[Part]:
+def summary_parts(found: LinearFindings) -> list[Part]:
     """R's `print(summary(fit))`."""
     model = found.model
     weights_vary = model.is_weighted and not model.tally.common_weight
@@ -81,7 +81,7 @@ def summary_parts(found: Findings) -> list[Part]:
     ]
 
 
-def _residuals(found: Findings) -> Part:
+def _residuals(found: LinearFindings) -> Part:
     model = found.model
     if not model.df_residual:
         return f"ALL {model.rank} residuals are 0: no residual degrees of freedom!"
@@ -97,7 +97,7 @@ def _residuals(found: Findings) -> Part:
     return Vector([str(label) for label in every.index], format_numbers(every, _DIGITS))
 
 
-def _coefficients(found: Findings) -> list[Part]:
+def _coefficients(found: LinearFindings) -> list[Part]:
     model, table = found.model, found.table()
     grid = statistics_grid(
         model.design.names,
@@ -106,7 +106,7 @@ def _coefficients(found: Findings) -> list[Part]:
         digits=_DIGITS,
         estimates=(0, 1),
         tests=(2,),
-        absent=np.broadcast_to(~model.solution.kept, table.shape),
+        absent=np.broadcast_to(~model.estimate.kept, table.shape),
         blank="NA",
     )
     aliased = model.design.width - model.rank
@@ -114,13 +114,13 @@ def _coefficients(found: Findings) -> list[Part]:
     return [f"Coefficients:{note}", grid, *legend(grid), *errors_note(found)]
 
 
-def errors_note(found: Findings) -> list[str]:
+def errors_note(found: LinearFindings) -> list[str]:
     """Which standard errors these are, unless they are the classical ones."""
     label = found.covariance.label
     return [] if label is None else [f"Standard errors: {escape.terminal(label)}"]
 
 
-def _measures(found: Findings) -> list[str]:
+def _measures(found: LinearFindings) -> list[str]:
     model, good = found.model, found.goodness
     sigma = format_number(float(f"{found.sigma:.{_DIGITS}g}"))
     lines = [f"Residual standard error: {sigma} on {model.df_residual} degrees of freedom"]
@@ -133,7 +133,7 @@ def _measures(found: Findings) -> list[str]:
     return lines
 
 
-def _f_test(found: Findings) -> str:
+def _f_test(found: LinearFindings) -> str:
     good, is_wald = found.goodness, found.covariance.label is not None
     if is_wald and math.isnan(good.f) and not found.model.is_perfect:
         cause = (
@@ -148,9 +148,9 @@ def _f_test(found: Findings) -> str:
     )
 
 
-def display_parts(found: Findings, digits: int) -> list[Part]:
+def display_parts(found: LinearFindings, digits: int) -> list[Part]:
     """`display(fit)` of R's package arm."""
-    model, kept = found.model, found.model.solution.kept
+    model, kept = found.model, found.model.estimate.kept
     names = list(compress(model.design.names, kept))
     cells = _to_decimals(found.table()[:2, kept].ravel().tolist(), digits)
     columns = [cells[: len(names)], cells[len(names) :]]

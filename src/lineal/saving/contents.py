@@ -26,7 +26,7 @@ from lineal.design.training import names_read
 from lineal.engine.screening import Tally
 from lineal.engine.totals import Pass, Totals
 from lineal.errors import LinealError, listed
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.specification import ROW_ARGUMENTS, Specification
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import expand
@@ -62,7 +62,7 @@ def _build(kind: type, stored: Json, names: str, **others: Any) -> Any:
     return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}, **others)
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: LinearModel, path: str | os.PathLike[str]) -> None:
     recipe, design, gram = model.recipe, model.design, model.gram
     scope = recipe.scope
     saved_file.write(
@@ -100,7 +100,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     )
 
 
-def _positions(model: Model) -> str | None:
+def _positions(model: LinearModel) -> str | None:
     """A `subset` such as "1:20", which the recipe holds as an array."""
     subset = model.spec.subset
     return (
@@ -147,7 +147,7 @@ def _constant(value: Column) -> Any:
     return value
 
 
-def _sums(model: Model) -> Json | None:
+def _sums(model: LinearModel) -> Json | None:
     if (sums := model.own_sums) is None:
         return None
     taken, totals = sums
@@ -163,7 +163,7 @@ def _sums(model: Model) -> Json | None:
     )
 
 
-def load(path: str | os.PathLike[str], env: Mapping[str, Any]) -> Model:
+def load(path: str | os.PathLike[str], env: Mapping[str, Any]) -> LinearModel:
     stored = saved_file.read(path)
     try:
         lacking = [name for name in stored["functions"] if not callable(env.get(name))]
@@ -178,7 +178,7 @@ def load(path: str | os.PathLike[str], env: Mapping[str, Any]) -> Model:
     return model
 
 
-def _model(stored: Json, env: Mapping[str, Any]) -> Model:
+def _model(stored: Json, env: Mapping[str, Any]) -> LinearModel:
     constants = {
         name: _build(_CONSTANTS[v["type"]][0], v, _CONSTANTS[v["type"]][1])
         if isinstance(v, dict)
@@ -237,7 +237,9 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
     large = stored["gram"]["large"]
     gram = _build(Gram, stored["gram"], _GRAM, large=large and _build(LargeFactor, large, _LARGE))
     steps = tuple(Step(**step) for step in stored["steps"])
-    model = Model(spec, recipe, design, tally, gram, stored["tolerances"], solution, steps, None)
+    model = LinearModel(
+        spec, recipe, design, tally, gram, stored["tolerances"], solution, steps, rows=None
+    )
     sums = stored["sums"] and _restored_sums(stored["sums"], model)
     few = stored["few_residuals"] and pd.DataFrame(
         stored["few_residuals"]["values"], stored["few_residuals"]["rows"]
@@ -266,7 +268,7 @@ def _restored_contrasts(chosen: list[int] | None, design: Design, scope: Scope) 
     return contrasts or None
 
 
-def _restored_sums(stored: Json, model: Model) -> tuple[Pass, Totals]:
+def _restored_sums(stored: Json, model: LinearModel) -> tuple[Pass, Totals]:
     layout, fail = model.design.layout, model.spec.na_action == "fail"
     taken = Pass(
         model.recipe, layout, stored["centre"], fail, False, stored["scale"], stored["slices"]

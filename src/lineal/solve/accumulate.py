@@ -69,7 +69,7 @@ def cross_products(
 def exact_cross_products(
     panel: Array, slices: int, codes: Mapping[int, Array], counts: Mapping[int, int], needs: Needs
 ) -> tuple[Array, Tables]:
-    """The same sums for an extended panel, to many more digits: the sums of its slices are exact."""
+    """The same for an extended panel, to many more digits: the sums of its slices are exact."""
     cut = extended.cut(panel, slices)
     total = extended.sliced_product(cut, cut)
     if not needs:

@@ -14,8 +14,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from lineal.arrays import Array
-from lineal.solve.extended import EPSILON
+from lineal.arrays import EPSILON, Array
 from lineal.solve.factorise import PERFECT_FLOOR, RANK_FLOOR
 
 _MOST_CANCELLED = 1e4  # how much longer than a residual its terms may be: 12 digits are left

@@ -14,9 +14,8 @@ import math
 
 import numpy as np
 
-from lineal.arrays import Array
+from lineal.arrays import EPSILON, Array
 
-EPSILON = 2.0**-52
 MAX_SLICES = 5
 _PARTS = 3
 

@@ -17,9 +17,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import lapack
 
-from lineal.arrays import Array
+from lineal.arrays import EPSILON, Array
 from lineal.solve import extended
-from lineal.solve.extended import EPSILON
 
 #: A residual this short, relative to the terms that cancelled to leave it, is rounding noise.
 RANK_FLOOR = 1e-13

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lineal.arrays import Array
+from lineal.arrays import EPSILON, Array
 from lineal.solve import extended
 
 
@@ -34,7 +34,7 @@ class Gram:
     intercept: bool
     n: int  # rows of positive weight
     slices: int = 1
-    noise: float = extended.EPSILON  # the products' error, relative to the columns' norms
+    noise: float = EPSILON  # the products' error, relative to the columns' norms
     large: LargeFactor | None = None
 
     @property

@@ -12,7 +12,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import lapack
 
-from lineal.arrays import Array
+from lineal.arrays import EPSILON, Array
 from lineal.solve import extended
 from lineal.solve.factorise import Problem, factorise
 
@@ -34,7 +34,7 @@ def aliased_levels(
     )
     shares /= np.sqrt(weights)[:, None]
     lengths = np.sqrt(np.where(found.kept, found.pivots, 0))
-    root = np.diag(np.maximum(lengths, extended.EPSILON * np.abs(shares).max(axis=0, initial=0)))
+    root = np.diag(np.maximum(lengths, EPSILON * np.abs(shares).max(axis=0, initial=0)))
     aliased = _search(root, shares, max(tolerance, _LEAST_TOLERANCE)) if len(shares) else []
     return aliased, bool(np.isfinite(found.growth).all())
 

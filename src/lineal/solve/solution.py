@@ -49,10 +49,15 @@ class Solution:
 
     def uncentre(self, centred: Array) -> Array:
         """Coefficients for Z, one set in each column, as coefficients for X."""
-        result = centred.copy()
-        if len(result):
-            result[0] = centred[0] - self.centre[: len(centred)].dot(centred)
-        return result
+        return uncentre(self.centre, centred)
+
+
+def uncentre(centre: Array, centred: Array) -> Array:
+    """The intercept takes up the centres; without one, they are zero."""
+    result = centred.copy()
+    if len(result):
+        result[0] = centred[0] - centre[: len(centred)].dot(centred)
+    return result
 
 
 def pick(tolerances: Array | float, columns: Array) -> Array | float:

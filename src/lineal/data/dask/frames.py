@@ -24,6 +24,8 @@ _SORTED_KINDS: dict[str, FactorKind] = {"i": "integer", "u": "integer", "f": "nu
 
 
 class DaskFrame(ClusterSource):
+    is_dask_frame = True
+
     labelled = True
     paths = None
 

@@ -28,8 +28,8 @@ from lineal.engine.sources import as_source
 from lineal.engine.totals import Totals
 from lineal.errors import DataError, LinealError, listed, quoted
 from lineal.estimators.least_squares.cautions import warn_about
-from lineal.estimators.least_squares.fitting import fit_model
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.fitting import fit_linear
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.specification import ROW_ARGUMENTS
 from lineal.solve.ladder import Step
 
@@ -37,7 +37,7 @@ _LEAST_DIGITS = 10
 _REFIT = "Fit the old and the new rows together with `lineal.lm`."
 
 
-def add_rows(model: Model, data: Any) -> Model:
+def add_rows(model: LinearModel, data: Any) -> LinearModel:
     _require_mergeable(model)
     new = Rows(_continued(model, as_source(data)), model.recipe)
     _require_same_kinds(model, new)
@@ -71,21 +71,29 @@ def add_rows(model: Model, data: Any) -> Model:
             solution, tolerances = rank.solve_by_rule(gram, model.spec.tol, find_tolerances)
     if solution is None or solution.digits < _LEAST_DIGITS:
         if rows is not None:  # better to read the old rows again than to lose digits
-            return fit_model(model.spec, rows)
+            return fit_linear(model.spec, rows)
         raise LinealError(
             "With these rows the model is so much worse conditioned that the saved sums have too "
             f"few digits for it. {_REFIT}"
         )
     steps = (Step(model.steps[-1].method, taken.slices, solution.digits),)
-    merged = Model(
-        model.spec, model.recipe, design, totals.tally, gram, tolerances, solution, steps, rows
+    merged = LinearModel(
+        model.spec,
+        model.recipe,
+        design,
+        totals.tally,
+        gram,
+        tolerances,
+        solution,
+        steps,
+        sums=(taken, totals),
+        rows=rows,
     )
-    merged.sums = taken, totals
     warn_about(merged)
     return merged
 
 
-def _require_mergeable(model: Model) -> None:
+def _require_mergeable(model: LinearModel) -> None:
     recipe, spec = model.recipe, model.spec
     used = {part.text for node in recipe.nodes for part in node.walk()}
     if learned := sorted(recipe.scope.from_rows & used):
@@ -116,12 +124,12 @@ def _require_mergeable(model: Model) -> None:
         raise LinealError(f'Rows can be added only to a fit by the method "auto". {_REFIT}')
 
 
-def _sums_again(model: Model) -> Any:
+def _sums_again(model: LinearModel) -> Any:
     """A fit that was derived from another, as by `step`, kept no sums of its own."""
-    return fit_model(model.spec, model.require_rows()).sums
+    return fit_linear(model.spec, model.require_rows()).sums
 
 
-def _continued(model: Model, source: Source) -> Source:
+def _continued(model: LinearModel, source: Source) -> Source:
     scope = model.recipe.scope
     names = [
         name for node in model.recipe.nodes for name in node.names if name.name in scope.columns
@@ -131,7 +139,7 @@ def _continued(model: Model, source: Source) -> Source:
     return ContinuedSource(conform(source, columns, scope, strict=True), model.tally.read, renamed)
 
 
-def _require_same_kinds(model: Model, new: Rows) -> None:
+def _require_same_kinds(model: LinearModel, new: Rows) -> None:
     scope, layout = model.recipe.scope, model.design.layout
     layout.pieces(new.sample())  # names the row, if text stands where numbers did
     for v in layout.factors:
@@ -155,7 +163,7 @@ def _require_same_kinds(model: Model, new: Rows) -> None:
             )
 
 
-def _widened(model: Model, added: Totals, new: Rows, n: int) -> Design:
+def _widened(model: LinearModel, added: Totals, new: Rows, n: int) -> Design:
     """The design with any levels that only the new rows have."""
     layout, codings = model.design.layout, dict(model.design.codings)
     for v, labels in added.used_labels(layout).items():

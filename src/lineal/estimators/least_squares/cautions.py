@@ -7,14 +7,14 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.errors import listed, quoted, warn
 from lineal.estimators.dependence import dependences
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 
 _SHOWN = 3
 _NEARLY_COLLINEAR = 1e10  # the growth of errors, roughly the largest variance inflation factor
 _FEW_DIGITS = 7
 
 
-def warn_about(model: Model) -> None:
+def warn_about(model: LinearModel) -> None:
     solution = model.solution
     if solution.rank < model.design.width:
         warn(_aliasing(model))
@@ -32,7 +32,7 @@ def warn_about(model: Model) -> None:
                 warn(f"The response {name} is constant, so R-squared and the p-values are NaN.")
 
 
-def _aliasing(model: Model) -> str:
+def _aliasing(model: LinearModel) -> str:
     names, parts = model.design.names, dependences(model)
     aliased = np.flatnonzero(~model.solution.kept)
     reasons = []
@@ -52,7 +52,7 @@ def _aliasing(model: Model) -> str:
     return message
 
 
-def _standing_in(model: Model, aliased: Array, parts: Array) -> list[str]:
+def _standing_in(model: LinearModel, aliased: Array, parts: Array) -> list[str]:
     """The terms that have estimates only because some level of another term lost its own."""
     design, found = model.design, set()
     term_of = np.repeat(range(-1, len(design.spans)), [design.intercept, *map(len, design.spans)])
@@ -61,7 +61,7 @@ def _standing_in(model: Model, aliased: Array, parts: Array) -> list[str]:
     return [design.terms.labels[t] for t in sorted(found)]
 
 
-def _near_collinearity(model: Model) -> str | None:
+def _near_collinearity(model: LinearModel) -> str | None:
     """Names columns that nearly cancel, unless they are powers or products of one another."""
     solution, design = model.solution, model.design
     norms = solution.norms[: design.width]

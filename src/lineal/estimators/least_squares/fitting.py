@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.blas import serial_blas
+from lineal.blas import blas_for
 from lineal.design.layout import lay_out, shapes_of
 from lineal.engine import panels, rank
 from lineal.engine.assemble import assemble
@@ -16,10 +16,10 @@ from lineal.engine.levels import settle_design
 from lineal.engine.rows import Rows
 from lineal.engine.screening import check_tally, incomplete_variables
 from lineal.engine.totals import Pass, Totals
-from lineal.errors import DataError, FormulaError
+from lineal.errors import DataError
 from lineal.estimators.least_squares.cautions import warn_about
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.least_squares.named_methods import refit_by
-from lineal.estimators.model import Model
 from lineal.estimators.specification import Specification
 from lineal.solve.extended import MAX_SLICES
 from lineal.solve.gram import Gram
@@ -27,35 +27,28 @@ from lineal.solve.ladder import climb
 from lineal.solve.solution import Solution, solve
 
 
-def fit_model(spec: Specification, rows: Rows) -> Model:
+def fit_linear(spec: Specification, rows: Rows) -> LinearModel:
     """Fit the model, and warn of what its user should know."""
     model = fit_quietly(spec, rows)
     warn_about(model)
     return model
 
 
-def fit_quietly(spec: Specification, rows: Rows) -> Model:
-    if rows.recipe.terms.response is None:
-        span = rows.recipe.terms.formula.span
-        raise FormulaError("A fit needs a response on the left of the `~`.", span._replace(end=0))
-    if rows.source.is_small:
+def fit_quietly(spec: Specification, rows: Rows) -> LinearModel:
+    rows.recipe.terms.require_response()
+    with blas_for(rows.source.is_small):
         model = _fit(spec, rows)
-    else:
-        with serial_blas:  # woken BLAS threads would spin on while the next pass runs
-            model = _fit(spec, rows)
-    if spec.method != "auto":
-        model = refit_by(spec.method, model)
-    return model
+    return model if spec.method == "auto" else refit_by(spec.method, model)
 
 
-def refit_precisely(model: Model) -> Solution:
+def refit_precisely(model: LinearModel) -> Solution:
     """The solution from a fresh pass with digits to spare, to judge other methods by."""
     slices = min(MAX_SLICES, model.gram.slices + 2)
     return _fit(model.spec, model.require_rows(), slices).solution
 
 
 @np.errstate(all="ignore")
-def _fit(spec: Specification, rows: Rows, least_slices: int = 1) -> Model:
+def _fit(spec: Specification, rows: Rows, least_slices: int = 1) -> LinearModel:
     sample = rows.sample()
     layout = lay_out(rows.recipe.terms, shapes_of(sample))
     centre = panels.rough_centre(sample, layout)
@@ -88,7 +81,7 @@ def _fit(spec: Specification, rows: Rows, least_slices: int = 1) -> Model:
 
     gram = assemble(totals, design, first) if least_slices == 1 else gather(least_slices)
     gram, solution, steps = climb(gram, solve_by_rank_rule, gather)
-    return Model(
+    return LinearModel(
         spec,
         rows.recipe,
         design,
@@ -97,7 +90,7 @@ def _fit(spec: Specification, rows: Rows, least_slices: int = 1) -> Model:
         tolerances,
         solution,
         steps,
-        rows,
+        rows=rows,
         sums=sums[0],
     )
 

@@ -7,17 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from lineal.arrays import Array
+from lineal.arrays import EPSILON, Array
 from lineal.design.matrix import MatrixBlock
+from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError
-from lineal.estimators.model import FitBlock, Model
-from lineal.solve.extended import EPSILON
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.solve.ladder import Step
 from lineal.solve.methods import METHODS, Estimates
 from lineal.solve.solution import MAX_DIGITS
 
 
-def estimate_by(name: str, model: Model) -> Estimates:
+def estimate_by(name: str, model: LinearModel) -> Estimates:
     """What the method makes of the model's kept columns. Raises LinAlgError if it breaks down."""
     method, kept = METHODS[name], model.solution.kept
     model.require_dense(f'The method "{name}"')
@@ -32,7 +32,7 @@ def estimate_by(name: str, model: Model) -> Estimates:
     return method.solve(reduced, model.rank)
 
 
-def refit_by(name: str, model: Model) -> Model:
+def refit_by(name: str, model: LinearModel) -> LinearModel:
     try:
         found = estimate_by(name, model)
     except np.linalg.LinAlgError:

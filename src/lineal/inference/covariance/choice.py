@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -43,15 +44,17 @@ def choose_covariance(
         return classical(model)
     model.require_one_response("A robust covariance")
     if cluster is not None:
-        return _clustered(model, cluster, kind or "HC1")
+        return _clustered(model, cluster, kind or model.cluster_type)
     if kind is None:
         return _supplied(model, vcov)
     return _newey_west(model, lag) if kind == "NW" else _white(model, kind)
 
 
-def _sandwich(model: Model, meat: Meat, label: str, df: int, by_cells: bool = False) -> Covariance:
-    solution = model.solution
-    covariance = Covariance(model, solution.root, solution.diagonal, model.sigma, df, label, meat)
+def _sandwich(
+    model: Model, meat: Meat, label: str, df: float, by_cells: bool = False
+) -> Covariance:
+    estimate = model.estimate
+    covariance = Covariance(model, estimate.root, estimate.diagonal, model.sigma, df, label, meat)
     return _mindful_of_rounding(covariance, by_cells)
 
 
@@ -74,7 +77,7 @@ def _white(model: Model, kind: str) -> Covariance:
     meat = white(model, _POWERS[kind])
     if kind == "HC1":
         meat *= model.n / max(1, model.df_residual)
-    return _sandwich(model, meat, kind, model.df_residual, suits_cells(model))
+    return _sandwich(model, meat, kind, model.estimate.test_df, suits_cells(model))
 
 
 def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
@@ -85,11 +88,12 @@ def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
     if kind == "HC1":
         meat *= (model.n - 1) / max(1, model.df_residual)
     parts = [f"{printable(name)} ({n:,} clusters)" for name, n in zip(ways, counts, strict=True)]
-    label = f"clustered by {' and '.join(parts)}{', HC0' * (kind == 'HC0')}"
+    label = f"clustered by {' and '.join(parts)}{f', {kind}' * (kind != model.cluster_type)}"
     clusters = tuple(zip(ways, counts, strict=True))
-    covariance = replace(_sandwich(model, meat, label, min(counts) - 1), clusters=clusters)
+    df = model.estimate.test_df if math.isinf(model.estimate.test_df) else min(counts) - 1
+    covariance = replace(_sandwich(model, meat, label, df), clusters=clusters)
     if len(ways) > 1 and model.df_residual:
-        lacking = np.isnan(covariance.standard_errors()) & model.solution.kept
+        lacking = np.isnan(covariance.standard_errors()) & model.estimate.kept
         negative = np.flatnonzero(lacking & ~covariance.only_rounding())
         if len(negative):
             names = listed(model.design.names[j] for j in negative)
@@ -105,34 +109,34 @@ def _newey_west(model: Model, lag: Any) -> Covariance:
     from lineal.inference.covariance.newey_west import automatic_lag, newey_west
 
     lag = automatic_lag(model) if lag is None else whole_number("lag", lag, 0, model.n - 1)
-    root, diagonal = model.solution.root, model.solution.diagonal
+    root, diagonal = model.estimate.root, model.estimate.diagonal
     if diagonal is not None:  # neighbouring rows link any two levels
         model.require_dense("The Newey-West covariance")
         root = np.hstack([root, np.diag(np.sqrt(diagonal))[:, diagonal > 0]])
     meat, label = newey_west(model, root, lag), f"Newey-West (lag {lag})"
-    covariance = Covariance(model, root, None, model.sigma, model.df_residual, label, meat)
+    covariance = Covariance(model, root, None, model.sigma, model.estimate.test_df, label, meat)
     return _mindful_of_rounding(covariance, by_cells=False)
 
 
 def _supplied(model: Model, vcov: Any) -> Covariance:
     """A matrix for the coefficients of X, as its correlations between two scalings."""
-    matrix, kept = _kept_part(model, vcov), model.solution.kept
+    matrix, kept = _kept_part(model, vcov), model.estimate.kept
     sizes = np.sqrt(np.abs(matrix.diagonal()))
     sizes[~((sizes > 0) & (sizes < np.inf))] = 1
     correlations = matrix / sizes / sizes[:, None]
     correlations[np.isinf(correlations)] = np.nan
     if (np.abs(correlations - correlations.T) > 1e-6 * (1 + np.abs(correlations))).any():
         raise LinealError("`vcov` must be a symmetric matrix.")
-    root = np.zeros((len(kept), model.rank))
-    root[kept, np.arange(model.rank)] = sizes
-    root[:1] += model.solution.centre[: len(kept)] @ root
+    root = np.zeros((len(kept), model.estimate.rank))
+    root[kept, np.arange(model.estimate.rank)] = sizes
+    root[:1] += model.estimate.centre[: len(kept)] @ root
     meat = Meat((correlations + correlations.T) / 2)
-    return Covariance(model, root, None, 1.0, model.df_residual, "user-supplied", meat)
+    return Covariance(model, root, None, 1.0, model.estimate.test_df, "user-supplied", meat)
 
 
 def _kept_part(model: Model, vcov: Any) -> Array:
     """The rows and columns of the coefficients that are not aliased; by name, if named."""
-    kept, p = model.solution.kept, model.design.width
+    kept, p = model.estimate.kept, model.design.width
     names = list(compress(model.design.names, kept))
     named = isinstance(vcov, pd.DataFrame) and not isinstance(vcov.columns, pd.RangeIndex)
     if named and list(vcov.columns) not in (names, list(model.design.names)):
@@ -151,7 +155,7 @@ def _kept_part(model: Model, vcov: Any) -> Array:
         raise LinealError(f'`vcov` must be "HC0" to "HC3", "NW" or a matrix, not {vcov!r:.80}.')
     if matrix.shape == (p, p):
         return np.asarray(matrix[np.ix_(kept, kept)])
-    if matrix.shape != (model.rank, model.rank):
+    if matrix.shape != (len(names), len(names)):
         rows, columns = matrix.shape
         raise LinealError(f"`vcov` is {rows} by {columns}, but the fit has {p} coefficients.")
     return matrix

@@ -20,11 +20,12 @@ from lineal.arrays import Array
 from lineal.data.memory import MemorySource, column_length, from_mapping
 from lineal.data.source import moved_rows
 from lineal.design.matrix import multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import add_each
 from lineal.engine.caller import caller_variables
 from lineal.engine.grouping import Grouping, GroupSums, by_column, by_values, crossed
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import LevelMeat, Meat
 from lineal.inference.covariance.scores import level_columns, score_residuals
 from lineal.inference.covariance.white import white
@@ -168,12 +169,13 @@ class _CellSums:
 
 def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) -> tuple[Any, ...]:
     """By cluster: the panel's plain rows and a count; then each term's covariates by cell."""
+    block = block.scoring
     codes, score_residual, design = (
         grouping.of_frame(block.frame),
         score_residuals(sigma, block),
         block.design,
     )
-    present = True if block.weights is None else block.weights > 0
+    present = True if block.frame.weights is None else block.frame.weights > 0
     if codes.min(initial=0) < 0:
         if (missing := (codes < 0) & present).any():
             where, label = block.frame.locate(int(missing.argmax()))
@@ -199,7 +201,7 @@ def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) ->
 
 
 def _one_way(model: Model, grouping: Grouping, name: str) -> tuple[Meat, int]:
-    design, root = model.design, model.solution.root
+    design, root = model.score_design, model.estimate.root
     task = partial(_block_sums, grouping, name, model.sigma)
     plain, *by_cell = (s.total() for s in model.fold(task, add_each, extra=grouping.columns))
     to_basis = multiplier(design, root)

@@ -17,11 +17,12 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.design.layout import MAX_COLUMNS
 from lineal.design.matrix import multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.covariance.row_variances import NOISE, RowVariances, nonnegative
 
-_SAFE = 1e140
+_SAFE, _SAFE_TO_SQUARE = 1e140, 1e100
 _FEW_COLUMNS, _FEW_ENTRIES = 16, 150
 _HARMLESS_GROWTH = 1e5
 _ROUNDING = 1e-14  # of the sums in a meat
@@ -107,9 +108,14 @@ class Covariance:
     #: A variance below this share of the classical one is only the rounding of the scores.
     noise: float = 0.0
 
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """What a table says of the errors that it rests on, unless they are classical."""
+        return {} if self.label is None else {"vcov": self.label, "df": self.df}
+
     def standard_errors(self) -> Array:
         """Of the coefficients of X; NaN if aliased, or if the variance is negative or noise."""
-        root = self.model.solution.uncentre(self.root)
+        root = self.model.estimate.uncentre(self.root)
         errors = row_norms(root)
         if self.diagonal is not None:
             errors = np.hypot(errors, np.sqrt(self.diagonal))
@@ -117,21 +123,21 @@ class Covariance:
             ratios, noise = self._inflation(root, np.where(errors > 0, errors, 1))
             errors = errors * np.sqrt(np.where(noise, np.nan, ratios))
         errors *= self.scale
-        if self.model.rank < len(errors):
-            errors[~self.model.solution.kept] = np.nan
+        if not self.model.estimate.is_full_rank:
+            errors[~np.isfinite(self.model.estimate.coef[:, 0])] = np.nan
         return errors
 
     def only_rounding(self) -> Array:
         """For each coefficient, whether its robust variance is zero but for rounding."""
         lengths = unscaled(self.model).standard_errors()
-        root = self.model.solution.uncentre(self.root)
+        root = self.model.estimate.uncentre(self.root)
         return self._inflation(root, lengths)[1]
 
     def matrix(self) -> Array:
         """For the coefficients of X; NaN if aliased."""
         self.model.require_dense("The covariance matrix")
-        solution = self.model.solution
-        root = self.scale * solution.uncentre(self.root)
+        estimate = self.model.estimate
+        root = self.scale * estimate.uncentre(self.root)
         with np.errstate(over="ignore", invalid="ignore"):
             if self.meat is None:
                 matrix = root @ root.T
@@ -146,16 +152,18 @@ class Covariance:
         if self.noise:
             empty = self.only_rounding()
             matrix[empty] = matrix[:, empty] = 0
-        if solution.rank < len(root):
-            matrix[~solution.kept] = matrix[:, ~solution.kept] = np.nan
+        if not estimate.is_full_rank:
+            lacking = ~np.isfinite(estimate.coef[:, 0])
+            matrix[lacking] = matrix[:, lacking] = np.nan
         return np.asarray(matrix)
 
-    def of_combinations(self, combinations: Array) -> Array:
+    def of_combinations(self, combinations: Array, centred: bool = False) -> Array:
         """A root of the covariance of `combinations @ coef`: a row for each combination.
 
+        If `centred`, they combine the coefficients of Z.
         The row is NaN if its variance is only rounding.
         """
-        root = combinations @ self.model.solution.uncentre(self.root)
+        root = combinations @ (self.root if centred else self.model.estimate.uncentre(self.root))
         used = np.empty(0, dtype=int)
         if self.diagonal is not None:
             used = np.flatnonzero(combinations.any(axis=0) & (self.diagonal > 0))
@@ -267,14 +275,14 @@ def _above_noise(
 
 def classical(model: Model, response: int = 0) -> Covariance:
     """sigma² (X'WX)^-1"""
-    solution = model.solution
-    sigma = float(model.sigmas[response])
-    return Covariance(model, solution.root, solution.diagonal, sigma, model.df_residual)
+    estimate = model.estimate
+    sigma = float(model.estimate.scale[response])
+    return Covariance(model, estimate.root, estimate.diagonal, sigma, estimate.test_df)
 
 
 def unscaled(model: Model) -> Covariance:
     """(X'WX)^-1, whose `row_variances` times the weights are the leverages."""
-    return Covariance(model, model.solution.root, model.solution.diagonal, 1.0, model.df_residual)
+    return Covariance(model, model.estimate.root, model.estimate.diagonal, 1.0, model.df_residual)
 
 
 def suits_cells(model: Model) -> bool:
@@ -283,10 +291,13 @@ def suits_cells(model: Model) -> bool:
     That is much faster with many indicator columns. But it squares the condition number, so it
     is only for fits in which that costs no digit that matters.
     """
-    return (
-        model.solution.root.shape[1] > model.design.layout.plain.stop + _FEW_COLUMNS
-        and model.solution.growth[0] <= _HARMLESS_GROWTH
-        and model.gram.scale is None
+    estimate = model.estimate
+    return bool(
+        estimate.root.shape[1] > model.design.layout.plain.stop + _FEW_COLUMNS
+        and estimate.growth <= _HARMLESS_GROWTH
+        and model.score_design is model.design
+        and estimate.norms.max() < _SAFE_TO_SQUARE
+        and estimate.norms.min(where=estimate.norms > 0, initial=1) > 1 / _SAFE_TO_SQUARE
     )
 
 

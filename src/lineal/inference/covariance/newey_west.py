@@ -11,8 +11,9 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier, multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import Meat
 from lineal.inference.covariance.scores import score_residuals
 from lineal.kernels import self_product
@@ -70,7 +71,7 @@ def _bartlett(model: Model, scores_of: Callable[[FitBlock], Array], k: int, lag:
 
 
 def _scores(root: Multiplier, shift: float, sigma: float, block: FitBlock) -> Array:
-    scores = block.times(root)
+    scores = block.scoring.times(root)
     if shift:
         scores += shift
     scores *= score_residuals(sigma, block)
@@ -79,18 +80,18 @@ def _scores(root: Multiplier, shift: float, sigma: float, block: FitBlock) -> Ar
 
 def newey_west(model: Model, root: Array, lag: int) -> Meat:
     """Σ (1 - |i - j| / (lag + 1)) score_i score_j', over rows up to `lag` apart."""
-    scores_of = partial(_scores, multiplier(model.design, root), 0.0, model.sigma)
+    scores_of = partial(_scores, multiplier(model.score_design, root), 0.0, model.sigma)
     return Meat(_bartlett(model, scores_of, root.shape[1], lag))
 
 
 def automatic_lag(model: Model) -> int:
     """Newey and West's (1994) rule, from the summed scores of the columns but the intercept."""
-    design, solution, n = model.design, model.solution, model.n
-    chosen = solution.kept.astype(float)
+    design, estimate, n = model.score_design, model.estimate, model.n
+    chosen = estimate.kept.astype(float)
     if design.intercept and model.rank > 1:
         chosen[0] = 0
-    chosen /= solution.norms[: design.width].max(initial=0) or 1
-    shift = float(solution.centre[: design.width] @ chosen)
+    chosen /= estimate.norms[: design.width].max(initial=0) or 1
+    shift = float(estimate.centre[: design.width] @ chosen)
     scores_of = partial(_scores, multiplier(design, chosen), shift, model.sigma)
     m = int(4 * (n / 100) ** (2 / 9))
     # With autocovariances c, these two give s0 = Σ c_j and s1 = Σ |j| c_j, over |j| <= m.

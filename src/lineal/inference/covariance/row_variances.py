@@ -15,7 +15,7 @@ from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.design.design import Design
 from lineal.design.matrix import Multiplier
-from lineal.estimators.model import FitBlock
+from lineal.engine.blocks import FitBlock
 
 NOISE = 1e-12  # a variance that is negative by this share of its terms is a rounded zero
 _FEW_ROWS = 500  # too few to repay making the tables

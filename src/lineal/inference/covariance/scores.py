@@ -1,15 +1,15 @@
-"""What every meat is made of.
+"""The rows' scores, from which a sandwich's meat is summed.
 
-A row's *score* is its coordinates in the orthonormal basis, times its *pull*, w e / sigma.
+A row's score is its coordinates in the orthonormal basis, times its *score residual* w e / sigma.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from lineal.arrays import Array
-from lineal.estimators.model import FitBlock, Model
-from lineal.solve.extended import EPSILON
+from lineal.arrays import EPSILON, Array
+from lineal.engine.blocks import FitBlock
+from lineal.estimators.model import Model
 
 _MARGIN, _MOST_NOISE = 16, 1e-6
 
@@ -26,19 +26,21 @@ def rounding_level(model: Model, by_cells: bool) -> float:
     Scores can cancel exactly, as a cluster's do if the model fits its mean. A meat that was
     summed `by_cells` never saw the scores, and has the larger error of cross-products.
     """
-    solution = model.solution
+    estimate = model.estimate
     if not model.sigma > 0:
         return 0.0
-    growth = max(1.0, solution.growth[0])
-    terms = solution.norms[:-1] @ np.abs(solution.centred_coef[:, 0]) + solution.norms[-1]
-    error = _MARGIN * max(EPSILON, model.gram.noise * growth**0.5) * float(terms) / model.sigma
+    growth = max(1.0, estimate.growth)
+    terms = estimate.norms[:-1] @ np.abs(estimate.centred_coef[:, 0]) + estimate.norms[-1]
+    error = _MARGIN * max(EPSILON, model.estimate.noise * growth**0.5) * float(terms) / model.sigma
     return min(_MOST_NOISE, min(1, error) ** 2 + by_cells * _MARGIN * EPSILON * growth)
 
 
 def level_columns(model: Model) -> tuple[Array, Array, Array]:
     """The large factor's levels that have a column, those columns, and their sqrt(diagonal)."""
-    assert model.gram.large is not None
-    assert model.solution.diagonal is not None
-    levels = np.flatnonzero(model.gram.large.columns >= 0)
-    columns = model.gram.large.columns[levels]
-    return levels, columns, np.sqrt(model.solution.diagonal[columns])
+    design = model.score_design
+    assert design.absorbed is not None
+    assert model.estimate.diagonal is not None
+    term = design.coded_terms[design.absorbed]
+    levels = np.flatnonzero(term.position[0] >= 0)
+    columns = term.columns.start + term.position[0, levels]
+    return levels, columns, np.sqrt(model.estimate.diagonal[columns])

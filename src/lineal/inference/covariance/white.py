@@ -5,30 +5,29 @@ from __future__ import annotations
 import math
 import operator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier, multiplier
-from lineal.engine.assemble import assemble
+from lineal.engine.blocks import FitBlock
 from lineal.engine.grouping import GroupSums
-from lineal.engine.totals import Pass, Totals
+from lineal.engine.reweighting import Sums, weighted_sums
 from lineal.errors import warn
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import LevelMeat, Meat, suits_cells
+from lineal.inference.covariance.leverage import Leverage, leverage_of
 from lineal.inference.covariance.row_variances import level_cells, level_values
 from lineal.inference.covariance.scores import level_columns, score_residuals
-from lineal.inference.influence import Influence, influence_of
 from lineal.kernels import self_product
-from lineal.solve.accumulate import cross_products
-from lineal.solve.cells import CellPlan
 
 
 @dataclass(frozen=True, eq=False)
 class _Sums:
-    """Arrays or `GroupSums` that add, and the first row whose leverage is 1."""
+    """Sums that add, and the first row whose leverage is 1."""
 
-    parts: list[Array | GroupSums]
+    parts: list[Any]
     pinned: str | None
 
     @np.errstate(invalid="ignore")  # a row of leverage 1 leaves infinities
@@ -42,11 +41,12 @@ class _White:
 
     sigma: float
     power: int
-    measure: Influence
+    measure: Leverage
     root: Multiplier
     diagonal: Multiplier | None
 
     def in_basis(self, block: FitBlock) -> _Sums:
+        block = block.scoring
         scores, leverage = block.times(self.root), None
         if self.power:
             leverage = np.einsum("ij,ij->j", scores, scores)
@@ -66,13 +66,7 @@ class _White:
         """The fit's own sums, under other weights."""
         variances = self.measure.variances(block) if self.power else None
         score_residual, pinned = self._adjusted_residuals(block, variances)
-        counts = {v: len(coding.levels) for v, coding in block.design.codings.items()}
-        plan = CellPlan(block.design.layout.tables, counts, len(block))
-        centre = np.zeros(len(block.panel))
-        products, tables = cross_products(
-            [block.panel[1:]], centre, score_residual, block.codes, plan
-        )
-        return _Sums([products, *tables.values()], pinned)
+        return _Sums([weighted_sums(block, score_residual)], pinned)
 
     def _adjusted_residuals(
         self, block: FitBlock, variances: Array | None
@@ -80,21 +74,23 @@ class _White:
         score_residual = score_residuals(self.sigma, block)
         if variances is None:
             return score_residual, None
-        slack = 1 - self.measure.leverage(variances, block.weights)
+        slack = 1 - self.measure.from_variances(variances, block.weights)
         score_residual /= slack if self.power == 2 else np.sqrt(slack)
         return score_residual, None if slack.all() else block.frame.locate(int(slack.argmin()))[0]
 
 
 def white(model: Model, power: int) -> Meat:
     """Σ score score' / (1 - h)^power. HC0 has the power 0, HC2 has 1 and HC3 has 2."""
-    design, solution, measure = model.design, model.solution, influence_of(model)
-    diagonal = None if solution.diagonal is None else multiplier(design, solution.diagonal)
-    task = _White(model.sigma, power, measure, multiplier(design, solution.root), diagonal)
+    design, estimate, measure = model.score_design, model.estimate, leverage_of(model)
+    diagonal = None if estimate.diagonal is None else multiplier(design, estimate.diagonal)
+    task = _White(model.sigma, power, measure, multiplier(design, estimate.root), diagonal)
     by_cells = suits_cells(model)
     sums = model.fold(task.by_cells if by_cells else task.in_basis, operator.add, measure.width)
-    parts = [part.total() if isinstance(part, GroupSums) else part for part in sums.parts]
+    parts: list[Any] = [
+        part.total() if isinstance(part, GroupSums) else part for part in sums.parts
+    ]
     with np.errstate(invalid="ignore"):
-        meat = _from_cells(model, parts) if by_cells else _from_basis(model, parts)
+        meat = _from_cells(model, parts[0]) if by_cells else _from_basis(model, parts)
         if sums.pinned is None:
             return meat
         if model.df_residual:
@@ -111,13 +107,9 @@ def _from_basis(model: Model, parts: list[Array]) -> Meat:
     return Meat(parts[0], _level_meat(model, parts[1][:-1].T, parts[1][-1]))
 
 
-def _from_cells(model: Model, parts: list[Array]) -> Meat:
-    design, layout = model.design, model.design.layout
-    levels = {v: coding.levels for v, coding in design.codings.items()}
-    tables = dict(zip(layout.tables, parts[1:], strict=True))
-    taken = Pass(model.recipe, layout, np.zeros(layout.height), False, False)
-    gram = assemble(Totals(parts[0], tables, levels, {}, model.tally, 1), design, taken)
-    m, root = gram.responses, model.solution.root
+def _from_cells(model: Model, sums: Sums) -> Meat:
+    gram = sums.gram(model.recipe, model.design, np.zeros(model.design.layout.height), model.n)
+    m, root = gram.responses, model.estimate.root
     dense = root[gram.dense_columns()[:-m]]
     core = dense.T @ gram.products[0, :-m, :-m] @ dense
     if gram.large is None:
@@ -132,6 +124,6 @@ def _from_cells(model: Model, parts: list[Array]) -> Meat:
 def _level_meat(model: Model, cross: Array, own: Array) -> LevelMeat:
     """From each level's sums of pull times score, and of pull²."""
     levels, columns, sizes = level_columns(model)
-    placed, alone = np.zeros(model.solution.root.shape), np.zeros(model.design.width)
+    placed, alone = np.zeros(model.estimate.root.shape), np.zeros(model.design.width)
     placed[columns], alone[columns] = cross[levels] * sizes[:, None], own[levels] * sizes**2
     return LevelMeat(placed, alone, alone)

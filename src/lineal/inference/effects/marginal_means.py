@@ -118,7 +118,7 @@ def _means(
     families: list[Family],
     parents: Mapping[int, list[int]],
 ) -> Means:
-    model, solution, visible = covariance.model, covariance.model.solution, [*shown, *by]
+    model, estimate, visible = covariance.model, covariance.model.estimate, [*shown, *by]
     design = model.design
     cells = [_cells(family, visible) for family in families]
     place = _product([each.size for each in cells], [grid.axes[a].name for a in visible])
@@ -132,14 +132,14 @@ def _means(
     levels, place = levels[:, order], place[:, order]
 
     # One product gives the estimates, their covariance's root, and any gaps in what is determined.
-    right = np.hstack([solution.centred_coef, covariance.root, _null_directions(model)])
+    right = np.hstack([estimate.centred_coef, covariance.root, _null_directions(model)])
     total, own = np.zeros((len(order), right.shape[1])), None
     total += right[0] if design.intercept else 0
     for t, (term, span) in enumerate(zip(design.terms.terms, design.spans, strict=True)):
         part = _Subgrid(model, grid, cells, term)
         share, rows = part.share(t), part.cells_at(place)
-        if solution.centre[span.start : span.stop].any():
-            share = share - solution.centre[span.start : span.stop]
+        if estimate.centre[span.start : span.stop].any():
+            share = share - estimate.centre[span.start : span.stop]
         total += (share @ right[span.start : span.stop])[rows]
         if t == design.absorbed and covariance.diagonal is not None:
             own = (share * np.sqrt(covariance.diagonal[span.start : span.stop])).tocsr()[rows]
@@ -152,7 +152,7 @@ def _means(
         tuple(grid.axes[a] for a in visible),
         len(by),
         levels,
-        float(solution.centre[-1]) + grid.offset,
+        float(estimate.centre[-1]) + grid.offset,
         total[:, 0],
         *_with_meat(covariance, total[:, 1:split], own),
         covariance.scale,
@@ -187,7 +187,7 @@ def _with_meat(covariance: Covariance, root: Array, own: Any) -> tuple[Array, Ar
 
 def _null_directions(model: Model) -> Array:
     """The combinations of the centred columns that vanish, over what rounding may leave of them."""
-    if model.rank == model.design.width:
+    if model.estimate.is_full_rank:
         return np.empty((model.rank, 0))
     estimability = Estimability(model)
     allowed = estimability.allowed

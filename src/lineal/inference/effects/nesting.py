@@ -18,8 +18,9 @@ from lineal.arrays import Array
 from lineal.data.columns import Factor
 from lineal.design.evaluate import Scope
 from lineal.design.values import numbers
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.effects.reference_grid import Axis, ReferenceGrid
 from lineal.inference.effects.typical_values import column_of
 

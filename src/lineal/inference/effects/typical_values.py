@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from lineal.design.evaluate import Scope, evaluate
 from lineal.design.frame import Recipe
 from lineal.design.levels import in_order, join_labels
 from lineal.design.values import numbers
+from lineal.engine.blocks import FitBlock
 from lineal.errors import Span
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.formula.tree import Name
-from lineal.inference.term_shares import column_means
+
+M = TypeVar("M", bound=Model)
 
 
 class _Summary(NamedTuple):
@@ -32,7 +34,7 @@ def known_means(model: Model, names: Collection[str]) -> dict[str, Column]:
     design, rows = model.design, model.rows
     if model.is_weighted or not design.intercept or (rows is not None and rows.source.is_small):
         return {}
-    means = column_means(model) + model.solution.centre[: design.width]
+    means = model.column_means() + model.estimate.centre[: design.width]
     return {node.name: means[span] for node, span in _many_valued(model) if node.name in names}
 
 
@@ -50,7 +52,7 @@ def _many_valued(model: Model) -> Iterator[tuple[Name, range]]:
             yield node, span
 
 
-def noting_many_valued(model: Model) -> Model:
+def noting_many_valued(model: M) -> M:
     """The model with what `known_means` needs once the rows are gone. Sums cannot tell it."""
     scope = model.recipe.scope
     noted = {

@@ -10,7 +10,7 @@ import pandas as pd
 from lineal.design.contrasts import make_contrast
 from lineal.design.design import INTERCEPT
 from lineal.errors import LinealError, listed
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.covariance.factored import unscaled
 from lineal.inference.linear import recoding
 from lineal.inference.linear.extra_squares import (
@@ -30,7 +30,7 @@ from lineal.inference.linear.recoding import CodedTerm
 Sums = list[tuple[str, Extra]]
 
 
-def sequential(model: Model) -> Sums:
+def sequential(model: LinearModel) -> Sums:
     """Type 1: each term after those before it. A term that adds no column is left out."""
     design, kept, large = model.design, model.solution.kept, model.gram.large
     effects, known = np.zeros(design.width), np.zeros(design.width, dtype=bool)
@@ -51,7 +51,7 @@ def sequential(model: Model) -> Sums:
     return sums
 
 
-def hierarchical(model: Model) -> Sums:
+def hierarchical(model: LinearModel) -> Sums:
     """Type 2: each term after all the others, except those that contain it."""
     design = model.design
     terms = [frozenset(term) for term in design.terms.terms]
@@ -66,7 +66,7 @@ def hierarchical(model: Model) -> Sums:
     return [(label, sums[t]) for t, label in enumerate(design.terms.labels)]
 
 
-def marginal(model: Model) -> Sums:
+def marginal(model: LinearModel) -> Sums:
     """Type 3: each term after all the others, as if every factor had sum contrasts.
 
     The coefficients under sum contrasts are combinations of the fit's own, so each sum of squares
@@ -95,7 +95,7 @@ def marginal(model: Model) -> Sums:
     return [(name, sums[t]) for t, name in zip(terms, names, strict=True)]
 
 
-def _under_sum_contrasts(model: Model, terms: dict[int, CodedTerm]) -> dict[int, Extra]:
+def _under_sum_contrasts(model: LinearModel, terms: dict[int, CodedTerm]) -> dict[int, Extra]:
     """Leaves out a factor that is in no interaction. Its test is the same under any contrasts,
     and it may have thousands of levels; the intercept's test needs only their mean.
     """
@@ -135,7 +135,7 @@ def _with_sum_contrasts(term: CodedTerm) -> CodedTerm:
     )
 
 
-def anova_frame(model: Model, sums: Sums, kind: int) -> pd.DataFrame:
+def anova_frame(model: LinearModel, sums: Sums, kind: int) -> pd.DataFrame:
     """R's columns for type 1, and car's for the others."""
     residual = Extra(model.df_residual, float(model.solution.residual_norm[0]))
     df, norms = np.array([*(found for _, found in sums), residual]).T

@@ -8,8 +8,9 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier, multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Basis:
     levels: int
 
     @classmethod
-    def of(cls, model: Model) -> Basis:
+    def of(cls, model: LinearModel) -> Basis:
         design, solution = model.design, model.solution
         root = multiplier(design, solution.root)
         if solution.diagonal is None or design.absorbed is None:

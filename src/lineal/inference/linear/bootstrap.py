@@ -18,9 +18,9 @@ from lineal.arrays import Array
 from lineal.blas import serial_blas
 from lineal.data.progress import progress
 from lineal.errors import LinealError, check_choice, check_level, whole_number
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.covariance.factored import row_norms
-from lineal.inference.influence import influence_of
+from lineal.inference.covariance.leverage import leverage_of
 from lineal.inference.linear.basis import Basis
 from lineal.inference.test_results import require_residuals
 from lineal.rng import Rng
@@ -79,7 +79,7 @@ class _Sample:
     A large factor's columns of Q are held as each row's `level` and its `entry` there.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: LinearModel) -> None:
         solution, basis = model.solution, Basis.of(model)
         self.levels, self.n, k = basis.levels, model.n, solution.root.shape[1]
         rows, at = np.empty((k + 1 + 2 * bool(self.levels), self.n)), 0
@@ -99,7 +99,7 @@ class _Sample:
             self.size = model.sigma * sizes * (term.position[0] >= 0)
             self.coded = term.position[0] >= 0
             leverage += self.entry**2
-        self.slack = 1 - influence_of(model).leverage(leverage, None)
+        self.slack = 1 - leverage_of(model).from_variances(leverage, None)
 
     def inflated(self, power: float) -> Array:
         """e / (1 - h)^power, and 0 where the leverage h is 1."""
@@ -154,7 +154,7 @@ class _Sample:
 _Draw = Callable[[Rng, int], Array]
 
 
-def bootstrap(model: Model, count: int, rng: Rng, kind: str) -> Replicates:
+def bootstrap(model: LinearModel, count: int, rng: Rng, kind: str) -> Replicates:
     check_choice("kind", kind, KINDS)
     count = whole_number("n", count, 2)
     require_residuals(model, "`bootstrap`", 1)

@@ -15,12 +15,12 @@ from scipy.linalg import lapack
 from lineal.arrays import Array
 from lineal.engine.labels import labels
 from lineal.errors import LinealError, listed, warn
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.covariance.factored import row_norms
 from lineal.inference.linear.extra_squares import Columns, as_frame
 
 
-def vif(model: Model) -> pd.Series[float] | pd.DataFrame:
+def vif(model: LinearModel) -> pd.Series[float] | pd.DataFrame:
     design, solution = model.design, model.solution
     if len(design.spans) < 2:
         raise LinealError(

@@ -19,7 +19,7 @@ from scipy.linalg import lapack
 from lineal.arrays import Array
 from lineal.design.design import Design
 from lineal.engine.labels import labels
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.covariance.factored import row_norms
 from lineal.inference.estimates import f_p_value
 from lineal.solve.gram import Gram
@@ -42,7 +42,7 @@ def columns_of(design: Design, terms: Iterable[int], intercept: bool = True) -> 
     return np.concatenate([first, *(np.arange(span.start, span.stop) for span in spans)])
 
 
-def is_well_conditioned(model: Model) -> bool:
+def is_well_conditioned(model: LinearModel) -> bool:
     """Whether float64 was enough for the cross-products, and so is for what follows from them."""
     return model.gram.slices == 1
 
@@ -54,7 +54,7 @@ class Columns(NamedTuple):
     tolerances: Array | float
 
     @classmethod
-    def of(cls, model: Model) -> Columns:
+    def of(cls, model: LinearModel) -> Columns:
         """Independent columns stay so in any order, whatever a tolerance would say."""
         return cls(model.gram, 0.0 if model.rank == model.design.width else model.tolerances)
 
@@ -75,7 +75,7 @@ class Columns(NamedTuple):
         return Extra.of(last_effects(both, last)), both
 
 
-def extra(model: Model, base: Array, added: Array) -> Extra:
+def extra(model: LinearModel, base: Array, added: Array) -> Extra:
     """What the columns `added` explain beyond the columns `base`, the rest being left out."""
     is_whole = len(base) + len(added) == model.design.width == model.rank
     is_safe = len(added) == 1 or is_well_conditioned(model)
@@ -121,7 +121,7 @@ def _difference(small: Solution, large: Solution) -> Extra:
     return Extra(df, math.sqrt(max(0.0, more - less)) * math.sqrt(more + less) if df else 0.0)
 
 
-def deletions(model: Model, terms: Sequence[int]) -> list[Extra]:
+def deletions(model: LinearModel, terms: Sequence[int]) -> list[Extra]:
     """What each of these terms explains beyond all the others."""
     design, solution = model.design, model.solution
     alone = None

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,11 +13,12 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.errors import LinealError
+from lineal.estimators.least_squares.model import LinearModel, least_squares
 from lineal.estimators.model import Model
 from lineal.inference import estimates
-from lineal.inference.by_row import by_row
-from lineal.inference.covariance.choice import choose_covariance
-from lineal.inference.covariance.factored import Covariance, classical
+from lineal.inference.by_row import plan_rows
+from lineal.inference.covariance.factored import Covariance, unscaled
+from lineal.inference.estimates import Findings, f_p_value, findings
 from lineal.inference.linear.residual_quantiles import FEW_DF, residual_quantiles
 
 #: The most coefficients that are tested jointly under a robust covariance.
@@ -25,30 +26,45 @@ MAX_WALD = 2500
 _SINGULAR = 1e-7
 
 
-@dataclass(eq=False)
-class Findings:
-    covariance: Covariance
-    response: int = 0
+class Goodness(NamedTuple):
+    r_squared: float
+    adj_r_squared: float
+    f: float  # NaN, with `numdf` 0, if there is nothing beyond the intercept
+    numdf: int
+    dendf: int
 
     @property
-    def model(self) -> Model:
-        return self.covariance.model
+    def p_value(self) -> float:
+        return float(f_p_value(self.f, self.numdf, self.dendf))
 
+
+def goodness(model: LinearModel, response: int = 0) -> Goodness:
+    """R² and F. Without an intercept both compare with zero, not with the mean, as in R."""
+    explained = float(model.solution.explained_norm[response])
+    residual = float(model.solution.residual_norm[response])
+    numdf, dendf = model.rank - model.design.intercept, model.df_residual
+    total = math.hypot(explained, residual)
+    if not total:
+        return Goodness(math.nan, math.nan, math.nan, numdf, dendf)
+    if not numdf:
+        return Goodness(0.0, 0.0, math.nan, 0, dendf)
+    adjusted = 1 - (residual / total) ** 2 * (numdf + dendf) / dendf if dendf else math.nan
+    f = (explained / residual) ** 2 * dendf / numdf if residual else math.nan
+    return Goodness((explained / total) ** 2, adjusted, f, numdf, dendf)
+
+
+class LinearFindings(Findings):
     @property
-    def sigma(self) -> float:
-        return float(self.model.sigmas[self.response])
-
-    def table(self) -> Array:
-        """Rows of estimates, standard errors, t and p; NaN where aliased."""
-        return estimates.coefficient_table(self.covariance, self.response)
+    def model(self) -> LinearModel:
+        return least_squares(self.covariance.model, "R's summary of `lm`")
 
     @cached_property
-    def goodness(self) -> estimates.Goodness:
+    def goodness(self) -> Goodness:
         """R² and F; under a robust covariance, F is the Wald test of the same hypothesis."""
-        good = estimates.goodness(self.model, self.response)
+        good = goodness(self.model, self.response)
         if self.covariance.label is None or math.isnan(good.f):
             return good
-        return good._replace(f=_wald_f(self.covariance), dendf=int(self.covariance.df))
+        return good._replace(f=_wald_f(self.model, self.covariance), dendf=int(self.covariance.df))
 
     @cached_property
     def quantiles(self) -> Array:
@@ -60,13 +76,21 @@ class Findings:
         return table.iloc[:, self.response] * bool(self.model.solution.residual_norm[self.response])
 
 
-def every_residual(model: Model) -> pd.DataFrame:
+def linear_findings(
+    model: Model, vcov: Any = None, cluster: Any = None, lag: int | None = None
+) -> list[LinearFindings]:
+    return [LinearFindings(f.covariance, f.response) for f in findings(model, vcov, cluster, lag)]
+
+
+def every_residual(model: LinearModel) -> pd.DataFrame:
     if model.few_residuals is not None:
         return model.few_residuals
-    return by_row(model, attrgetter("weighted_residuals"), model.design.response_names, pad=False)
+    return plan_rows(
+        model, attrgetter("weighted_residuals"), model.design.response_names, pad=False
+    ).table()
 
 
-def with_residual_summary(model: Model) -> Model:
+def with_residual_summary(model: LinearModel) -> LinearModel:
     """The model with what its summary shows of the residuals, so that it can do without rows."""
     if model.rows is None:
         return model
@@ -74,23 +98,12 @@ def with_residual_summary(model: Model) -> Model:
     return replace(model, residual_quantiles=residual_quantiles(model), few_residuals=few)
 
 
-def findings(
-    model: Model, vcov: Any = None, cluster: Any = None, lag: int | None = None
-) -> list[Findings]:
-    """For each response, under the chosen standard errors."""
-    if vcov is None and cluster is None and lag is None:
-        return [Findings(classical(model, j), j) for j in range(model.n_responses)]
-    model.require_one_response("A choice of standard errors")
-    return [Findings(choose_covariance(model, vcov, cluster, lag))]
-
-
-def _wald_f(covariance: Covariance) -> float:
+def _wald_f(model: LinearModel, covariance: Covariance) -> float:
     """b'V⁻¹b / q over the q slopes; NaN if V is singular, as it is with q clusters or fewer.
 
     The hypothesis is put as Rb = 0, with R from the QR decomposition. That is the same test, but
     the covariance of Rb is well conditioned however collinear the columns are.
     """
-    model = covariance.model
     q = model.rank - model.design.intercept
     if q > MAX_WALD:
         return math.nan
@@ -103,3 +116,35 @@ def _wald_f(covariance: Covariance) -> float:
         return math.nan
     whitened, _, rank, _ = np.linalg.lstsq(root, rows[:, -1], rcond=_SINGULAR)
     return float(whitened @ whitened) / q if rank == q else math.nan
+
+
+def measures_of_fit(found: LinearFindings) -> dict[str, float]:
+    """What `glance` shows. With several responses there is no likelihood for each."""
+    model, good = found.model, found.goodness
+    log_likelihood = aic = bic = math.nan
+    if model.n_responses == 1:
+        log_likelihood = model.log_likelihood
+        aic, bic = (estimates.information_criterion(model, k) for k in (2, math.log(model.n)))
+    norm = float(model.solution.residual_norm[found.response])
+    return {
+        "r_squared": good.r_squared,
+        "adj_r_squared": good.adj_r_squared,
+        "sigma": found.sigma,
+        "statistic": good.f,
+        "p_value": good.p_value,
+        "df": float(good.numdf or math.nan),
+        "logLik": log_likelihood,
+        "AIC": aic,
+        "BIC": bic,
+        "deviance": norm * norm,
+        "df_residual": model.df_residual,
+        "nobs": model.n,
+    }
+
+
+def joint_covariance(model: LinearModel) -> Array:
+    """Of all the responses' coefficients, response by response."""
+    among = (
+        np.outer(model.estimate.scale, model.estimate.scale) * model.solution.residual_correlation
+    )
+    return np.kron(among, unscaled(model).matrix())

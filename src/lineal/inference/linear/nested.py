@@ -19,9 +19,10 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.values import numbers
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import cross, observed, positions
 from lineal.errors import LinealError, listed, quoted
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.linear.assumptions.auxiliary import coefficients
 from lineal.inference.linear.extra_squares import as_frame, extra, f_tests, squared
 from lineal.inference.linear.pool import agree
@@ -30,7 +31,7 @@ _SAME = 1e-12  # the relative difference up to which two fits' values count as t
 _INSIDE = 1e-7  # the sine of the angle up to which a column lies in a span
 
 
-def nested_frame(models: Sequence[Model]) -> pd.DataFrame:
+def nested_frame(models: Sequence[LinearModel]) -> pd.DataFrame:
     """Each fit against the one before it, over the largest one's variance.
 
     Neighbours with equally many coefficients get no test, so they need not be nested.
@@ -70,7 +71,7 @@ def nested_frame(models: Sequence[Model]) -> pd.DataFrame:
     return as_frame(columns | {"F": f, "Pr(>F)": p}, [str(j + 1) for j in range(len(models))])
 
 
-def _check_rows(a: Model, b: Model, pair: str) -> None:
+def _check_rows(a: LinearModel, b: LinearModel, pair: str) -> None:
     """Raise for whatever difference shows without reading a row."""
     names = a.design.response_names[0], b.design.response_names[0]
     if names[0] != names[1]:
@@ -95,7 +96,7 @@ def _different_weights(pair: str) -> LinealError:
     )
 
 
-def _not_nested(small: Model, large: Model, i: int, j: int) -> LinealError:
+def _not_nested(small: LinearModel, large: LinearModel, i: int, j: int) -> LinealError:
     own = {frozenset(label.split(":")) for label in large.design.terms.labels}
     labels = [x for x in small.design.terms.labels if frozenset(x.split(":")) not in own]
     lacking = [*labels, *sorted(_offsets(small) - _offsets(large))]
@@ -110,11 +111,11 @@ def _not_nested(small: Model, large: Model, i: int, j: int) -> LinealError:
     )
 
 
-def _offsets(model: Model) -> set[str]:
+def _offsets(model: LinearModel) -> set[str]:
     return {node.text for node in model.recipe.offsets}
 
 
-def _gain(small: Model, large: Model, pair: str) -> float | None:
+def _gain(small: LinearModel, large: LinearModel, pair: str) -> float | None:
     """The root of the sum of squares between two fits; None if the first is not in the second."""
     places = {name: j for j, name in enumerate(large.design.names)}
     if all(name in places for name in small.design.names) and _offsets(small) == _offsets(large):
@@ -132,7 +133,7 @@ def _gain(small: Model, large: Model, pair: str) -> float | None:
     return _gain_by_rows(small, large, pair)
 
 
-def _gain_by_rows(small: Model, large: Model, pair: str) -> float | None:
+def _gain_by_rows(small: LinearModel, large: LinearModel, pair: str) -> float | None:
     coef = coefficients(large.solution, large.fold(_noise_products, np.add))
     outside = large.map(partial(_by_row, multiplier(large.design, -coef), True), width=5)
 

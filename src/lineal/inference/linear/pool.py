@@ -17,7 +17,7 @@ from lineal.design.design import Design
 from lineal.design.layout import MAX_COLUMNS, lay_out
 from lineal.errors import DataError, LinealError, listed, warn
 from lineal.estimators.least_squares.fitting import fit_quietly
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.refitting import Variables, recipe_for, rows_for, spec_for
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
@@ -39,12 +39,12 @@ def named_terms(terms: Terms) -> list[NamedTerm]:
     return [tuple(terms.variables[v].text for v in term) for term in terms.terms]
 
 
-def has_gaps(model: Model, variable: Node) -> bool:
+def has_gaps(model: LinearModel, variable: Node) -> bool:
     name = variable.name.strip("()") if isinstance(variable, Name) else variable.text
     return name in model.tally.missing_in
 
 
-def subtracted(model: Model, terms: Collection[Collection[str]] = ()) -> str:
+def subtracted(model: LinearModel, terms: Collection[Collection[str]] = ()) -> str:
     """The " - z" of a formula, if z has gaps and is not in `terms`: it takes those rows with it."""
     own = model.design.terms
     used = {0, *own.predictors, *own.offsets}
@@ -56,7 +56,7 @@ def subtracted(model: Model, terms: Collection[Collection[str]] = ()) -> str:
 class Pool:
     """A model, as the columns that smaller models are made of."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: LinearModel) -> None:
         self.model, design = model, model.design
         self.positions = {node.text: v for v, node in enumerate(design.terms.variables)}
         spans = [range(1)] * design.intercept + list(design.spans)
@@ -64,7 +64,7 @@ class Pool:
         self._terms = {frozenset(term): (term, span) for term, span in terms}
 
     @classmethod
-    def around(cls, model: Model, more: Iterable[NamedTerm], caller: Variables) -> Pool:
+    def around(cls, model: LinearModel, more: Iterable[NamedTerm], caller: Variables) -> Pool:
         """The model's terms and `more`. Takes one pass, unless the model already spans them."""
         own = {frozenset(term): term for term in named_terms(model.design.terms)}
         wanted = {frozenset(term): term for term in more} | own
@@ -84,7 +84,7 @@ class Pool:
         spec = replace(spec_for(model, terms), method="auto")
         return cls(fit_quietly(spec, rows_for(model, terms, caller)))
 
-    def start(self, model: Model) -> Model:
+    def start(self, model: LinearModel) -> LinearModel:
         """The model that the pool was made around, on the pool's rows."""
         if model is self.model:
             return model
@@ -111,7 +111,7 @@ class Pool:
         layout = lay_out(terms, tuple(pooled.layout.shapes[v] for v in places))
         return Design(layout, {v: pooled.codings[places[v]] for v in layout.factors})
 
-    def submodel(self, terms: Terms) -> Model:
+    def submodel(self, terms: Terms) -> LinearModel:
         """The fit of some of the terms, fit only for comparing: it has no way back to the rows."""
         design = self.design(terms)
         columns, sources = self.columns(recoding.coded_terms(design))
@@ -125,7 +125,7 @@ class Pool:
             sums=None,
         )
 
-    def whole_submodel(self, terms: Terms) -> Model:
+    def whole_submodel(self, terms: Terms) -> LinearModel:
         """The same as a full model. `terms` may not have variables that no term uses."""
         pooled = self.model
         recipe, rows = recipe_for(pooled.recipe, terms), None
@@ -179,7 +179,7 @@ class Pool:
         raise LinealError(f"The contrasts of {listed([label])} do not tell all its levels apart.")
 
 
-def _mixed(model: Model, sources: Array, mixes: list[tuple[int, Array, Array]]) -> Gram:
+def _mixed(model: LinearModel, sources: Array, mixes: list[tuple[int, Array, Array]]) -> Gram:
     """The cross-products of the columns `sources`, in which each mix replaces a run of them."""
     gram = model.gram
     if gram.large and any(np.isin(among, gram.large.columns).any() for _, among, _ in mixes):
@@ -226,7 +226,7 @@ def _add_presumed_margins(terms: dict[frozenset[str], NamedTerm], numbers: set[s
                 interactions += [margin] * (len(margin) > 1)
 
 
-def agree(model: Model, residual_norm: float) -> bool:
+def agree(model: LinearModel, residual_norm: float) -> bool:
     """Whether another route to the model's residuals found the same length, up to rounding."""
     tolerance = max(1e-11, 100 * 10**-model.solution.digits)
     return math.isclose(model.solution.residual_norm[0], residual_norm, rel_tol=tolerance)

@@ -11,14 +11,15 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.design.functions.quantiles import quantiles
-from lineal.estimators.model import FitBlock, Model
+from lineal.engine.blocks import FitBlock
+from lineal.estimators.least_squares.model import LinearModel
 
 #: With no more residual degrees of freedom than this, a summary lists every residual instead.
 FEW_DF = 5
 _PROBABILITIES = (0.0, 0.25, 0.5, 0.75, 1.0)
 
 
-def residual_quantiles(model: Model) -> Array:
+def residual_quantiles(model: LinearModel) -> Array:
     """A row for each response: the least, the quartiles and the greatest of sqrt(w) e.
 
     Empty if there are at most `FEW_DF` residual degrees of freedom: the five numbers would then
@@ -31,7 +32,7 @@ def residual_quantiles(model: Model) -> Array:
     return np.array([_five_numbers(model, j) for j in range(model.n_responses)])
 
 
-def _five_numbers(model: Model, response: int) -> list[float]:
+def _five_numbers(model: LinearModel, response: int) -> list[float]:
     n, norm = model.tally.complete, float(model.solution.residual_norm[response])
     if not norm:
         return [0.0] * 5

@@ -13,7 +13,7 @@ from scipy import special
 from scipy.linalg import lapack
 
 from lineal.errors import LinealError, quoted, suggestion
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.refitting import Variables
 from lineal.formula.update import update_terms
 from lineal.inference.linear import recoding
@@ -37,18 +37,18 @@ class Change(NamedTuple):
     residual: float  # the root of that model's residual sum of squares
 
 
-def unchanged(model: Model) -> Change:
+def unchanged(model: LinearModel) -> Change:
     return Change("<none>", 0, 0.0, model.rank, float(model.solution.residual_norm[0]))
 
 
-def criterion(model: Model, change: Change, k: float) -> float:
+def criterion(model: LinearModel, change: Change, k: float) -> float:
     """n log(RSS / n) + k rank. As in R, this n counts rows of weight zero."""
     n = model.tally.complete
     log_norm = math.log(change.residual) if change.residual else -math.inf
     return n * (2 * log_norm - math.log(n)) + k * change.rank
 
 
-def scope_terms(model: Model, scope: Any) -> tuple[list[NamedTerm], bool]:
+def scope_terms(model: LinearModel, scope: Any) -> tuple[list[NamedTerm], bool]:
     """The terms of a formula, in which `.` is the model, or of labels; and if it was a formula."""
     if isinstance(scope, str) and "~" in scope:
         return named_terms(update_terms(model.design.terms, scope)), True
@@ -57,7 +57,7 @@ def scope_terms(model: Model, scope: Any) -> tuple[list[NamedTerm], bool]:
     return list({frozenset(term): term for terms in found for term in terms}.values()), False
 
 
-def positions_in(model: Model, wanted: Sequence[NamedTerm], what: str) -> list[int]:
+def positions_in(model: LinearModel, wanted: Sequence[NamedTerm], what: str) -> list[int]:
     terms = model.design.terms
     places = {frozenset(term): t for t, term in enumerate(named_terms(terms))}
     for term in wanted:
@@ -87,7 +87,7 @@ def addable(terms: Sequence[NamedTerm], upper: Sequence[NamedTerm]) -> list[Name
     return [term for key, term in absent.items() if not any(map(key.issuperset, shorter[len(key)]))]
 
 
-def drops(model: Model, terms: Sequence[int]) -> list[Change]:
+def drops(model: LinearModel, terms: Sequence[int]) -> list[Change]:
     labels, residual = model.design.terms.labels, float(model.solution.residual_norm[0])
     return [
         Change(labels[t], df, norm, model.rank - df, math.hypot(residual, norm))
@@ -95,7 +95,7 @@ def drops(model: Model, terms: Sequence[int]) -> list[Change]:
     ]
 
 
-def adds(pool: Pool, model: Model, terms: Sequence[NamedTerm]) -> list[Change]:
+def adds(pool: Pool, model: LinearModel, terms: Sequence[NamedTerm]) -> list[Change]:
     """All candidates are regressed on the model at once, as if they were further responses.
 
     What a candidate adds then follows from its residuals' correlation with the response's. One
@@ -131,7 +131,7 @@ def adds(pool: Pool, model: Model, terms: Sequence[NamedTerm]) -> list[Change]:
 
 
 def _as_added(
-    pool: Pool, model: Model, present: list[frozenset[str]], term: NamedTerm
+    pool: Pool, model: LinearModel, present: list[frozenset[str]], term: NamedTerm
 ) -> recoding.CodedTerm:
     """The term as R would code it if it joined the model."""
     design = pool.model.design
@@ -175,7 +175,7 @@ def _explained_share(joint: Solution, run: slice) -> float | None:
     return share if share < 1 - _CLEAR else None
 
 
-def drop1(model: Model, scope: object, test: str | None, k: float) -> pd.DataFrame:
+def drop1(model: LinearModel, scope: object, test: str | None, k: float) -> pd.DataFrame:
     if scope is None:
         terms = droppable(named_terms(model.design.terms))
     else:
@@ -184,7 +184,7 @@ def drop1(model: Model, scope: object, test: str | None, k: float) -> pd.DataFra
 
 
 def add1(
-    model: Model, scope: object, test: str | None, k: float, caller: Variables
+    model: LinearModel, scope: object, test: str | None, k: float, caller: Variables
 ) -> pd.DataFrame:
     (terms, is_formula), own = scope_terms(model, scope), named_terms(model.design.terms)
     terms = addable(own, terms) if is_formula else [t for t in terms if addable(own, [t])]
@@ -196,7 +196,7 @@ def add1(
 
 
 def change_frame(
-    model: Model, changes: Sequence[Change], k: float, test: str | None = None
+    model: LinearModel, changes: Sequence[Change], k: float, test: str | None = None
 ) -> pd.DataFrame:
     df, norms, ranks, residuals = np.array([change[1:] for change in changes], dtype=float).T
     larger = np.minimum(residuals, model.solution.residual_norm[0])  # the larger model's

@@ -16,10 +16,11 @@ from lineal.arrays import Array
 from lineal.design.design import Design
 from lineal.design.layout import lay_out
 from lineal.design.values import numbers
+from lineal.engine.blocks import FitBlock
 from lineal.engine.rows import Rows
 from lineal.errors import DataError, LinealError, quoted
-from lineal.estimators.least_squares.fitting import fit_model
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.fitting import fit_linear
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.refitting import recipe_for, spec_for
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import Terms, expand
@@ -31,7 +32,7 @@ from lineal.solve import extended
 from lineal.solve.gram import Gram
 
 
-def standardize(model: Model) -> Model:
+def standardize(model: LinearModel) -> LinearModel:
     terms, shapes = model.design.terms, model.design.layout.shapes
     for v in terms.predictors:
         if isinstance(terms.variables[v], Name) and len(shapes[v] or ()) > 1:
@@ -66,14 +67,16 @@ def standardize(model: Model) -> Model:
     recipe.scope.state |= state
     recipe.scope.from_rows.update(state)
     if not is_rescaling:
-        return fit_model(spec, Rows(model.source, recipe))
+        return fit_linear(spec, Rows(model.source, recipe))
     rows = model.rows and Rows(model.source, recipe)
     gram = _rescaled(model.gram, columns, found.means, deviations)
     solution, design = Columns(gram, 0.0).solve(), _renamed(model.design, new)
-    return Model(spec, recipe, design, model.tally, gram, spec.tol, solution, model.steps, rows)
+    return LinearModel(
+        spec, recipe, design, model.tally, gram, spec.tol, solution, model.steps, rows=rows
+    )
 
 
-def _is_rescaling(model: Model) -> bool:
+def _is_rescaling(model: LinearModel) -> bool:
     """Whether the new columns are the old in other units, so that no row need be read."""
     design = model.design
     is_additive = all(len(term) == 1 for term in design.terms.terms)

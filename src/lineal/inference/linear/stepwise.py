@@ -10,8 +10,8 @@ import pandas as pd
 
 from lineal.errors import LinealError, listed, quoted, warn
 from lineal.estimators.least_squares.cautions import warn_about
-from lineal.estimators.least_squares.fitting import fit_model
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.fitting import fit_linear
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.refitting import Variables, rows_for
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import Terms, expand
@@ -28,14 +28,14 @@ Trace = Callable[[str, float, pd.DataFrame | None], None]
 
 
 def step(
-    model: Model,
+    model: LinearModel,
     scope: object,
     direction: str | None,
     k: float,
     steps: int,
     trace: Trace | None,
     caller: Variables,
-) -> Model:
+) -> LinearModel:
     lower, upper = _limits(model, scope)
     if direction == "backward" or (direction is None and scope is None):
         upper = []
@@ -69,7 +69,7 @@ def step(
         current, previous, steps = pool.submodel(new), score, steps - 1
 
 
-def _limits(model: Model, scope: object) -> tuple[list[NamedTerm], list[NamedTerm]]:
+def _limits(model: LinearModel, scope: object) -> tuple[list[NamedTerm], list[NamedTerm]]:
     """The terms that must stay, and those that may be added."""
     own = named_terms(model.design.terms)
     if scope is None:
@@ -93,7 +93,7 @@ def _limits(model: Model, scope: object) -> tuple[list[NamedTerm], list[NamedTer
 
 
 def _moves(
-    pool: Pool, model: Model, lower: list[NamedTerm] | None, upper: list[NamedTerm]
+    pool: Pool, model: LinearModel, lower: list[NamedTerm] | None, upper: list[NamedTerm]
 ) -> list[tuple[Change, list[NamedTerm]]]:
     """Each change that is allowed, with the terms after it. Nothing may go if `lower` is None."""
     terms = named_terms(model.design.terms)
@@ -110,7 +110,7 @@ def _moves(
 
 
 def _table(
-    model: Model, options: list[tuple[Change, list[NamedTerm]]], scores: list[float], k: float
+    model: LinearModel, options: list[tuple[Change, list[NamedTerm]]], scores: list[float], k: float
 ) -> pd.DataFrame:
     best_first = sorted(range(len(options)), key=scores.__getitem__)
     return single_terms.change_frame(model, [options[i][0] for i in best_first], k)
@@ -137,7 +137,7 @@ def _in_order(pool: Pool, terms: list[NamedTerm], order: list[str]) -> tuple[str
     )
 
 
-def _finished(model: Model, pool: Pool, formula: str) -> Model:
+def _finished(model: LinearModel, pool: Pool, formula: str) -> LinearModel:
     """The chosen model as `lm` would fit it. That takes no pass, unless it has more rows."""
     final = pool.whole_submodel(expand(parse_formula(formula)))
     final = replace(final, spec=replace(final.spec, method=model.spec.method))
@@ -159,7 +159,7 @@ def _finished(model: Model, pool: Pool, formula: str) -> Model:
     if final.rows is None or (is_enough and not gone):
         warn_about(final)
         return final
-    final = fit_model(final.spec, rows_for(final, terms, {}))
+    final = fit_linear(final.spec, rows_for(final, terms, {}))
     if final.tally.complete > tally.complete:
         warn(
             f"The models were compared on {tally.complete:,} rows. Without {listed(gone)}, "

@@ -19,8 +19,9 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.design.design import factor_named
 from lineal.design.matrix import Multiplier, multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError, check_level, listed, quoted, suggestion
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Chain
 from lineal.inference.effects import studentized_range
@@ -37,7 +38,7 @@ class Differences(NamedTuple):
     balanced: bool  # whether the term is orthogonal to the others, as the method assumes
 
 
-def tukey_hsd(model: Model, name: str | None, level: float) -> Differences:
+def tukey_hsd(model: LinearModel, name: str | None, level: float) -> Differences:
     check_level(level)
     require_residuals(model, "`tukey_hsd`", 1)
     design, t = model.design, _term_named(model, name)
@@ -68,7 +69,7 @@ def tukey_hsd(model: Model, name: str | None, level: float) -> Differences:
     )
 
 
-def _term_named(model: Model, name: str | None) -> int:
+def _term_named(model: LinearModel, name: str | None) -> int:
     design = model.design
     choices = {
         design.terms.labels[t]: t
@@ -95,7 +96,7 @@ def _term_named(model: Model, name: str | None) -> int:
     raise LinealError(f"{quoted(name)} is not a term made of factors in this model. {advice}")
 
 
-def _cell_means(model: Model, t: int) -> tuple[Array, Array, Array]:
+def _cell_means(model: LinearModel, t: int) -> tuple[Array, Array, Array]:
     """Each cell's weight, its mean, and that mean adjusted for the other terms; NaN if empty."""
     design = model.design
     factors = design.terms.terms[t]
@@ -115,7 +116,7 @@ def _cell_means(model: Model, t: int) -> tuple[Array, Array, Array]:
     return weights, totals[0] / weights, totals[1] / weights
 
 
-def _without_interactions(model: Model, factors: set[int]) -> Array:
+def _without_interactions(model: LinearModel, factors: set[int]) -> Array:
     """The centred coefficients of the fit without the terms that cross `factors` with others.
 
     Beside such a term, a factor's own coefficients describe only the baseline of the others.
@@ -130,7 +131,7 @@ def _without_interactions(model: Model, factors: set[int]) -> Array:
     return coefficients
 
 
-def _first_columns(model: Model, count: int) -> Array:
+def _first_columns(model: LinearModel, count: int) -> Array:
     """The centred coefficients of the fit on the first `count` columns."""
     if count <= model.design.intercept:  # a constant, which no difference sees
         return np.zeros(count)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.formula.terms import Terms
 from lineal.formula.tree import Name, Node
 
@@ -34,7 +34,7 @@ def scale_of(node: Node | None) -> Scale | None:
 class Changes:
     """Formulas near a model's own. `lowest` has the least value of each column of numbers."""
 
-    def __init__(self, model: Model, lowest: Mapping[str, float]) -> None:
+    def __init__(self, model: LinearModel, lowest: Mapping[str, float]) -> None:
         self.model, self.terms, self.lowest = model, model.design.terms, lowest
         #: For each column of numbers, the variables that are functions of it alone.
         self.uses: dict[str, list[int]] = {}

@@ -15,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.learn.checking.changes import (
     LADDER,
     Changes,
@@ -77,7 +78,7 @@ def find_cures(watched: Watched, evidence: Evidence, kinds: set[str]) -> Cures:
     return Cures(found, len(search.seen) - 1, 0 if sample.is_whole else sample.model.n)
 
 
-def _overlapping(model: Model) -> list[str]:
+def _overlapping(model: LinearModel) -> list[str]:
     labels, kept = model.design.terms.labels, model.solution.kept
     spans = zip(labels, model.design.spans, strict=True)
     idle = [label for label, span in spans if not kept[span.start : span.stop].any()]
@@ -85,7 +86,7 @@ def _overlapping(model: Model) -> list[str]:
 
 
 class _Trial(NamedTuple):
-    model: Model
+    model: LinearModel
     bic: float
 
 
@@ -101,7 +102,7 @@ class _Search:
         self.stretch = _stretches(base)
         self.bic = self._bic(base)
 
-    def _bic(self, model: Model) -> float:
+    def _bic(self, model: LinearModel) -> float:
         scale = scale_of(model.design.terms.response)
         stretch = self.stretch.get(scale.rung, 0.0) if scale else 0.0
         misfit = 2 * model.n * float(np.log(model.solution.residual_norm[0]))
@@ -184,7 +185,7 @@ def _price(trial: _Trial) -> float:
     return trial.bic + _oddness(trial.model.design.terms.text)
 
 
-def _along(model: Model, evidence: Evidence) -> str | None:
+def _along(model: LinearModel, evidence: Evidence) -> str | None:
     """The column that the curve was seen along."""
     columns = Watched(model).columns
     if not (evidence.curve and 0 < evidence.curve.along <= len(columns)):
@@ -196,7 +197,7 @@ def _along(model: Model, evidence: Evidence) -> str | None:
     return next((name.text for name in design.terms.variables[term[0]].names), None)
 
 
-def _stretches(model: Model) -> dict[str, float]:
+def _stretches(model: LinearModel) -> dict[str, float]:
     """The log of each scale's Jacobian, which makes their likelihoods comparable (Box and Cox)."""
     scale = scale_of(model.design.terms.response)
     column = model.recipe.scope.columns.get(scale.name.name) if scale else None

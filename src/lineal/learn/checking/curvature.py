@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.estimators.model import FitBlock
+from lineal.engine.blocks import FitBlock
 from lineal.inference.linear.assumptions import auxiliary
 from lineal.inference.test_results import f_test
 from lineal.learn.checking import FALSE_ALARMS

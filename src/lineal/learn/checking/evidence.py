@@ -13,7 +13,7 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.engine.by_block import largest
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.estimates import t_p_value
 from lineal.inference.influence import shrinkage
 from lineal.inference.linear.assumptions.normality import shapiro_wilk
@@ -184,7 +184,7 @@ def _end_of_tail(wild: Array, tame: Array, bar: float) -> float:
 
 
 def _influential(
-    model: Model, rows: Some, t: Array, excess: Array, is_faulty: bool
+    model: LinearModel, rows: Some, t: Array, excess: Array, is_faulty: bool
 ) -> tuple[Standouts, Standouts]:
     """The rows that drag the fit from the others, and those that decide part of it alone."""
     h, average = rows.leverage, model.rank / model.n
@@ -225,7 +225,7 @@ def _is_one_row(curve: Curve, notable: Some, df: int) -> bool:
     return by_row > 0 and curve.share * df - by_row < _CLEAR_GAIN * (1 - by_row / df)
 
 
-def _far_out(model: Model, rows: Some) -> Array:
+def _far_out(model: LinearModel, rows: Some) -> Array:
     """Whether a row's leverage comes from numbers, rather than from a level all its own."""
     if model.n < 3 * model.rank and not model.design.codings:
         return np.zeros(len(rows.positions), dtype=bool)  # with so few rows, every one is far out
@@ -235,7 +235,7 @@ def _far_out(model: Model, rows: Some) -> Array:
     return np.asarray(shares.max(axis=0, initial=0) > 0.75)
 
 
-def _shape(model: Model, residuals: Array) -> Shape | None:
+def _shape(model: LinearModel, residuals: Array) -> Shape | None:
     # Rows that share a coefficient repeat one another, so only some of them may count.
     count = int(len(residuals) * min(1.0, 1.15 * model.df_residual / model.n) ** 2)
     if count < 10:

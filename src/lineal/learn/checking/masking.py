@@ -15,8 +15,9 @@ from scipy import special
 
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier, multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed, positions
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.learn.checking import FALSE_ALARMS
 from lineal.learn.checking.evidence import PATTERNS, Evidence, Masked, gather
 from lineal.learn.checking.survey import Watched, outlier_bar
@@ -70,7 +71,7 @@ def examine(watched: Watched) -> Evidence:
     return evidence
 
 
-def _look_without(model: Model, rows: Array) -> Evidence | None:
+def _look_without(model: LinearModel, rows: Array) -> Evidence | None:
     rest = without(model, rows)
     return gather(Watched(rest)) if rest and rest.df_residual and not rest.is_perfect else None
 
@@ -82,7 +83,7 @@ def _explains(masked: Masked, evidence: Evidence, rest: Evidence) -> bool:
     return not evidence.curve or masked.left < 1 - evidence.curve.share
 
 
-def _masked(model: Model) -> Masked | None:
+def _masked(model: LinearModel) -> Masked | None:
     n, k = model.n, model.rank
     if not (k and 3 * k + 6 <= n <= TRIAL_ROWS and model.design.width <= _MOST_COLUMNS):
         return None

@@ -14,8 +14,9 @@ from scipy import special
 
 from lineal.arrays import Array
 from lineal.caching import cached_property
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, observed, positions
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.influence import Influence, influence_of
 from lineal.learn.checking import FALSE_ALARMS
 
@@ -94,7 +95,7 @@ class Survey:
 class Watched:
     """The predictors that patterns are sought along: plain numbers, and factors."""
 
-    model: Model
+    model: LinearModel
 
     @cached_property
     def all_columns(self) -> list[int]:
@@ -140,7 +141,7 @@ class Numbers(NamedTuple):
         return values
 
 
-def outlier_bar(model: Model) -> float:
+def outlier_bar(model: LinearModel) -> float:
     """The studentized residual that chance would rarely reach in any of the n rows.
 
     With many rows it must also count for something: 10 sigma, or a 500th of the sum of squares.

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.estimates import f_p_value
 from lineal.inference.linear.collinearity import vif
 from lineal.inference.moments import moments
@@ -15,7 +15,7 @@ from lineal.inference.moments import moments
 _LEAST_INFLATION = 10
 
 
-def inflated_terms(model: Model) -> dict[str, float]:
+def inflated_terms(model: LinearModel) -> dict[str, float]:
     """The terms whose variance the others inflate tenfold, beyond what chance would; worst first.
 
     A term that shares a variable with another, as x does with x² or x:g, overlaps with it by
@@ -46,7 +46,7 @@ def inflated_terms(model: Model) -> dict[str, float]:
     }
 
 
-def centred_r_squared(model: Model) -> float:
+def centred_r_squared(model: LinearModel) -> float:
     """R² about the mean, for a fit without an intercept; NaN if the response is constant."""
     [spread] = moments(model, attrgetter("responses"), 1).spreads
     if spread <= 1e-15 * model.solution.norms[-1]:

@@ -16,18 +16,19 @@ from lineal.data.columns import Column, Factor, Matrix, Time, take
 from lineal.data.source import BLOCK_ROWS, Block, Source
 from lineal.design.frame import Frame, Recipe
 from lineal.design.levels import join_labels
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import positions
 from lineal.engine.rows import Rows
 from lineal.errors import LinealError, LinealWarning
 from lineal.estimators.least_squares.fitting import fit_quietly
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.refitting import rows_for, spec_for
 from lineal.estimators.specification import Specification
 from lineal.formula.update import update_terms
 from lineal.learn.checking.survey import drawn
 
 T = TypeVar("T")
-Fitter = Callable[[Specification, Rows], Model]
+Fitter = Callable[[Specification, Rows], LinearModel]
 
 TRIAL_ROWS = 20_000
 _TRIAL_LEVELS = 2000
@@ -41,7 +42,7 @@ def _on_trial() -> Iterator[None]:
         yield
 
 
-def refit(model: Model, formula: str, fitter: Fitter = fit_quietly) -> Model | None:
+def refit(model: LinearModel, formula: str, fitter: Fitter = fit_quietly) -> LinearModel | None:
     """What `update(formula)` gives; None if it would fail."""
     with _on_trial():
         terms = update_terms(model.design.terms, formula)
@@ -62,7 +63,7 @@ class _Without(Recipe):
         return frame.take(np.flatnonzero(~gone)) if gone.any() else frame
 
 
-def without(model: Model, rows: Array, fitter: Fitter = fit_quietly) -> Model | None:
+def without(model: LinearModel, rows: Array, fitter: Fitter = fit_quietly) -> LinearModel | None:
     """The fit without the rows at these positions; None if a coefficient would go with them."""
     parts = {part.name: getattr(model.recipe, part.name) for part in fields(Recipe)}
     with _on_trial():
@@ -74,12 +75,12 @@ def without(model: Model, rows: Array, fitter: Fitter = fit_quietly) -> Model | 
 
 
 class Sample(NamedTuple):
-    model: Model  # on rows in memory
+    model: LinearModel  # on rows in memory
     lowest: dict[str, float]  # of each column of numbers, in all the rows: `log` must suit them
     is_whole: bool
 
 
-def sample_of(model: Model, fitter: Fitter = fit_quietly) -> Sample | None:
+def sample_of(model: LinearModel, fitter: Fitter = fit_quietly) -> Sample | None:
     """One pass. A large factor is sampled by whole levels, or few rows would share one."""
     share, by_level = min(1.0, TRIAL_ROWS / model.n), None
     if share < 1 and model.design.absorbed is not None:

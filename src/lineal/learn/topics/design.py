@@ -9,8 +9,8 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.design.matrix import MatrixBlock
+from lineal.engine.blocks import FitBlock
 from lineal.errors import joined
-from lineal.estimators.model import FitBlock
 from lineal.learn.blocks import Items, Table, code
 from lineal.learn.explanation import Step
 from lineal.learn.topics.meanings import meaning

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import positions
-from lineal.estimators.model import FitBlock
 from lineal.inference.influence import influence_of
 from lineal.learn.blocks import Equation, Table, code
 from lineal.learn.corners import corner, solved, top

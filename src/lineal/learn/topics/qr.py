@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed
-from lineal.estimators.model import FitBlock
 from lineal.learn.blocks import COLUMNS, Block, Equation
 from lineal.learn.corners import corner, top
 from lineal.learn.explanation import Step
@@ -74,7 +74,7 @@ def _householder(sheet: Worksheet) -> Iterator[Step]:
                 f"The other {sheet.n - p:,} entries of $Q'y$ stand beside rows of zeros, where no "
                 "choice of $b$ can reach them. Their squares add up to what is left unexplained.",
                 Equation("RSS", rss),
-            ).compared("`deviance()`", sheet.model.rss)
+            ).compared("`deviance()`", sheet.model.estimate.deviance)
 
 
 def _weighted_rows(mixer: Mixer, block: FitBlock) -> Array:

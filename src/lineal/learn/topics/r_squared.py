@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from lineal.inference.estimates import goodness
+from lineal.inference.linear.goodness import goodness
 from lineal.learn.blocks import Equation
 from lineal.learn.explanation import Step
 from lineal.learn.maths import number

@@ -54,4 +54,6 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         f"That is the square of the {kind}correlation. The two lines are one only if every point "
         "lies on them. Otherwise each hedges: an extreme value is partly noise, so the best guess "
         "of the other variable is less extreme. To predict $x$, fit a model for $x$.",
-    ).compared(f"the fit's {kind * several}$R²$", gain / (gain + sheet.model.rss), 1.0)
+    ).compared(
+        f"the fit's {kind * several}$R²$", gain / (gain + sheet.model.estimate.deviance), 1.0
+    )

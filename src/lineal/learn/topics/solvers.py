@@ -8,13 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from lineal.arrays import EPSILON
 from lineal.estimators.least_squares.fitting import refit_precisely
 from lineal.estimators.least_squares.named_methods import estimate_by
 from lineal.learn.blocks import Equation, Table
 from lineal.learn.explanation import MOST_DIGITS, Step, shared_digits
 from lineal.learn.maths import number
 from lineal.learn.worksheet import Worksheet
-from lineal.solve.extended import EPSILON
 from lineal.solve.methods import METHODS
 
 TITLE = "Why nobody inverts X'X"

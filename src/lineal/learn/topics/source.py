@@ -21,7 +21,7 @@ from lineal.data.settings import options
 from lineal.design.binding import CONSTANTS
 from lineal.design.values import numbers
 from lineal.errors import LinealWarning, joined
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.learn.blocks import Items, Listing, code
 from lineal.learn.explanation import Step
 from lineal.learn.tracing import PACKAGE, Call, trace
@@ -53,7 +53,7 @@ def obstacle(sheet: Worksheet) -> str | None:
 
 
 def steps(sheet: Worksheet) -> Iterator[Step]:
-    again: list[Model] = []
+    again: list[LinearModel] = []
     replay = _replay(sheet)
     with warnings.catch_warnings(), options(threads=1):
         warnings.simplefilter("ignore", LinealWarning)  # the fit has given them already
@@ -95,7 +95,6 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
 def _replay(sheet: Worksheet) -> Callable[[], Any]:
     """The call that made the fit, on the rows that it holds."""
     spec, recipe = sheet.model.spec, sheet.model.recipe
-    assert sheet.lm is not None
     # Arrays among the arguments have since become columns of the source, under these names.
     by_row = {"weights": recipe.weights, "subset": recipe.subset, "offset": recipe.offset}
     constants = {
@@ -104,7 +103,7 @@ def _replay(sheet: Worksheet) -> Callable[[], Any]:
         if name not in {*spec.env, *CONSTANTS}
     }
     return partial(
-        inspect.unwrap(sheet.lm),
+        sheet.model.spec.entry_point,
         recipe.terms.text,
         sheet.model.source,
         **{name: node.text for name, node in by_row.items() if node is not None},

@@ -44,7 +44,7 @@ def intervals(
     picked, left_out = chosen(design.names[first:], names, "coefficient", _MOST_COEFFICIENTS)
     columns = np.add(picked, first)
     inner, outer = (confidence_limits(covariance, each)[:, columns] for each in (0.5, level))
-    shown, estimates = [design.names[j] for j in columns], model.solution.coef[columns, 0]
+    shown, estimates = [design.names[j] for j in columns], model.estimate.coef[columns, 0]
     units = _units(model, columns, np.fmax.reduce(np.abs([estimates, *outer])))
     scaled = estimates * units, inner * units, outer * units
     return Intervals(shown, *scaled, level, covariance.label, left_out, units)
@@ -52,7 +52,7 @@ def intervals(
 
 def _units(model: Model, columns: Array, reach: Array) -> Array:
     """Ones; or, if units of measure dwarf some bars, a power of ten near each column's spread."""
-    design, norms = model.design, model.solution.norms
+    design, norms = model.design, model.estimate.norms
     measured = np.zeros(design.width, dtype=bool)  # a factor's levels have no units
     for term, span in zip(design.layout.by_term, design.spans, strict=True):
         measured[span.start : span.stop] = bool(term.numerics)
@@ -77,17 +77,17 @@ class Line(NamedTuple):
 
 def straight_line(model: Model) -> Line:
     model.require_one_response("`abline`")
-    design, solution = model.design, model.solution
+    design, estimate = model.design, model.estimate
     if design.codings or design.width - design.intercept > 1 or model.recipe.offsets:
         raise LinealError(
             "`abline` needs a straight line: one numeric predictor, and no offset. "
             "For this model, use `plot_fit()`."
         )
-    height = solution.centred_coef[0, 0] + solution.centre[-1] if design.intercept else 0.0
+    height = estimate.centred_coef[0, 0] + estimate.centre[-1] if design.intercept else 0.0
     if design.width == design.intercept:
         return Line(0.0, float(height), 0.0)
     learned = model.recipe.scope.state.get(design.terms.labels[0], {})
     per_day = 1.0 if learned.get("in_days", True) else SECONDS_PER_DAY
     return Line(
-        float(solution.centre[-2]), float(height), float(solution.centred_coef[-1, 0]), per_day
+        float(estimate.centre[-2]), float(height), float(estimate.centred_coef[-1, 0]), per_day
     )

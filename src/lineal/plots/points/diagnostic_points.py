@@ -12,9 +12,10 @@ import numpy as np
 from scipy import special
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import positions
 from lineal.errors import LinealError
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.influence import Influence, influence_of
 from lineal.plots.points.cloud_points import Cloud, Density, Table, View
 from lineal.plots.points.inputs import Input

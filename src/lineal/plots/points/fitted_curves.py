@@ -23,9 +23,9 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.python_functions import require_by_row
 from lineal.design.training import columns_read
 from lineal.design.values import categories
-from lineal.engine.blocks import Predictor
+from lineal.engine.blocks import FitBlock, Predictor
 from lineal.engine.by_block import positions
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import classical
 from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
@@ -184,7 +184,7 @@ def _share(model: Model, surface: _Surface, pair: _Pair) -> _Share | None:
         if not shown.isdisjoint(term):
             if not held.isdisjoint(term):
                 return None
-            coef[span] = model.solution.centred_coef[span, 0]
+            coef[span] = model.estimate.centred_coef[span, 0]
     typical, defined = surface.at({}, 1)
     if surface.estimability is not None or not len(defined) or pair.stops:
         return None

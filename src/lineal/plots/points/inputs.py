@@ -16,7 +16,8 @@ from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Matrix, Time, a
 from lineal.design.frame import Frame
 from lineal.design.levels import in_order, join_labels, level_names
 from lineal.design.training import row_names
-from lineal.estimators.model import FitBlock, Model
+from lineal.engine.blocks import FitBlock
+from lineal.estimators.model import Model
 from lineal.formula.tree import Call, Name, Node
 from lineal.inference.covariance.factored import row_norms
 from lineal.inference.factor_calls import makes_factor

@@ -12,8 +12,9 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.values import numbers
+from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.term_shares import term_multiplier
 from lineal.plots.points.choosing import as_columns, chosen
 from lineal.plots.points.cloud_points import Cloud, Table, View
@@ -58,19 +59,19 @@ def added_variables(
     """
     model.require_one_response("A plot")
     marks = checked_marks(marks)
-    design, solution = model.design, model.solution
-    estimated = [j for j in np.flatnonzero(solution.kept).tolist() if j >= design.intercept]
+    design, estimate = model.design, model.estimate
+    estimated = [j for j in np.flatnonzero(estimate.kept).tolist() if j >= design.intercept]
     if not estimated:
         raise LinealError("This model has no predictor to draw an added-variable plot for.")
     names = as_columns(design, names)
     picked, left_out = chosen([design.names[j] for j in estimated], names, "coefficient")
     columns, each = [estimated[i] for i in picked], np.arange(len(picked))
-    scale = np.abs(solution.root[columns]).max(axis=1, initial=0)  # V itself may overflow
+    scale = np.abs(estimate.root[columns]).max(axis=1, initial=0)  # V itself may overflow
     scale[scale == 0] = 1
-    inverse = solution.root @ (solution.root[columns].T / scale)
-    if solution.diagonal is not None:
-        inverse[columns, each] += solution.diagonal[columns] / scale
-    slopes = solution.coef[columns, 0]
+    inverse = estimate.root @ (estimate.root[columns].T / scale)
+    if estimate.diagonal is not None:
+        inverse[columns, each] += estimate.diagonal[columns] / scale
+    slopes = estimate.coef[columns, 0]
     task = _AddedPoints(multiplier(design, inverse / inverse[columns, each]), slopes)
     views = [View(f"x {i}", f"y {i}", f"pull {i}") for i in each]
     found = survey(model, task, views)
@@ -131,7 +132,7 @@ def components(
     model.require_one_response("A plot")
     marks = checked_marks(marks)
     model.require_rows()
-    terms, kept = model.design.terms, model.solution.kept
+    terms, kept = model.design.terms, model.estimate.kept
     uses = Counter(v for term in terms.terms for v in term)
     alone = [
         t

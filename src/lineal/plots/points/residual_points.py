@@ -12,9 +12,10 @@ from scipy import special
 
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest
 from lineal.errors import check_level
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.inference.influence import Influence, influence_of
 from lineal.inference.term_shares import term_multiplier
 from lineal.inference.test_results import require_residuals

@@ -17,9 +17,10 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, positions
 from lineal.errors import whole_number
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.model import Model
 from lineal.plots.points.cloud_points import SPARSE, Cloud, Density, Grid, Table, View
 
 MOST_POINTS = 10_000

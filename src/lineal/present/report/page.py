@@ -14,8 +14,9 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from lineal.estimators.least_squares.model import least_squares
 from lineal.estimators.model import Model
-from lineal.inference.estimates import goodness
+from lineal.inference.linear.goodness import goodness
 from lineal.plots.coefficients import plot_coefficients, size_for
 from lineal.plots.diagnostics import PLOTS
 from lineal.plots.fitted import plot_effect, value_texts
@@ -71,7 +72,7 @@ def render(contents: Contents) -> str:
         contents=contents,
         model=model,
         design=model.design,
-        goodness=goodness(model),
+        goodness=goodness(least_squares(model, "R²")),
         coefficients=coefficients.T.tolist(),
         coefficients_html=tables.coefficients_html(model, coefficients),
         findings=findings,

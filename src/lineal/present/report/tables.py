@@ -28,7 +28,7 @@ def coefficients(model: Model) -> Array:
 
 def coefficients_html(model: Model, table: Array) -> str:
     columns = _estimates(table)
-    for j in np.flatnonzero(~model.solution.kept[:MOST_ROWS]):
+    for j in np.flatnonzero(~model.estimate.kept[:MOST_ROWS]):
         for heading, texts in columns.items():
             texts[j] = "aliased" if heading == "Estimate" else ""
     return _html("Term", model.design.names[:MOST_ROWS], columns)

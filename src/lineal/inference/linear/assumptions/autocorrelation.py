@@ -15,9 +15,10 @@ import numpy as np
 from scipy import special
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import add_each, cross
 from lineal.errors import LinealError, check_choice, whole_number
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.linear.assumptions import auxiliary
 from lineal.inference.linear.assumptions.quadratic_forms import sign_probabilities
 from lineal.inference.linear.basis import Basis
@@ -47,7 +48,7 @@ def _join(reach: int, seam: Callable[[Array, Array], Sums], a: _Run, b: _Run) ->
     )
 
 
-def breusch_godfrey(model: Model, order: int = 1, type: str = "Chisq") -> Test:
+def breusch_godfrey(model: LinearModel, order: int = 1, type: str = "Chisq") -> Test:
     """Add the last `order` residuals, zero before the first row, to the model."""
     check_choice("type", type, ("Chisq", "F"))
     order = whole_number("order", order, 1, HIGHEST_ORDER)
@@ -102,7 +103,9 @@ def _lagged_seam(order: int, tail: Array, head: Array) -> Sums:
     return sums[:-1], sums[-1]
 
 
-def durbin_watson(model: Model, alternative: str = "greater", exact: bool | None = None) -> Test:
+def durbin_watson(
+    model: LinearModel, alternative: str = "greater", exact: bool | None = None
+) -> Test:
     """d = e'Ae / e'e, where A = Δ'Δ and Δ takes differences."""
     check_choice("alternative", alternative, _ALTERNATIVES)
     check_choice("exact", exact, (None, True, False))
@@ -154,7 +157,7 @@ def _steps_across(n_levels: int, tail: Array, head: Array) -> Sums:
     return tuple(whole - a - b for whole, a, b in zip(*parts, strict=True))
 
 
-def _exact(model: Model, basis: Basis) -> tuple[float, float, float]:
+def _exact(model: LinearModel, basis: Basis) -> tuple[float, float, float]:
     """Under normal errors, d is Σ λ z² / Σ z² for the eigenvalues λ of A among the residuals."""
     rows = np.hstack(list(model.map(basis, width=model.solution.root.shape[1])))
     steps, q = np.diff(rows[0]), np.diff(basis.dense(rows))
@@ -168,7 +171,7 @@ def _exact(model: Model, basis: Basis) -> tuple[float, float, float]:
     return d, *sign_probabilities(eigenvalues - d)
 
 
-def _approximate(model: Model, basis: Basis) -> tuple[float, float, float]:
+def _approximate(model: LinearModel, basis: Basis) -> tuple[float, float, float]:
     """The normal distribution with d's own mean and variance (Durbin and Watson, 1950)."""
     width = 2 * model.solution.root.shape[1]
     merge = partial(_join, 2, partial(_steps_across, basis.levels))

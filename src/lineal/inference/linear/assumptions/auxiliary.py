@@ -14,8 +14,9 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier, multiplier
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import add_each, cross
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.kernels import products
 from lineal.solve.solution import Solution
 
@@ -32,7 +33,7 @@ class Residuals(NamedTuple):
     sizes: Array  # the new columns' own sums of squares
 
 
-def regress(model: Model, columns: Columns, count: int, diagonal: bool = False) -> Residuals:
+def regress(model: LinearModel, columns: Columns, count: int, diagonal: bool = False) -> Residuals:
     """Regress `count` new columns on the model's."""
     solution = model.solution
 

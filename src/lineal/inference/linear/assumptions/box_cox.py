@@ -18,8 +18,9 @@ from scipy import special
 
 from lineal.arrays import Array
 from lineal.design.values import vector
+from lineal.engine.blocks import FitBlock
 from lineal.errors import DataError, LinealError, check_level, quoted
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.linear.assumptions import auxiliary
 from lineal.inference.test_results import require_residuals
 
@@ -39,7 +40,7 @@ class Profile:
     level: float
 
 
-def box_cox(model: Model, lambdas: Any, level: float) -> Profile:
+def box_cox(model: LinearModel, lambdas: Any, level: float) -> Profile:
     check_level(level)
     require_residuals(model, "`boxcox`", 1)
     powers = np.arange(-20, 21) / 10 if lambdas is None else _checked(lambdas)
@@ -92,7 +93,7 @@ def _sum_of_logs(response: str, block: FitBlock) -> float:
     return float(np.log(y).sum())
 
 
-def _rss(model: Model, powers: Array, log_mean: float) -> Array:
+def _rss(model: LinearModel, powers: Array, log_mean: float) -> Array:
     columns = partial(_transformed, powers, log_mean)
     return np.maximum(auxiliary.regress(model, columns, len(powers), diagonal=True).products, 0)
 

@@ -12,18 +12,19 @@ from scipy import special
 from lineal.arrays import Array
 from lineal.data.source import Block
 from lineal.design.frame import Frame, Recipe
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import add_each, cross
 from lineal.engine.rows import Rows
 from lineal.errors import LinealError
 from lineal.estimators.least_squares.fitting import fit_quietly
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.linear.assumptions import auxiliary
 from lineal.inference.test_results import Test, require_residuals
 
 _IN_SPAN = 1e-9  # the share of a constant's sum of squares that rounding may leave unexplained
 
 
-def breusch_pagan(model: Model, studentize: bool = True) -> Test:
+def breusch_pagan(model: LinearModel, studentize: bool = True) -> Test:
     """Regress the squared residuals on a constant and the model's columns, unweighted."""
     require_residuals(model, "`bptest`")
     n, plain = model.n, _unweighted(model) if model.is_weighted else model
@@ -64,7 +65,7 @@ class _EqualWeights(Recipe):
         return replace(frame, weights=np.sign(np.asarray(frame.weights)))
 
 
-def _unweighted(model: Model) -> Model:
+def _unweighted(model: LinearModel) -> LinearModel:
     """The fit on the same rows, with every positive weight set to 1."""
     old = model.recipe
     recipe = _EqualWeights(old.terms, old.scope, old.weights, old.subset, old.offset)

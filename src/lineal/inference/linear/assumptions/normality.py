@@ -9,15 +9,16 @@ import numpy as np
 from scipy import special
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed
 from lineal.errors import LinealError
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.test_results import Test, require_residuals
 
 MOST_ROWS = 5000  # the range over which Royston fitted his polynomials
 
 
-def shapiro_test(model: Model) -> Test:
+def shapiro_test(model: LinearModel) -> Test:
     require_residuals(model, "`shapiro_test`")
     _check_size(model.n)
     return shapiro_wilk(np.concatenate(list(model.map(_residuals))) / model.sigma)

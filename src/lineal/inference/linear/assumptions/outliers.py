@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, positions
 from lineal.errors import LinealError, whole_number
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.estimates import t_p_value
 from lineal.inference.influence import Influence, influence_of
 from lineal.inference.test_results import require_residuals
@@ -29,7 +30,7 @@ class _Largest(NamedTuple):
     tested: int
 
 
-def outlier_test(model: Model, cutoff: float = 0.05, n_max: int = 10) -> Outliers:
+def outlier_test(model: LinearModel, cutoff: float = 0.05, n_max: int = 10) -> Outliers:
     """Each studentized residual is t on one degree of freedom fewer than the fit's."""
     if not cutoff > 0:
         raise LinealError(f"`cutoff` must be a positive number, such as 0.05, not {cutoff!r:.80}.")

@@ -9,15 +9,16 @@ from functools import partial
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError, whole_number
-from lineal.estimators.model import FitBlock, Model
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.linear.assumptions import auxiliary
 from lineal.inference.test_results import Test, f_test, require_residuals
 
 _HIGHEST_POWER = 12
 
 
-def reset(model: Model, power: int | Iterable[int] = (2, 3)) -> Test:
+def reset(model: LinearModel, power: int | Iterable[int] = (2, 3)) -> Test:
     """F for adding powers of the fitted values, less any offset."""
     require_residuals(model, "`resettest`")
     given = power if isinstance(power, Iterable) else [power]

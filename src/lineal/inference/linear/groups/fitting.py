@@ -33,8 +33,8 @@ from lineal.engine.rows import Rows
 from lineal.engine.screening import check_tally, refuse_infinite, screen
 from lineal.engine.sources import as_source
 from lineal.errors import DataError, LinealError, LinealWarning, quoted, suggestion, warn
-from lineal.estimators.least_squares.fitting import fit_model
-from lineal.estimators.model import Model
+from lineal.estimators.least_squares.fitting import fit_linear
+from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.specification import ROW_ARGUMENTS, Specification, open_rows
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import has_dot
@@ -77,12 +77,12 @@ class Groups:
     def members(self) -> Members:
         return Members.of(self.places, len(self.keys))
 
-    def model(self, group: int) -> Model:
+    def model(self, group: int) -> LinearModel:
         assert isinstance(self.rows.source, HeldSource)
         source = HeldSource(self.rows.source.table, self.by, self.members[group])
         if self.learn_apart:
-            return fit_model(self.spec, open_rows(self.spec, source))
-        return fit_model(self.spec, Rows(source, self.rows.recipe))
+            return fit_linear(self.spec, open_rows(self.spec, source))
+        return fit_linear(self.spec, Rows(source, self.rows.recipe))
 
 
 def fit_groups(spec: Specification, data: Any, by: Sequence[str]) -> tuple[Groups, GroupResults]:
