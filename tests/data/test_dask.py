@@ -109,11 +109,12 @@ def test_changed_data_is_noticed_by_a_lazy_result():
         residuals.compute()
 
 
-def test_a_later_assignment_does_not_reach_the_fit():
+def test_clusters_assigned_after_the_fit_are_not_read_stale():
     frame = partitioned(simulated())
     fit = lineal.lm("y ~ x", frame)
     frame["g"] = "one"
-    assert_same(fit.vcov(cluster="g"), lineal.lm("y ~ x", simulated()).vcov(cluster="g"))
+    with pytest.raises(lineal.DataError, match="`g` is new or has changed since the fit"):
+        fit.vcov(cluster="g")
 
 
 @pytest.fixture(scope="module")
