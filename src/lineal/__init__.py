@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lineal.api.comparing import anova as anova
     from lineal.api.fit import Fit as Fit
+    from lineal.api.glm import glm as glm
     from lineal.api.groups import lm_by as lm_by
     from lineal.api.lm import lm as lm
     from lineal.api.lm import lm_fit as lm_fit
@@ -40,6 +41,7 @@ _HOMES = {
     "LinealWarning": "errors",
     "dataset": "bundled",
     "datasets": "bundled",
+    "glm": "api.glm",
     "lm": "api.lm",
     "lm_fit": "api.lm",
     "model_matrix": "api.lm",

@@ -9,11 +9,10 @@ from typing import Annotated, Any
 import pandas as pd
 
 from lineal.api.fit import Fit
-from lineal.data.rereading import rereading
 from lineal.design.layout import lay_out, shapes_of
 from lineal.engine.caller import caller_variables
 from lineal.engine.levels import find_design
-from lineal.estimators.fitting import fit_model
+from lineal.estimators.fitting import fit_model, fit_to
 from lineal.estimators.from_arrays import array_problem
 from lineal.estimators.specification import Specification, data_label, open_rows
 from lineal.inference.inside import design_matrix
@@ -66,8 +65,7 @@ def lm(
         {} if env is None else env,
         data_label(data),
     )
-    caller = caller_variables() if data is None else None
-    return Fit(rereading(lambda rows: fit_model(spec, open_rows(spec, rows, caller)), data))
+    return Fit(fit_to(spec, data))
 
 
 def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  # noqa: N803

@@ -104,6 +104,8 @@ class Recipe:
     weights: Node | None = None
     subset: Node | None = None
     offset: Node | None = None
+    #: Whether the response may be a factor, or successes and failures, whose sum is then a weight.
+    binomial: bool = False
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -123,10 +125,14 @@ class Recipe:
     def frame(self, block: Block) -> Frame:
         """The training rows of `block` that are in the subset, missing values and all."""
         values = {v: self.column(node, block) for v, node in enumerate(self.terms.variables)}
-        if self.terms.response is not None and isinstance(values[0], Factor):
+        if self.terms.response is not None and isinstance(values[0], Factor) and not self.binomial:
             with blame(self.terms.response, block, self.scope):
                 values[0] = numbers(values[0])
         weights = None if self.weights is None else self.numbers(self.weights, block)
+        if self.binomial and isinstance(counts := values[0], Matrix) and len(counts.values) == 2:
+            weights = np.abs(counts.values).sum(axis=0, dtype=float) * (
+                1 if weights is None else weights
+            )
         frame = Frame(values, weights, self._offset(block), block)
         if self.subset is None:
             return frame

@@ -55,6 +55,10 @@ class Specification:
     #: How the echoed call names the data; None if the variables were the caller's.
     data_label: str | None = "data"
     function: str = "lm"  # the one that was called
+    family: str | None = None  # this and the rest are a glm's
+    link: str | None = None
+    start: Any = None
+    maxit: int = 100
 
     def __post_init__(self) -> None:
         check_choice("na_action", self.na_action, ("omit", "exclude", "fail"))
@@ -97,6 +101,10 @@ class Specification:
     def echo(self, formula: str | None = None) -> str:
         """The call as R would print it."""
         given = [f"formula = {formula or parse_formula(self.formula).text}"]
+        if self.family is not None:
+            given.append(
+                f"family = {self.family}" + (f'(link = "{self.link}")' if self.link else "")
+            )
         if self.data_label is not None:
             given.append(f"data = {self.data_label}")
         for name in ("subset", "weights", "offset"):
@@ -155,7 +163,9 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
     train(nodes, source, scope)
     if scope.functions:
         guard_python_functions(nodes, source, scope)
-    return Rows(source, Recipe(terms, scope, *arguments))
+    is_binomial = spec.family is not None and spec.family.endswith("binomial")
+    weights, subset, offset = arguments
+    return Rows(source, Recipe(terms, scope, weights, subset, offset, is_binomial))
 
 
 def _dot_columns(source: Source) -> tuple[str, ...]:

@@ -48,6 +48,14 @@ class Gram:
             dense[self.large.columns] = False
         return np.flatnonzero(dense[:-1])
 
+    def with_response(self) -> Array:
+        """Z'Wy, for the last response."""
+        sums = np.zeros(len(self.centre) + 1)
+        sums[self.dense_columns()] = extended.rounded(self.products[:, -1])
+        if self.large is not None:
+            sums[self.large.columns] = extended.rounded(self.large.sums[:, :, -1])
+        return sums[: self.width]
+
     def densified(self) -> Gram:
         """The same, with the large factor's columns written out."""
         if self.large is None:

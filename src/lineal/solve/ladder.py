@@ -43,10 +43,16 @@ def climb(
         solution = solve(gram)
         method = "Cholesky" if gram.slices == 1 else "Cholesky-QR in extended precision"
         steps.append(Step(method, gram.slices, solution.digits))
-        most = min(extended.MAX_SLICES, _MOST_SLICED_COLUMNS // gram.products.shape[1])
-        if is_accurate(gram, solution) or gram.slices >= most:
+        more = None if is_accurate(gram, solution) else more_slices(gram, max(solution.growth))
+        if more is None:
             return gram, solution, tuple(steps)
-        gram = gather(min(most, _slices_for(max(solution.growth), gram)))
+        gram = gather(more)
+
+
+def more_slices(gram: Gram, growth: float) -> int | None:
+    """For the next pass, if errors grow by this factor; None at the top of the ladder."""
+    most = min(extended.MAX_SLICES, _MOST_SLICED_COLUMNS // gram.products.shape[1])
+    return min(most, _slices_for(growth, gram)) if gram.slices < most else None
 
 
 def is_accurate(gram: Gram, solution: Solution) -> bool:

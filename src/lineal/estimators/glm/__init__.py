@@ -1,0 +1,1 @@
+"""Generalised linear models, by reweighted passes of the fold that least squares makes once."""

@@ -1,0 +1,206 @@
+"""The stages of a glm, in order: prepare the rows once, start, iterate, and describe the end."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import NoReturn
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.blas import blas_for
+from lineal.design.frame import Frame
+from lineal.design.layout import lay_out, shapes_of
+from lineal.design.matrix import Multiplier, multiplier
+from lineal.engine.panels import rough_centre
+from lineal.engine.prepared import Prepared, prepare
+from lineal.engine.rows import Rows
+from lineal.engine.screening import refuse_infinite
+from lineal.errors import LinealError, listed, quoted, warn
+from lineal.estimators.estimate import Estimate
+from lineal.estimators.glm.cautions import warn_about
+from lineal.estimators.glm.families import Family, family_named, link_for
+from lineal.estimators.glm.model import GlmModel
+from lineal.estimators.glm.newton import Optimum, maximise
+from lineal.estimators.glm.passes import NotConvergedError, Passes, Problem
+from lineal.estimators.glm.response import (
+    Outcomes,
+    check_response,
+    find_outcomes,
+    require_one_column,
+    with_numbers,
+)
+from lineal.estimators.glm.separation import describe
+from lineal.estimators.glm.starting import mean_response, ordinary_start, start_from_sample
+from lineal.estimators.specification import Specification
+
+_STEPS_FROM_A_SAMPLE = 30
+_AT_THE_EDGE = 1e6  # times the working weight at the mean response
+
+
+def fit_glm(spec: Specification, rows: Rows) -> GlmModel:
+    assert spec.family is not None
+    family = family_named(spec.family)
+    with blas_for(rows.source.is_small), np.errstate(all="ignore"):
+        passes, outcomes = prepare_glm(spec, rows, family)
+        start = None if spec.start is None else _given_start(spec, passes)
+        model = finish(spec, passes, outcomes, optimise(passes, start, spec.maxit))
+    warn_about(model)
+    return model
+
+
+def prepare_glm(spec: Specification, rows: Rows, family: Family) -> tuple[Passes, Outcomes | None]:
+    link = link_for(family, spec.link)
+    rows.recipe.terms.require_response()
+    if family.is_binomial != rows.recipe.binomial:
+        rows = Rows(rows.source, replace(rows.recipe, binomial=family.is_binomial))
+    terms, sample = rows.recipe.terms, rows.sample()
+    name = terms.variables[0].text
+    require_one_column(family, terms.variables[0], sample)
+    layout = lay_out(terms, (("",), *shapes_of(sample)[1:]))
+    check = partial(check_response, family, name)
+    prepared, survey = prepare(rows, layout, spec.contrasts, spec.na_action == "fail", check)
+    if not survey.passed:
+        advice = (
+            "If these are proportions, give the numbers of trials as `weights`. Otherwise, use"
+            if family.is_binomial
+            else "Use"
+        )
+        warn(
+            f"{quoted(name)} does not count whole events, so the likelihood and the AIC mean "
+            f'little. {advice} `family="quasi{family.name}"`.'
+        )
+    outcomes = find_outcomes(name, sample, survey.labels.get(0, ()))
+    centre = rough_centre(
+        replace(sample, values=sample.values | {0: np.zeros(len(sample))}, offset=None), layout
+    )
+    problem = Problem(family, link, rows.recipe, prepared.design, centre)
+    return Passes(prepared.finished(partial(with_numbers, outcomes)), problem, spec.tol), outcomes
+
+
+def optimise(passes: Passes, start: Array | None, most: int, is_guess: bool = True) -> Optimum:
+    """From `start` if its means are in range; else from a sample's fit, or from the responses.
+
+    If `start` is no guess, it only gives the values of the columns that are not free.
+    """
+    problem = passes.problem
+    try:
+        point = passes.at(start, True) if start is not None and is_guess else None
+        if start is None and (near := start_from_sample(passes)):
+            with suppress(NotConvergedError):
+                return maximise(passes, near, min(most, _STEPS_FROM_A_SAMPLE))
+        point = point or ordinary_start(passes, start) or _refuse_to_start(passes.prepared, problem)
+        return maximise(passes, point, most)
+    except NotConvergedError as error:
+        advice = "Raise `maxit`, give other values as `start`, or simplify the model."
+        if not problem.family.keeps_in_range(problem.link):
+            advice = f"{advice} {_safer_link(problem)}"
+        raise NotConvergedError(f"The fit did not converge: {error}. {advice}") from None
+
+
+def _safer_link(problem: Problem) -> str:
+    safer = "logit" if problem.family.is_binomial else "log"
+    return (
+        f'The link "{problem.link.name}" can give means that the {problem.family.name} family '
+        f'cannot have, and `link="{safer}"` cannot.'
+    )
+
+
+def _refuse_to_start(prepared: Prepared, problem: Problem) -> NoReturn:
+    prepared.rows.fold(partial(_refuse_infinite, problem), max)
+    name = quoted(problem.design.response_names[0])
+    raise NotConvergedError(
+        f"no coefficients were found that give {name} finite means in its range. If some columns "
+        "are vast, express them in larger units"
+    )
+
+
+def _refuse_infinite(problem: Problem, frame: Frame) -> int:
+    refuse_infinite(frame.complete(), problem.recipe)
+    return 0
+
+
+def _given_start(spec: Specification, passes: Passes) -> Array:
+    design, start = passes.problem.design, np.array(spec.start, dtype=float)
+    if start.shape != (design.width,):
+        raise LinealError(
+            f"`start` has {start.size:,} values, but needs one for each of the {design.width:,} "
+            f"coefficients: {listed(design.names)}."
+        )
+    start[~np.isfinite(start)] = 0  # so that another fit's `coef()` will do
+    start[:1] += passes.problem.centre[design.covariates[:-1]] @ start
+    return start
+
+
+def finish(
+    spec: Specification, passes: Passes, outcomes: Outcomes | None, found: Optimum
+) -> GlmModel:
+    problem, prepared, solution = passes.problem, passes.prepared, found.information.solution
+    _refuse_the_edge(passes, found.coef)
+    separation, centred = describe(passes), found.coef[:, None] * solution.kept[:, None]
+    coef = solution.uncentre(centred)
+    coef[~solution.kept] = np.nan
+    if separation is not None:
+        coef[separation.limits != 0, 0] = separation.limits[separation.limits != 0]
+    is_perfect = passes.pearson <= passes.rounding(found.coef, found.information)
+    pearson, deviance = (0.0, 0.0) if is_perfect else (passes.pearson, found.deviance)
+    df, scale, test_df = passes.n - solution.rank, 1.0, math.inf
+    if problem.family.estimates_dispersion:
+        scale, test_df = math.sqrt(pearson / (df or math.nan)), df
+    estimate = replace(
+        Estimate.of(
+            solution, passes.tolerances, found.information.gram.noise, np.array([scale]), test_df
+        ),
+        coef=coef,
+        centred_coef=centred,
+        dependence=(passes.deficient or solution).dependence,
+        deviance=deviance,
+        digits=min(found.information.digits, 15.0),
+    )
+    rows = prepared.rows
+    return GlmModel(
+        spec=spec,
+        recipe=rows.recipe,
+        design=problem.design,
+        tally=prepared.tally,
+        estimate=estimate,
+        rows=rows,
+        link=problem.link,
+        family=problem.family,
+        outcomes=outcomes,
+        separation=separation,
+        pearson=pearson,
+        iterations=found.iterations,
+    )
+
+
+def _refuse_the_edge(passes: Passes, coef: Array) -> None:
+    """A mean that has crept to the end of its range has no standard error, and nor has the rest."""
+    problem = passes.problem
+    if not problem.family.discrete or problem.family.keeps_in_range(problem.link):
+        return
+    mean = problem.link.inverse(problem.link.of(np.array([mean_response(passes.prepared)])))
+    usual = float((mean.slope**2 / problem.family.variance(mean))[0])
+    task = partial(_at_the_edge, problem, multiplier(problem.design, coef), _AT_THE_EDGE * usual)
+    if where := passes.prepared.fold(task, _first):
+        raise NotConvergedError(
+            f"The fit did not converge: the likelihood rises until the mean of {where} reaches the "
+            f"end of its range, where standard errors have no meaning. {_safer_link(problem)}"
+        )
+
+
+def _at_the_edge(problem: Problem, coef: Multiplier, most: float, frame: Frame) -> str | None:
+    working = problem.working_at(coef, problem.block(frame))
+    edge = (working.mean.slope**2 > most * working.variance) & np.isin(
+        working.y, problem.family.bounds
+    )
+    if working.prior is not None:
+        edge &= working.prior > 0
+    return frame.locate(int(edge.argmax()))[0] if edge.any() else None
+
+
+def _first(a: str | None, b: str | None) -> str | None:
+    return a or b
