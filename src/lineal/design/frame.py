@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -105,7 +105,7 @@ class Recipe:
     subset: Node | None = None
     offset: Node | None = None
     #: Whether the response may be a factor, or successes and failures, whose sum is then a weight.
-    binomial: bool = False
+    binomial: bool = field(default=False, kw_only=True)
 
     @cached_property
     def nodes(self) -> list[Node]:

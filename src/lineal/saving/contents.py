@@ -196,7 +196,9 @@ def _model(stored: Json, env: Mapping[str, Any]) -> LinearModel:
     )
     terms = expand(parse_formula(stored["terms"]["formula"]), tuple(stored["terms"]["dot"]))
     texts = {name: stored["arguments"][name] for name in ROW_ARGUMENTS}
-    recipe = Recipe(terms, scope, *(text and parse_expression(text) for text in texts.values()))
+    recipe = Recipe(
+        terms, scope, **{k: text and parse_expression(text) for k, text in texts.items()}
+    )
     for name in {name.name for node in recipe.nodes for name in node.names} & env.keys():
         if name not in scope.columns and name not in constants:
             constants[name] = constant(private(env[name]), name)
