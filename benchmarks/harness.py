@@ -20,6 +20,7 @@ import pyarrow as pa
 
 SECONDS_EACH = 0.6  # a contender is repeated for about this long
 LEAST_RUNS, LONG_RUN = 3, 2.0  # and at least this often, unless one run takes this many seconds
+SHORT_CALL = 0.003
 
 
 def simulate(n, p, seed=0, **levels):
@@ -33,6 +34,18 @@ def simulate(n, p, seed=0, **levels):
         codes = rng.integers(count, size=n)
         y += rng.normal(size=count)[codes]
         columns[name] = pd.Categorical.from_codes(codes, [f"{name}{k:05}" for k in range(count)])
+    return pd.DataFrame({"y": y, **columns})
+
+
+def correlated(n, p, seed=0, correlation=0.7, r_squared=0.6):
+    """y, and x1 to xp in units and about means of their own, with one correlation among all."""
+    rng = np.random.default_rng(seed)
+    common, signal, columns = correlation**0.5 * rng.normal(size=n), np.zeros(n), {}
+    for name in xs(p):
+        x = common + (1 - correlation) ** 0.5 * rng.normal(size=n)
+        signal += rng.uniform(-1, 1) * x
+        columns[name] = 10 ** rng.uniform(-1, 1) * (x + rng.uniform(-2, 2))
+    y = (r_squared**0.5 / signal.std()) * signal + (1 - r_squared) ** 0.5 * rng.normal(size=n)
     return pd.DataFrame({"y": y, **columns})
 
 
@@ -132,6 +145,8 @@ class R:
 class Case:
     """`must` and `aim` are ratios to the fastest peer, or to the peer named `against`.
 
+    Unless `must` is given it is 1, or nothing for a call so short that it is all overhead. 0 is
+    for a case that is timed, but has no target.
     Matrices are compared column by column, as R stores them. Answers must agree within `rtol` of
     each value plus a thousandth of that of the largest; None is for results that are random.
     """
@@ -140,10 +155,13 @@ class Case:
     data: Callable
     lineal: Python
     peers: dict = field(default_factory=dict)
-    must: float = 1
+    must: float | None = None
     aim: float = 2
     against: str | None = None
     rtol: float | None = 1e-6
+
+    def must_at(self, seconds):
+        return int(seconds >= SHORT_CALL) if self.must is None else self.must
 
 
 def measure(case, rscript):

@@ -16,7 +16,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def with_targets(results, *subjects):
-    chosen = [r for r in results if r["subject"] in subjects and r["must"] > 1]
+    chosen = [r for r in results if r["subject"] in subjects and (r["must"] > 1 or r["aim"] > 2)]
     return [HEADER, *map(row, chosen)]
 
 
@@ -26,7 +26,7 @@ def by_subject(results):
         "| --- |" + " ---: |" * 4,
     ]
     for subject in dict.fromkeys(r["subject"] for r in results):
-        own = [r for r in results if r["subject"] == subject and r["must"] == 1]
+        own = [r for r in results if r["subject"] == subject and r["must"] <= 1]
         if ratios := [r["ratio"] for r in own if r["ratio"]]:
             spread = map(times_as_fast, (min(ratios), statistics.median(ratios), max(ratios)))
             lines.append(f"| `{subject}` | {len(ratios)} | {' | '.join(spread)} |")

@@ -2,8 +2,9 @@
 
     python benchmarks/run.py [SUBJECT ...] [-k TEXT] [--json FILE]
 
-A subject is a module in benchmarks/cases. R's peers run if `Rscript` is on the PATH, or is named
-by the variable RSCRIPT. The exit status is 1 if an answer differs or a "must" ratio is missed.
+A subject is a module in benchmarks/cases. R's peers need `Rscript` on the PATH, or named by the
+variable RSCRIPT. The exit status is 1 if an answer differs, or if a "must" ratio is missed or
+lacks one of its peers.
 """
 
 import argparse
@@ -38,8 +39,15 @@ def row(result):
     ratio = times_as_fast(result["ratio"]) if result["ratio"] else ""
     if result["ratio"] and result["ratio"] < result["must"]:
         ratio += " (missed)"
-    cells = [result["name"], duration(ours), peers, ratio, result["must"], result["aim"]]
+    if result["lacking"]:
+        ratio += f" (WITHOUT {', '.join(result['lacking'])})"
+    cells = [result["name"], duration(ours), peers, ratio, result["must"] or "", result["aim"]]
     return "| " + " | ".join(str(cell).replace("|", "\\|") for cell in cells) + " |"
+
+
+def fails(result):
+    ratio = result["ratio"]
+    return bool(result["differing"] or result["lacking"] or (ratio and ratio < result["must"]))
 
 
 def main():
@@ -61,15 +69,17 @@ def main():
                 continue
             times, differing = measure(case, rscript)
             rivals = [t for name, t in times.items() if name == (case.against or name) != "lineal"]
+            must = case.must_at(times["lineal"])
             results.append(
-                {"subject": subject, "name": case.name, "must": case.must, "aim": case.aim}
+                {"subject": subject, "name": case.name, "must": must, "aim": case.aim}
                 | {"times": times, "differing": differing}
+                | {"lacking": [name for name in case.peers if must and name not in times]}
                 | {"ratio": min(rivals) / times["lineal"] if rivals else None}
             )
             print(row(results[-1]), flush=True)
             if arguments.json:
                 arguments.json.write_text(json.dumps(results, indent=1))
-    return any(r["differing"] or (r["ratio"] and r["ratio"] < r["must"]) for r in results)
+    return any(map(fails, results))
 
 
 if __name__ == "__main__":

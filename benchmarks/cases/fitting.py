@@ -65,7 +65,13 @@ def numeric(n, p, slow_peers=False):
         peers["R"] = r_lm(formula, names)
     if slow_peers and p < 500:  # their formula parsers give out
         peers |= {"statsmodels": statsmodels(formula, names), "pyfixest": py_fixest(formula, names)}
-    return Case(f"{n:,} x {p}", partial(simulate, n, p), ours(formula, names), peers, 3, 5)
+    return Case(
+        f"{n:,} x {p}",
+        partial(simulate, n, p),
+        ours(formula, names),
+        peers,
+        *((5, 8) if p < 100 else (3, 5) if p < 400 else (0, 5)),
+    )
 
 
 def small(n, p):

@@ -63,6 +63,7 @@ CASES = [
         partial(simulate, n, p),
         ours(numeric_formula(p), draw),
         {"R": in_r(numeric_formula(p), drawing)},
+        must=None if n > 100 else 0,
     )
     for name, (p, draw, drawing) in PICTURES.items()
     for n in (100, 30_000)

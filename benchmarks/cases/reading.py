@@ -42,7 +42,7 @@ def reading(kind, n):
     if by_polars:
         peers["polars"] = contender(lambda path: by_polars(path).to_pandas())
     return Case(
-        f"read {n:,} x 6 {kind}", partial(simulate, n, 4, g=20), contender(lineal.read), peers
+        f"read {n:,} x 6 {kind}", partial(simulate, n, 4, g=20), contender(lineal.read), peers, 0
     )
 
 

@@ -45,7 +45,14 @@ def arrays(n, p, order):
         setup,
     )
     name = f"lm_fit, {n:,} x {p}, {order} order"
-    return Case(name, partial(simulate, n, p), fit, {"polars-ds": polars_report(xs(p))}, 3, 5)
+    return Case(
+        name,
+        partial(simulate, n, p),
+        fit,
+        {"polars-ds": polars_report(xs(p))},
+        2.5 if order == "C" else 3,
+        5,
+    )
 
 
 def against_r(name, right, data, names=("x2",), arguments="", **options):

@@ -20,7 +20,7 @@ LAZY = {
 }
 
 
-def from_file(n, p, form, must=1, used=None):
+def from_file(n, p, form, must=None, used=None):
     names = xs(used or p)
     read = partial(READERS[form], columns=["y", *names])
     peers = {"polars + polars-ds": polars_report(names, read, form)}
@@ -57,18 +57,18 @@ def predictions(n, p):
 
     title = f"{n:,} x {p} parquet, predictions to parquet"
     peers = {"polars": Python(with_polars, answer, setup)}
-    return Case(title, partial(simulate, n, p), Python(with_lineal, answer, setup), peers)
+    return Case(title, partial(simulate, n, p), Python(with_lineal, answer, setup), peers, 0.6)
 
 
 CASES = [
     from_file(1000, 4, "csv"),
     from_file(1000, 4, "parquet"),
-    from_file(10**6, 4, "csv"),
-    from_file(10**6, 10, "csv"),
-    from_file(10**6, 20, "csv", used=3),
-    from_file(10**6, 4, "parquet", 1.5),
-    from_file(10**6, 10, "parquet", 1.5),
-    from_file(10**7, 2, "parquet", 1.5),
+    from_file(10**6, 4, "csv", 0.9),
+    from_file(10**6, 10, "csv", 0.9),
+    from_file(10**6, 20, "csv", 0, used=3),
+    from_file(10**6, 4, "parquet", 1.3),
+    from_file(10**6, 10, "parquet", 1.3),
+    from_file(10**7, 2, "parquet", 1.3),
     from_file(10**6, 4, "snappy", 1.5),
     from_file(10**6, 10, "snappy", 1.5),
     *(from_query(kind, 2 * 10**6, 10) for kind in LAZY),

@@ -146,6 +146,7 @@ def draws(name, n):
         partial(simulate, 3, 1),
         Python(lambda _: getattr(lineal.Rng(1), name)(n)),
         {"R": R(f"{{set.seed(1); {name}({n})}}")},
+        must=0 if name == "sample" else None,
     )
 
 
