@@ -13,14 +13,60 @@ from lineal.caching import cached_property
 from lineal.engine.labels import float_table, labels
 from lineal.errors import quoted, suggestion
 from lineal.inference.covariance.factored import unscaled
+from lineal.inference.estimates import Findings
 from lineal.inference.linear.goodness import LinearFindings
 from lineal.present import escape
-from lineal.present.summary_text import COEFFICIENT_HEADINGS, display_parts, summary_parts
+from lineal.present.summary_text import coefficient_headings, display_parts, summary_parts
 from lineal.present.text import Part, Printed
 
 
-class Summary(Printed):
+class Coefficients(Printed):
+    """What the summaries of all kinds of fit share."""
+
+    _found: Findings
+
+    def _kept_names(self) -> pd.Index[str]:
+        model = self._found.model
+        names = labels(model.design.names)
+        return names if model.rank == len(names) else names[~model.aliased]
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        """`Estimate`, `Std. Error`, and the t or z test, for the columns not aliased."""
+        table, names = self._found.table(), self._kept_names()
+        if len(names) < table.shape[1]:
+            table = table[:, ~self._found.model.aliased]
+        return float_table(table, names, coefficient_headings(self._found))
+
+    @property
+    def aliased(self) -> pd.Series[Any]:
+        """For each column, whether it was left out because it depends on those before it."""
+        model = self._found.model
+        return pd.Series(model.aliased.copy(), labels(model.design.names))
+
+    @property
+    def df(self) -> tuple[int, int, int]:
+        """The rank, the residual degrees of freedom, and the number of columns."""
+        model = self._found.model
+        return model.rank, model.df_residual, model.design.width
+
+    @property
+    def cov_unscaled(self) -> pd.DataFrame:
+        """(X'WX)⁻¹, for the columns not aliased."""
+        model = self._found.model
+        matrix = unscaled(model).matrix()[np.ix_(~model.aliased, ~model.aliased)]
+        return pd.DataFrame(matrix, self._kept_names(), self._kept_names(), copy=False)
+
+    @property
+    def vcov_type(self) -> str:
+        """Which standard errors the summary uses."""
+        return self._found.covariance.label or "classical"
+
+
+class Summary(Coefficients):
     """R's `summary(fit)`. Each part is computed when first asked for; only printing reads rows."""
+
+    _found: LinearFindings
 
     def __init__(self, found: LinearFindings) -> None:
         self._found = found
@@ -28,35 +74,10 @@ class Summary(Printed):
     def _parts(self) -> list[Part]:
         return summary_parts(self._found)
 
-    def _kept_names(self) -> pd.Index[str]:
-        model = self._found.model
-        names = labels(model.design.names)
-        return names if model.rank == len(names) else names[model.estimate.kept]
-
-    @cached_property
-    def coefficients(self) -> pd.DataFrame:
-        """`Estimate`, `Std. Error`, `t value` and `Pr(>|t|)`, for the columns not aliased."""
-        table, names = self._found.table(), self._kept_names()
-        if len(names) < table.shape[1]:
-            table = table[:, self._found.model.estimate.kept]
-        return float_table(table, names, COEFFICIENT_HEADINGS)
-
-    @property
-    def aliased(self) -> pd.Series[Any]:
-        """For each column, whether it was left out because it depends on those before it."""
-        model = self._found.model
-        return pd.Series(~model.estimate.kept, labels(model.design.names))
-
     @property
     def sigma(self) -> float:
         """The residual standard error."""
         return self._found.sigma
-
-    @property
-    def df(self) -> tuple[int, int, int]:
-        """The rank, the residual degrees of freedom, and the number of columns."""
-        model = self._found.model
-        return model.rank, model.df_residual, model.design.width
 
     @property
     def r_squared(self) -> float:
@@ -79,18 +100,6 @@ class Summary(Printed):
         """Of `fstatistic`."""
         good = self._found.goodness
         return good.p_value if good.numdf else math.nan
-
-    @property
-    def cov_unscaled(self) -> pd.DataFrame:
-        """(X'WX)⁻¹, for the columns not aliased."""
-        model = self._found.model
-        matrix = unscaled(model).matrix()[np.ix_(model.estimate.kept, model.estimate.kept)]
-        return pd.DataFrame(matrix, self._kept_names(), self._kept_names(), copy=False)
-
-    @property
-    def vcov_type(self) -> str:
-        """Which standard errors the summary uses."""
-        return self._found.covariance.label or "classical"
 
 
 class SummaryByResponse(Printed, Mapping[str, Summary]):

@@ -14,6 +14,7 @@ import numpy as np
 
 from lineal.errors import DataError
 from lineal.estimators.model import Model
+from lineal.inference.estimates import Findings
 from lineal.inference.linear.goodness import MAX_WALD, LinearFindings
 from lineal.inference.linear.residual_quantiles import FEW_DF
 from lineal.present import escape
@@ -29,6 +30,7 @@ from lineal.present.tables import legend, statistics_grid
 from lineal.present.text import Grid, Part, Vector, code_lines
 
 COEFFICIENT_HEADINGS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
+_Z_HEADINGS = (*COEFFICIENT_HEADINGS[:2], "z value", "Pr(>|z|)")
 _DIGITS = 4
 
 
@@ -74,7 +76,7 @@ def summary_parts(found: LinearFindings) -> list[Part]:
         "Weighted Residuals:" if weights_vary else "Residuals:",
         _residuals(found),
         "",
-        *(_coefficients(found) if model.design.width else ["No Coefficients"]),
+        *coefficient_parts(found),
         "",
         *_measures(found),
         "",
@@ -97,16 +99,22 @@ def _residuals(found: LinearFindings) -> Part:
     return Vector([str(label) for label in every.index], format_numbers(every, _DIGITS))
 
 
-def _coefficients(found: LinearFindings) -> list[Part]:
+def coefficient_headings(found: Findings) -> tuple[str, ...]:
+    return _Z_HEADINGS if math.isinf(found.covariance.df) else COEFFICIENT_HEADINGS
+
+
+def coefficient_parts(found: Findings) -> list[Part]:
+    if not found.model.design.width:
+        return ["No Coefficients"]
     model, table = found.model, found.table()
     grid = statistics_grid(
         model.design.names,
-        COEFFICIENT_HEADINGS,
+        coefficient_headings(found),
         table,
         digits=_DIGITS,
         estimates=(0, 1),
         tests=(2,),
-        absent=np.broadcast_to(~model.estimate.kept, table.shape),
+        absent=np.broadcast_to(~np.isfinite(table[0]), table.shape),
         blank="NA",
     )
     aliased = model.design.width - model.rank
@@ -114,18 +122,23 @@ def _coefficients(found: LinearFindings) -> list[Part]:
     return [f"Coefficients:{note}", grid, *legend(grid), *errors_note(found)]
 
 
-def errors_note(found: LinearFindings) -> list[str]:
+def errors_note(found: Findings) -> list[str]:
     """Which standard errors these are, unless they are the classical ones."""
     label = found.covariance.label
     return [] if label is None else [f"Standard errors: {escape.terminal(label)}"]
+
+
+def missing_note(model: Model) -> list[str]:
+    count = model.tally.missing
+    return [f"  ({count} observation{'s' * (count > 1)} deleted due to missingness)"] * (count > 0)
 
 
 def _measures(found: LinearFindings) -> list[str]:
     model, good = found.model, found.goodness
     sigma = format_number(float(f"{found.sigma:.{_DIGITS}g}"))
     lines = [f"Residual standard error: {sigma} on {model.df_residual} degrees of freedom"]
-    if model.rank and (missing := model.tally.missing):
-        lines.append(f"  ({missing} observation{'s' * (missing > 1)} deleted due to missingness)")
+    if model.rank:
+        lines += missing_note(model)
     if good.numdf > 0:
         r_squared, adjusted = (format_general(value, _DIGITS) for value in good[:2])
         lines.append(f"Multiple R-squared:  {r_squared},\tAdjusted R-squared:  {adjusted} ")
@@ -150,19 +163,21 @@ def _f_test(found: LinearFindings) -> str:
 
 def display_parts(found: LinearFindings, digits: int) -> list[Part]:
     """`display(fit)` of R's package arm."""
-    model, kept = found.model, found.model.estimate.kept
-    names = list(compress(model.design.names, kept))
-    cells = _to_decimals(found.table()[:2, kept].ravel().tolist(), digits)
-    columns = [cells[: len(names)], cells[len(names) :]]
     (sigma,) = _to_decimals([found.sigma], digits)
     (r_squared,) = _to_decimals([found.goodness.r_squared], 2)
     return [
-        *call_lines(model),
-        Grid(names, ("coef.est", "coef.se"), columns, right=False),
-        "---",
-        f"n = {model.n}, k = {model.rank}",
+        *display_opening(found, digits),
+        f"n = {found.model.n}, k = {found.model.rank}",
         f"residual sd = {sigma}, R-Squared = {r_squared}",
     ]
+
+
+def display_opening(found: Findings, digits: int) -> list[Part]:
+    model, kept = found.model, ~found.model.aliased
+    names = list(compress(model.design.names, kept))
+    cells = _to_decimals(found.table()[:2, kept].ravel().tolist(), digits)
+    columns = [cells[: len(names)], cells[len(names) :]]
+    return [*call_lines(model), Grid(names, ("coef.est", "coef.se"), columns, right=False), "---"]
 
 
 def _to_decimals(values: Sequence[float], digits: int) -> list[str]:
