@@ -6,6 +6,8 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import count
 from time import monotonic
 from typing import Any
 
@@ -14,6 +16,17 @@ from lineal.errors import printable
 DELAY_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
 _ONE_BAR = threading.Lock()  # work within other work has no bar of its own
+_SERIES: ContextVar[tuple[float, Iterator[int]] | None] = ContextVar("series", default=None)
+
+
+@contextmanager
+def numbered_passes() -> Iterator[None]:
+    """For work of many passes, each too short for a bar: they share the delay, and are counted."""
+    token = _SERIES.set((monotonic(), count(1)))
+    try:
+        yield
+    finally:
+        _SERIES.reset(token)
 
 
 @contextmanager
@@ -45,6 +58,9 @@ class _Meter:
         self.done = 0
         self.started = monotonic()
         self.next_draw = self.started + DELAY_SECONDS
+        if series := _SERIES.get():
+            self.description = f"{description}, pass {next(series[1])}"
+            self.next_draw = series[0] + DELAY_SECONDS
         self.screen: _Terminal | _Notebook | None = None
 
     def advance(self, count: int, total: int | None = None) -> None:

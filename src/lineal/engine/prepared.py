@@ -1,12 +1,17 @@
 """Rows made ready once, for an estimator that reads them many times.
 
 One pass finds the levels and the rows to leave out. Its frames, with text decoded and transforms
-evaluated, are kept if there is room; if not, each later pass makes them again.
+evaluated, are kept if there is room. If not, each later pass makes them again; or, if they came
+from text or a query, reads them back from a temporary file.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import pickle
+import tempfile
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
@@ -16,7 +21,9 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.data.columns import Column, Factor, Matrix, Time
 from lineal.data.memory import MemorySource
-from lineal.data.source import BLOCK_ROWS, Block
+from lineal.data.progress import progress
+from lineal.data.source import BLOCK_ROWS, Block, Source
+from lineal.data.spool import Spool
 from lineal.data.streaming import LocalSource
 from lineal.data.threads import ordered_map, quietly
 from lineal.design.design import Design
@@ -24,7 +31,7 @@ from lineal.design.frame import Frame, Recipe, Variable
 from lineal.design.layout import Layout
 from lineal.design.levels import join_labels
 from lineal.engine.blocks import block_rows
-from lineal.engine.levels import Labels, settle_design
+from lineal.engine.levels import Labels, settle_design, too_wide
 from lineal.engine.rows import Rows
 from lineal.engine.screening import Tally, account, check_tally, incomplete_variables
 
@@ -32,6 +39,33 @@ T = TypeVar("T")
 
 #: The most memory that kept frames may take, beyond a table that is in memory already.
 _ROOM_FOR_STREAMS, _ROOM_BESIDE_A_TABLE = 2**27, 2**29
+_LARGEST_REUSED = 2**25 - 2**16  # bytes
+
+
+class _Spool:
+    """Frames in a file that has no name, so that it vanishes however the process ends."""
+
+    def __init__(self) -> None:
+        self._file, self._lock = tempfile.TemporaryFile(), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._starts: list[int] = []
+
+    def append(self, frame: Frame) -> None:
+        self._starts.append(self._file.tell())
+        pickle.dump(frame, self._file, protocol=5)
+        self._file.flush()
+
+    def map(self, task: Callable[[Frame], T], total: int) -> Iterator[T]:
+        def run(start: int) -> tuple[T, int]:
+            with self._lock:
+                self._file.seek(start)
+                frame = pickle.load(self._file)
+            return task(frame), len(frame)
+
+        with progress("Reading", total) as advance:
+            for result, rows in ordered_map(run, self._starts):
+                advance(rows)
+                yield result
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +77,13 @@ class Prepared:
     tally: Tally
     held: list[Frame] | None
     finish: Callable[[Frame], Frame] | None = None
+    spool: _Spool | None = None
 
     def fold(self, task: Callable[[Frame], T], merge: Callable[[T, T], T]) -> T:
         if self.held is None:
             ready = partial(_when_ready, self.tally.missing > 0, self.finish, task)
+            if self.spool is not None:
+                return reduce(merge, self.spool.map(ready, self.tally.complete))
             return self.rows.fold(ready, merge, _block_rows(self.design.layout))
         if len(self.held) == 1:
             return quietly(task, self.held[0])
@@ -82,22 +119,28 @@ def prepare(
     hold: bool = True,
 ) -> tuple[Prepared, Survey]:
     """`check` sees each frame of complete rows, and may raise."""
-    look, size, held = partial(_survey, rows.recipe, layout, fail, check), _block_rows(layout), None
+    look, merge = partial(_survey, rows.recipe, layout, fail, check), partial(_merged, layout)
+    size, held, spool = _block_rows(layout), None, None
+    # glibc maps each large array afresh, and so faults on its every page, until a larger one has
+    # been freed. This one is never touched, and halves the time of a process's first fits.
+    np.empty(_LARGEST_REUSED, dtype=np.uint8)
     if hold and isinstance(rows.source, MemorySource | LocalSource):
-        survey, held = _holding(rows, rows.map(look, size))
+        survey, held, spool = _keeping(rows, rows.map(look, size), merge)
     else:
-        survey = rows.fold(partial(_survey_alone, look), _merged, size)
+        survey = rows.fold(partial(_survey_alone, look), merge, size)
     check_tally(survey.tally)
     used = {v: survey.labels[v] for v in layout.factors}
     design = settle_design(rows, layout, used, survey.tally, contrasts)
     if held and design.codings:
         held = [_recoded(design, frame) for frame in held]
-    return Prepared(rows, design, survey.tally, held), survey
+    return Prepared(rows, design, survey.tally, held, spool=spool), survey
 
 
 def _block_rows(layout: Layout) -> int:
-    """A block's tables by level are merged after it, which should cost little beside its rows."""
-    return max(block_rows(layout.height), BLOCK_ROWS if layout.factors else 0)
+    """Enough that a block's calls, and the merging of its tables by level, cost little."""
+    if layout.factors:
+        return BLOCK_ROWS
+    return block_rows(max(16, layout.height // 2))
 
 
 def _when_ready(
@@ -125,28 +168,44 @@ def _survey_alone(look: Callable[[Frame], tuple[Survey, Frame]], frame: Frame) -
     return look(frame)[0]
 
 
-def _merged(a: Survey, b: Survey) -> Survey:
+def _merged(layout: Layout, a: Survey, b: Survey) -> Survey:
     labels = {v: join_labels(a.labels.get(v, ()), b.labels.get(v, ())) for v in a.labels | b.labels}
+    if error := too_wide(layout, {v: len(labels[v]) for v in layout.factors}, None):
+        raise error
     return Survey(labels, a.tally + b.tally, a.passed and b.passed)
 
 
-def _holding(
-    rows: Rows, found: Iterable[tuple[Survey, Frame]]
-) -> tuple[Survey, list[Frame] | None]:
-    """The frames are let go as soon as it is plain that they would not all fit."""
-    in_memory, taken = isinstance(rows.source, MemorySource), 0
+def _keeping(
+    rows: Rows, found: Iterable[tuple[Survey, Frame]], merge: Callable[[Survey, Survey], Survey]
+) -> tuple[Survey, list[Frame] | None, _Spool | None]:
+    """The frames leave memory as soon as it is plain that they would not all fit."""
+    source, taken = rows.source, 0
+    in_memory = isinstance(source, MemorySource)
     room = _ROOM_BESIDE_A_TABLE if in_memory else _ROOM_FOR_STREAMS
     total: Survey | None = None
-    held: list[Frame] | None = []
+    held: list[Frame] = []
+    fits, spools, spool = True, _is_dear_to_read(source), None
     for survey, frame in found:
-        total = survey if total is None else _merged(total, survey)
-        if held is not None:
-            held.append(frame)
-            taken += 0 if rows.source.is_small else _bytes_of(frame, in_memory)
-            if taken * max(1, (rows.source.n_rows or 0) / max(1, total.tally.read)) > room:
-                held = None
+        total = survey if total is None else merge(total, survey)
+        held.append(frame)
+        if fits and not source.is_small:
+            taken += _bytes_of(frame, in_memory)
+            fits = taken * max(1, (source.n_rows or 0) / max(1, total.tally.read)) <= room
+        if not fits:
+            try:
+                for each in held if spools else ():
+                    (spool := spool or _Spool()).append(each)
+            except OSError:  # a full disk costs only time
+                spools, spool = False, None
+            held.clear()
     assert total is not None
-    return total, held
+    return total, held or None, spool
+
+
+def _is_dear_to_read(source: Source) -> bool:
+    """Text must be parsed, and a query run. Files with types have no `leader` to decide them."""
+    is_stored = isinstance(source, MemorySource | Spool)
+    return not is_stored and getattr(source, "leader", True) is not None
 
 
 def _bytes_of(frame: Frame, in_memory: bool) -> int:

@@ -33,11 +33,19 @@ class Sums:
         products = extended.add(self.products, other.products)
         return Sums(products, tables, max(self.longest, other.longest))
 
-    def gram(self, recipe: Recipe, design: Design, centre: Array, n: int, slices: int = 1) -> Gram:
+    def gram(
+        self,
+        recipe: Recipe,
+        design: Design,
+        centre: Array,
+        n: int,
+        slices: int = 1,
+        scale: Array | None = None,
+    ) -> Gram:
         levels = {v: coding.levels for v, coding in design.codings.items()}
         totals = Totals(self.products, self.tables, levels, {}, Tally(n, n), self.longest)
         return assemble(
-            totals, design, Pass(recipe, design.layout, centre, False, False, None, slices)
+            totals, design, Pass(recipe, design.layout, centre, False, False, scale, slices)
         )
 
 
@@ -63,7 +71,13 @@ def weighted_sums(block: MatrixBlock, roots: Array, response: Array | None = Non
 
 
 def exact_weighted_sums(
-    block: MatrixBlock, roots: Array, response: Array, recipe: Recipe, centre: Array, slices: int
+    block: MatrixBlock,
+    roots: Array,
+    response: Array,
+    recipe: Recipe,
+    centre: Array,
+    slices: int,
+    scale: Array | None = None,
 ) -> Sums:
     """The same to many more digits."""
     frame, layout = block.frame, block.design.layout
@@ -71,7 +85,7 @@ def exact_weighted_sums(
         0: np.divide(response, roots, out=np.zeros(len(block)), where=roots != 0)
     }
     frame = replace(frame, values=values, weights=roots * roots, offset=None)
-    panel = exact_panel(frame, layout, recipe.scope, centre, None)
+    panel = exact_panel(frame, layout, recipe.scope, centre, scale)
     return Sums(
         *exact_cross_products(panel, slices, block.codes, _counts(block), layout.tables), len(block)
     )

@@ -45,11 +45,11 @@ class Link(NamedTuple):
 
 
 def _within(eta: Array, low: float, high: float) -> Array:
-    return np.asarray(np.minimum(np.maximum(eta, low), high))
+    return eta.clip(low, high)
 
 
 def _log(eta: Array) -> Mean:
-    mu = np.exp(np.maximum(eta, -_FAR))
+    mu = np.exp(_within(eta, -_FAR, 2 * _FAR))
     return Mean(mu, mu)
 
 

@@ -37,13 +37,17 @@ def separation_in_words(model: GlmModel) -> str | None:
     rows, response = model.separation.rows, quoted(model.design.response_names[0])
     names = list(compress(model.design.names, model.separation.limits != 0))
     terms = separated_terms(model)
-    if not terms:
-        return f"{response} is at one end of its range in every row, so the intercept is infinite."
+    if model.separation.enough == () or not terms:
+        return (
+            f"{response} has the same value in every row used, at the end of its range, so "
+            "there is nothing to tell apart and no finite estimate."
+        )
     lacking = f"{listed(names, 6)} {'has' if len(names) == 1 else 'have'} no finite estimate"
     if rows == model.n:
         return (
             f"Complete separation: {response} is predicted without error in every row from "
-            f"{listed(terms, 6)}, so {lacking}. Use fewer terms, or more rows."
+            f"{listed(model.separation.enough or terms, 6)}, so {lacking}. "
+            "Use fewer terms, or more rows."
         )
     return (
         f"Separation: {response} is predicted without error in {rows:,} of the {model.n:,} rows "

@@ -70,7 +70,7 @@ class Family:
 
 def _log_ratio(error: Array, mu: Array) -> Array:
     """log(y / mu), which keeps its digits for y near mu, and is finite for y = 0."""
-    return np.asarray(np.log1p(np.maximum(error / mu, -1 + 2.0**-53)))
+    return np.asarray(np.log1p((error / mu).clip(-1 + 2.0**-53, np.inf)))
 
 
 def _binomial_deviance(y: Array, e: Array, m: Mean) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,8 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.blas import blas_for
+from lineal.data.progress import numbered_passes
+from lineal.design.design import Design
 from lineal.design.frame import Frame
 from lineal.design.layout import lay_out, shapes_of
 from lineal.design.matrix import Multiplier, multiplier
@@ -34,22 +37,61 @@ from lineal.estimators.glm.response import (
     with_numbers,
 )
 from lineal.estimators.glm.separation import describe
-from lineal.estimators.glm.starting import mean_response, ordinary_start, start_from_sample
+from lineal.estimators.glm.starting import (
+    mean_response,
+    ordinary_start,
+    start_from_matrix,
+    start_from_sample,
+)
+from lineal.estimators.least_squares.fitting import fit_quietly
+from lineal.estimators.links import IDENTITY
 from lineal.estimators.specification import Specification
 
 _STEPS_FROM_A_SAMPLE = 30
-_AT_THE_EDGE = 1e6  # times the working weight at the mean response
+#: Times the working weight at the mean response: in a fit that has converged, and one that has not.
+_AT_THE_EDGE, _NEAR_THE_EDGE = 1e6, 1e3
+_FEW_TERMS = 8
+_THREADED_FROM = 2000  # rows; BLAS wakes its threads for longer ones
 
 
 def fit_glm(spec: Specification, rows: Rows) -> GlmModel:
     assert spec.family is not None
     family = family_named(spec.family)
-    with blas_for(rows.source.is_small), np.errstate(all="ignore"):
-        passes, outcomes = prepare_glm(spec, rows, family)
-        start = None if spec.start is None else _given_start(spec, passes)
-        model = finish(spec, passes, outcomes, optimise(passes, start, spec.maxit))
+    is_tiny = rows.source.is_small and (rows.source.n_rows or 0) < _THREADED_FROM
+    with blas_for(is_tiny), np.errstate(all="ignore"), numbered_passes():
+        if family.name == "gaussian" and link_for(family, spec.link) is IDENTITY:
+            model = _by_least_squares(spec, rows, family)
+        else:
+            passes, outcomes = prepare_glm(spec, rows, family)
+            start = None if spec.start is None else _given_start(spec, passes.problem.design)
+            if start is not None:
+                start[:1] += passes.problem.centre[passes.problem.design.covariates[:-1]] @ start
+            model = finish(spec, passes, outcomes, optimise(passes, start, spec.maxit))
     warn_about(model)
     return model
+
+
+def _by_least_squares(spec: Specification, rows: Rows, family: Family) -> GlmModel:
+    """The weights never change, so `lm` takes the one step, and with all its digits."""
+    rows.recipe.terms.require_response()
+    require_one_column(family, rows.recipe.terms.variables[0], rows.sample())
+    linear = fit_quietly(spec, rows)
+    if spec.start is not None:
+        _given_start(spec, linear.design)
+    return GlmModel(
+        spec=spec,
+        recipe=rows.recipe,
+        design=linear.design,
+        tally=linear.tally,
+        estimate=linear.estimate,
+        rows=rows,
+        link=IDENTITY,
+        family=family,
+        outcomes=None,
+        separation=None,
+        pearson=linear.estimate.deviance,
+        iterations=1,
+    )
 
 
 def prepare_glm(spec: Specification, rows: Rows, family: Family) -> tuple[Passes, Outcomes | None]:
@@ -89,12 +131,16 @@ def optimise(passes: Passes, start: Array | None, most: int, is_guess: bool = Tr
     problem = passes.problem
     try:
         point = passes.at(start, True) if start is not None and is_guess else None
+        if start is None and (begun := start_from_matrix(passes, most)):
+            return maximise(passes, begun[0], most, taken=begun[1])
         if start is None and (near := start_from_sample(passes)):
             with suppress(NotConvergedError):
                 return maximise(passes, near, min(most, _STEPS_FROM_A_SAMPLE))
         point = point or ordinary_start(passes, start) or _refuse_to_start(passes.prepared, problem)
         return maximise(passes, point, most)
     except NotConvergedError as error:
+        if error.coef is not None:
+            _refuse_the_edge(passes, error.coef, _NEAR_THE_EDGE)
         advice = "Raise `maxit`, give other values as `start`, or simplify the model."
         if not problem.family.keeps_in_range(problem.link):
             advice = f"{advice} {_safer_link(problem)}"
@@ -123,15 +169,14 @@ def _refuse_infinite(problem: Problem, frame: Frame) -> int:
     return 0
 
 
-def _given_start(spec: Specification, passes: Passes) -> Array:
-    design, start = passes.problem.design, np.array(spec.start, dtype=float)
+def _given_start(spec: Specification, design: Design) -> Array:
+    start = np.array(spec.start, dtype=float)
     if start.shape != (design.width,):
         raise LinealError(
             f"`start` has {start.size:,} values, but needs one for each of the {design.width:,} "
             f"coefficients: {listed(design.names)}."
         )
     start[~np.isfinite(start)] = 0  # so that another fit's `coef()` will do
-    start[:1] += passes.problem.centre[design.covariates[:-1]] @ start
     return start
 
 
@@ -139,10 +184,12 @@ def finish(
     spec: Specification, passes: Passes, outcomes: Outcomes | None, found: Optimum
 ) -> GlmModel:
     problem, prepared, solution = passes.problem, passes.prepared, found.information.solution
-    _refuse_the_edge(passes, found.coef)
+    _refuse_the_edge(passes, found.coef, _AT_THE_EDGE)
     separation, centred = describe(passes), found.coef[:, None] * solution.kept[:, None]
     coef = solution.uncentre(centred)
     coef[~solution.kept] = np.nan
+    if separation is not None and not passes.n:
+        separation = replace(separation, enough=_fewest_terms(passes, spec.maxit))
     if separation is not None:
         coef[separation.limits != 0, 0] = separation.limits[separation.limits != 0]
     is_perfect = passes.pearson <= passes.rounding(found.coef, found.information)
@@ -177,19 +224,47 @@ def finish(
     )
 
 
-def _refuse_the_edge(passes: Passes, coef: Array) -> None:
+def _fewest_terms(passes: Passes, most: int) -> tuple[str, ...]:
+    """Terms that separate every row, none of which can be spared if they are few.
+
+    They are tried in the order of their shares in the separating directions.
+    """
+    design, problem = passes.problem.design, replace(passes.problem, separating=())
+    if mean_response(passes.prepared) in problem.family.bounds:
+        return ()
+    shares = np.abs(passes.directions) * passes.typical
+    shares = (shares / shares.max(axis=1, keepdims=True)).max(axis=0)
+    terms = sorted(range(len(design.spans)), key=lambda t: -shares[design.spans[t]].max(initial=0))
+
+    def separate(chosen: list[int]) -> bool:
+        columns = [0] * design.intercept + [j for t in sorted(chosen) for j in design.spans[t]]
+        fewer = Passes(passes.prepared, problem, passes.tol, np.array(columns))
+        with suppress(NotConvergedError):
+            optimise(fewer, np.zeros(design.width), most, is_guess=False)
+        return not fewer.n
+
+    if alone := next(([t] for t in terms[:_FEW_TERMS] if separate([t])), None):
+        terms = alone
+    terms = terms[: bisect_left(range(len(terms)), True, lo=2, key=lambda k: separate(terms[:k]))]
+    for t in terms[-2::-1] if 2 < len(terms) <= _FEW_TERMS else ():
+        if separate(others := [u for u in terms if u != t]):
+            terms = others
+    return tuple(design.terms.labels[t] for t in sorted(terms))
+
+
+def _refuse_the_edge(passes: Passes, coef: Array, times: float) -> None:
     """A mean that has crept to the end of its range has no standard error, and nor has the rest."""
     problem = passes.problem
     if not problem.family.discrete or problem.family.keeps_in_range(problem.link):
         return
     mean = problem.link.inverse(problem.link.of(np.array([mean_response(passes.prepared)])))
     usual = float((mean.slope**2 / problem.family.variance(mean))[0])
-    task = partial(_at_the_edge, problem, multiplier(problem.design, coef), _AT_THE_EDGE * usual)
+    task = partial(_at_the_edge, problem, multiplier(problem.design, coef), times * usual)
     if where := passes.prepared.fold(task, _first):
         raise NotConvergedError(
             f"The fit did not converge: the likelihood rises until the mean of {where} reaches the "
             f"end of its range, where standard errors have no meaning. {_safer_link(problem)}"
-        )
+        ) from None
 
 
 def _at_the_edge(problem: Problem, coef: Multiplier, most: float, frame: Frame) -> str | None:

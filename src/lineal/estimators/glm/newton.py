@@ -21,6 +21,7 @@ from lineal.estimators.glm.separation import set_aside_separated, without_aliase
 #: the coefficients, which take that last step too, by far less.
 _TOLERANCE_WITH_FEW_ROWS, _TOLERANCE_WITH_MANY_ROWS = 1e-11, 1e-9
 _NEAR = 0.3  # after a step this small, the curvature has hardly changed
+_STALE = 0.02  # how far the steps may go before it pays to measure the curvature again
 _LONG, _SLIGHT = 0.03, 0.02  # a step that is long, and yet gains little, is the mark of separation
 _SHORTENINGS = (*(2.0**-k for k in range(12)), *(1e-4**k for k in range(1, 60)))
 
@@ -32,8 +33,13 @@ class Optimum(NamedTuple):
     iterations: int
 
 
-def maximise(passes: Passes, point: Point, most: int, enough: float = 0.0) -> Optimum:
-    """Step from `point` to the maximum, or until a step would gain less deviance than `enough`."""
+def maximise(
+    passes: Passes, point: Point, most: int, enough: float = 0.0, taken: int = 0
+) -> Optimum:
+    """Step from `point` to the maximum, or until a step would gain less deviance than `enough`.
+
+    The steps already `taken` count towards the `most`.
+    """
     problem, tally = passes.problem, passes.prepared.tally
     is_small = passes.prepared.rows.source.is_small
     tolerance = _TOLERANCE_WITH_FEW_ROWS if is_small else _TOLERANCE_WITH_MANY_ROWS
@@ -44,7 +50,10 @@ def maximise(passes: Passes, point: Point, most: int, enough: float = 0.0) -> Op
     if passes.deficient is not None and point.coef[passes.free][~passes.deficient.kept].any():
         point = _informed(passes, without_aliased(passes, point.coef))
     information = point.information
-    for iteration in range(1, most + 2):
+    # Where reading the rows costs little, a pass for the gradient alone takes half the time.
+    may_skimp = not is_small and passes.prepared.held is not None
+    travelled = last = 0.0
+    for iteration in range(taken + 1, most + 2):
         information = point.information or information
         assert information is not None
         step = _direction(information, point.gradient, past)
@@ -65,24 +74,35 @@ def maximise(passes: Passes, point: Point, most: int, enough: float = 0.0) -> Op
             continue
         if iteration > most:
             break
-        # The next pass cannot be the last, and this curvature is good enough to make the one after.
-        reuse = not is_small and is_newton and point.information and size**2 > tolerance >= size**3
+        # Each step leaves an error of about its size times the error in the curvature.
+        travelled = size if point.information else travelled + size
+        shrinks = size if point.information and is_newton else 2 * size / (last or size)
+        may_be_last, last = size * shrinks <= tolerance, size
+        informed = not may_skimp or may_be_last or travelled > _STALE or shrinks > 2
         slack = 1e-11 * point.deviance + math.sqrt(rounding * (passes.pearson + rounding))
-        new = _downhill(passes, point, step, not reuse, slack)
+        new = _downhill(passes, point, step, informed, slack)
+        if new is None:
+            raise _stopped("no step lowers the deviance", point)
         moved, turned = new.coef - point.coef, point.gradient - new.gradient
-        if is_newton or size > _NEAR or moved @ turned <= 0:
+        if (is_newton and new.information) or size > _NEAR or moved @ turned <= 0:
             past.clear()
         else:
             past.append((moved, turned))
         point = new
-    raise NotConvergedError(f"it was still moving after {most:,} step{'s' * (most != 1)}")
+    raise _stopped(f"it was still moving after {most:,} step{'s' * (most != 1)}", point)
+
+
+def _stopped(reason: str, point: Point) -> NotConvergedError:
+    error = NotConvergedError(reason)
+    error.coef = point.coef
+    return error
 
 
 def _direction(
     information: Information, gradient: Array, past: Sequence[tuple[Array, Array]]
 ) -> Array:
-    """Fisher's scoring step. Unless the link is canonical, the information is only the expected
-    curvature, so the last few steps correct it towards the observed (L-BFGS; Nocedal, 1980).
+    """Fisher's scoring step. The information may be stale, or for a link that is not canonical
+    only the expected curvature, so the last few steps correct it (L-BFGS; Nocedal, 1980).
     """
     shares = []
     for moved, turned in reversed(past):
@@ -102,7 +122,9 @@ def _size(passes: Passes, step: Array, coef: Array) -> float:
     return size / (float(np.abs(coef) @ passes.typical) or size)
 
 
-def _downhill(passes: Passes, point: Point, step: Array, informed: bool, slack: float) -> Point:
+def _downhill(
+    passes: Passes, point: Point, step: Array, informed: bool, slack: float
+) -> Point | None:
     """Halve a step for as long as it leaves the family's range, or raises the deviance."""
     for share in _SHORTENINGS:
         found = passes.at(
@@ -110,7 +132,7 @@ def _downhill(passes: Passes, point: Point, step: Array, informed: bool, slack: 
         )
         if found is not None:
             return found if share == 1 else _informed(passes, found.coef)
-    raise NotConvergedError("no step lowers the deviance")
+    return None
 
 
 def _informed(passes: Passes, coef: Array) -> Point:

@@ -17,11 +17,11 @@ from lineal.arrays import EPSILON, Array
 from lineal.design.design import Design
 from lineal.design.frame import Frame, Recipe
 from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
-from lineal.engine import rank
+from lineal.engine import panels, rank
 from lineal.engine.by_block import add_each, cross
 from lineal.engine.prepared import Prepared
 from lineal.engine.reweighting import Sums, exact_weighted_sums, weighted_sums
-from lineal.errors import LinealError
+from lineal.errors import DataError, LinealError, quoted
 from lineal.estimators.glm.families import Family
 from lineal.estimators.glm.working import Working
 from lineal.estimators.links import Link
@@ -33,6 +33,7 @@ from lineal.solve.solution import Solution, pick, solve
 #: A row that moves less than this along a direction of separation is not separated.
 STILL = 1e-6
 _DIGITS_TO_STEP, _DIGITS_TO_REPORT = 4, 11
+_MOST_LOST_CELLS = 10**7  # levels without an estimate, times the columns
 
 #: From a block: the roots of its weights, the response times those, and a number to add up.
 Weigh = Callable[[MatrixBlock], tuple[Array, Array, float]]
@@ -40,6 +41,8 @@ Weigh = Callable[[MatrixBlock], tuple[Array, Array, float]]
 
 class NotConvergedError(LinealError):
     """The iteration found no maximum of the likelihood."""
+
+    coef: Array | None = None  # where it stopped
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +135,8 @@ class Passes:
         self.aliased = np.zeros(0, dtype=bool)
         #: Each column's typical size, and the working weights' sum and Pearson's, as last seen.
         self.typical, self.weight, self.pearson = np.ones(problem.design.width), 0.0, 0.0
+        #: Units for the panel's rows, if their squares would otherwise overflow or vanish.
+        self.scale: Array | None = None
 
     def at(self, coef: Array, informed: bool, ceiling: float = math.inf) -> Point | None:
         """None if the deviance is not below `ceiling`, as when a mean is out of range."""
@@ -151,16 +156,19 @@ class Passes:
     ) -> tuple[float, Array, Information] | None:
         """The total from `weigh`, Z'Wy, and the information, with more digits if it needs them."""
         while True:
-            total, sums = self.prepared.fold(
-                partial(_sums, self.problem, weigh, self.slices), add_each
-            )
+            total, sums = self._summed(weigh, self.slices)
+            if not total < ceiling:
+                return None
             products = extended.rounded(sums.products)
-            if not (total < ceiling and math.isfinite(products.trace())):
+            if self.kept is None and self._rescales(products):
+                continue
+            if not math.isfinite(products.trace()):
                 return None
             self.weight, self.pearson = float(products[0, 0]), float(products[-1, -1])
             if self.kept is None and self.weight:
-                covariates = self.problem.design.covariates[:-1]
-                self.typical = np.sqrt(products.diagonal() / self.weight)[covariates]
+                sizes = np.sqrt(products.diagonal() / self.weight)
+                sizes = sizes if self.scale is None else sizes * self.scale
+                self.typical = sizes[self.problem.design.covariates[:-1]]
             whole = self._gram(sums, self.n, self.slices)
             found = self._solved(self._chosen(whole))
             is_whole = self.kept is None or np.array_equal(found.solution.kept, self.kept)
@@ -172,7 +180,12 @@ class Passes:
             if more is None and not is_whole:
                 raise NotConvergedError("some rows' weights have all but vanished")
             if more is None:
-                return total, whole.with_response(), found
+                gradient = whole.with_response()
+                return (
+                    total,
+                    gradient if whole.scale is None else gradient * whole.scale[:-1],
+                    found,
+                )
             self.slices = more
 
     def require_kept(self) -> Array:
@@ -213,10 +226,10 @@ class Passes:
 
         def gather(slices: int) -> Gram:
             nonlocal count
-            count, sums = prepared.fold(
-                partial(_sums, self.problem, partial(_plain, weights), slices), add_each
-            )
-            return self._chosen(self._gram(sums, int(count), slices))
+            count, sums = self._summed(partial(_plain, weights), slices)
+            gram = self._chosen(self._gram(sums, int(count), slices))
+            _refuse_many_lost_levels(prepared.design, gram)
+            return gram
 
         def find(dropped: Array) -> Array:
             marked = np.zeros(prepared.design.width, dtype=bool)
@@ -232,8 +245,22 @@ class Passes:
         solution = climb(gather(1), by_rule, gather)[1]
         return int(count), solution, tolerances
 
+    def _summed(self, weigh: Weigh, slices: int) -> tuple[Any, ...]:
+        return self.prepared.fold(partial(_sums, self.problem, weigh, slices, self.scale), add_each)
+
+    def _rescales(self, products: Array) -> bool:
+        if self.scale is not None or not panels.out_of_range(
+            products[:-1, :-1], self.problem.centre[:-1]
+        ):
+            return False
+        largest = self.prepared.fold(partial(_largest, self.problem), lambda a, b: np.maximum(a, b))
+        self.scale = np.append(np.where(largest > 0, extended.powers_of_two(largest), 1)[:-1], 1)
+        return True
+
     def _gram(self, sums: Sums, n: int, slices: int) -> Gram:
-        return sums.gram(self.problem.recipe, self.problem.design, self.problem.centre, n, slices)
+        problem, scale = self.problem, self.scale
+        centre = problem.centre if scale is None else problem.centre / scale
+        return sums.gram(problem.recipe, problem.design, centre, n, slices, scale)
 
     def _chosen(self, gram: Gram) -> Gram:
         return gram if isinstance(self.free, slice) else gram.select(self.free)
@@ -252,6 +279,26 @@ class Passes:
                 levels = gram.large.columns[gram.large.columns >= 0]
                 limits[levels] = pick(self.tolerances, levels)
         return Information(gram, solve(gram, limits), self.free)
+
+
+def _refuse_many_lost_levels(design: Design, gram: Gram) -> None:
+    """Each level without rows takes a column as long as the model is wide."""
+    if gram.large is None or design.absorbed is None:
+        return
+    lost = np.count_nonzero(gram.large.weights[0] == 0)
+    if lost * gram.width > _MOST_LOST_CELLS:
+        term = design.terms.labels[design.absorbed]
+        raise DataError(
+            f"At least {lost:,} of the {gram.large.weights.shape[1]:,} levels of {quoted(term)} "
+            "have no finite estimate, as when the response is 0 throughout a level. That is too "
+            f"many to report one by one. Write {quoted(f'| {term}')} at the end of the formula "
+            "instead: a fixed effect leaves such levels out.",
+            term,
+        )
+
+
+def _largest(problem: Problem, frame: Frame) -> Array:
+    return np.asarray(np.abs(MatrixBlock(problem.design, frame).panel).max(axis=1, initial=0))
 
 
 def _slope(problem: Problem, coef: Multiplier, frame: Frame) -> tuple[float, Array]:
@@ -275,11 +322,14 @@ def _plain(
     return roots, roots * response_of(block), float(np.count_nonzero(roots))
 
 
-def _sums(problem: Problem, weigh: Weigh, slices: int, frame: Frame) -> tuple[Any, ...]:
-    block = problem.block(frame)
+def _sums(
+    problem: Problem, weigh: Weigh, slices: int, scale: Array | None, frame: Frame
+) -> tuple[Any, ...]:
+    block, centre = problem.block(frame), problem.centre
     roots, response, total = weigh(block)
+    if scale is not None:
+        block.panel /= scale[:, None]
+        centre = centre / scale
     if slices == 1:
         return total, weighted_sums(block, roots, response)
-    return total, exact_weighted_sums(
-        block, roots, response, problem.recipe, problem.centre, slices
-    )
+    return total, exact_weighted_sums(block, roots, response, problem.recipe, centre, slices, scale)

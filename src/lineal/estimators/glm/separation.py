@@ -25,6 +25,7 @@ from lineal.solve.solution import Solution
 
 _MOVED = 0.01  # a step moves a separated row by far more, and once it has settled, others by less
 _INVOLVED = 1e-7  # the share that a column must have in a direction to count as part of it
+_MOST_VALUES = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,8 @@ class Separation:
     rows: int  # that are fitted perfectly in the limit
     limits: Array  # for each coefficient: 0 if finite, else ±inf, or NaN if even its sign is open
     aliased: Array  # the columns that depend on the others in all the rows
+    #: If every row is separated: few terms that are enough for that. Empty if y is constant.
+    enough: tuple[str, ...] | None = None
 
 
 def set_aside_separated(passes: Passes, step: Array, coef: Array) -> bool:
@@ -141,6 +144,9 @@ def _unmoved(problem: Problem, direction: Multiplier, block: MatrixBlock) -> Arr
 def _lone_signs(problem: Problem, null: Multiplier, frame: Frame) -> Array:
     side = sides(problem.separating, problem.block(frame))
     rows = np.flatnonzero(side if frame.weights is None else side * frame.weights)
-    moves = problem.block(frame.take(rows)).times(null)
-    signs = np.sign(moves) * (np.abs(moves) > _INVOLVED)
-    return np.asarray(signs @ (side[rows] * (np.abs(signs).sum(axis=0) == 1)))
+    total = np.zeros(len(null.by_panel_row))
+    for some in np.array_split(rows, 1 + len(rows) * len(total) // _MOST_VALUES):
+        moves = problem.block(frame.take(some)).times(null)
+        signs = np.sign(moves) * (np.abs(moves) > _INVOLVED)
+        total += signs @ (side[some] * (np.abs(signs).sum(axis=0) == 1))
+    return total

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.linalg import lapack
 
 from lineal.arrays import Array
 from lineal.design.frame import Frame
@@ -15,11 +16,20 @@ from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
 from lineal.engine.by_block import add_each
 from lineal.engine.prepared import Prepared
 from lineal.estimators.glm.newton import maximise
-from lineal.estimators.glm.passes import NotConvergedError, Passes, Point, Problem, response_of
+from lineal.estimators.glm.passes import (
+    Information,
+    NotConvergedError,
+    Passes,
+    Point,
+    Problem,
+    response_of,
+)
 
 _STRIDE = 47  # a prime, so that it keeps step with no period in the data
 _SAMPLE_VALUES, _LEAST_STRIDE = 2**22, 5
 _ROWS_A_COLUMN, _LEAST_ROWS = 200, 4000
+_DENSE_PRODUCTS, _DENSE_STEPS, _SETTLED = 10**6, 10, 1e-6
+_SHORT = 0.5  # the longest step, in any column, that a sample's curvature is trusted with
 
 
 def ordinary_start(passes: Passes, given: Array | None = None) -> Point | None:
@@ -91,6 +101,39 @@ def _offset_range(frame: Frame) -> tuple[float, float]:
     return offset.min(initial=np.inf), offset.max(initial=-np.inf)
 
 
+def start_from_matrix(passes: Passes, most: int) -> tuple[Point, int] | None:
+    """Newton's method with no safeguard, and its count of steps, if the model matrix is small.
+
+    A small fit is all overhead, and these steps have a quarter of that of a pass.
+    """
+    problem, frames = passes.problem, passes.prepared.held or []
+    family, link, width = problem.family, problem.link, problem.design.width
+    if len(frames) != 1 or not 0 < len(frames[0]) * width**2 <= _DENSE_PRODUCTS:
+        return None
+    if not family.is_canonical(link):  # there may then be several maxima
+        return None
+    block = problem.block(frames[0])
+    z, y, prior, offset = block.dense(), response_of(block), frames[0].weights, frames[0].offset
+    eta, coef = link.of(family.start(y, prior)), np.zeros(width)
+    for taken in range(1, min(most, _DENSE_STEPS) + 1):
+        mean = link.inverse(eta)
+        weights, scores = mean.slope, y - mean.mu
+        if taken == 1:  # no coefficients give the first eta, so it is regressed too
+            scores += weights * (eta if offset is None else eta - offset)
+        if prior is not None:
+            weights, scores = weights * prior, scores * prior
+        _, step, failed = lapack.dposv((z * weights).dot(z.T), z.dot(scores))
+        if failed:
+            return None
+        coef += step
+        before, eta = eta, coef.dot(z) if offset is None else coef.dot(z) + offset
+        moved = eta - before
+        if taken > 1 and moved.dot(moved) <= _SETTLED**2 * len(y):
+            point = passes.at(coef, True)
+            return point and (point, taken - 1)
+    return None
+
+
 def start_from_sample(passes: Passes) -> Point | None:
     """The fit to an even sample, if the rows are many. It saves about three passes over them."""
     n, design = passes.prepared.tally.complete, passes.problem.design
@@ -106,8 +149,23 @@ def start_from_sample(passes: Passes) -> Point | None:
         if start := ordinary_start(rough):
             # A gain that is small beside the sample's own error would be of no use.
             found = maximise(rough, start, 12, enough=0.02 * start.deviance / sample.tally.n)
-            return passes.at(found.coef, True, ceiling=3 * stride * found.deviance)
+            coef, ceiling = found.coef, 3 * stride * found.deviance
+            if _stands_for_all(passes, found.information):
+                point = passes.at(coef, False, ceiling)
+                if point is None:
+                    return None
+                step = found.information.inverse_times(point.gradient) * sample.tally.n / n
+                if (np.abs(step) * rough.typical).max() < _SHORT:
+                    return passes.at(coef + step, True, point.deviance) or passes.at(coef, True)
+            return passes.at(coef, True, ceiling)
     return None
+
+
+def _stands_for_all(passes: Passes, information: Information) -> bool:
+    """Whether the first pass may take the gradient alone, and the sample's curvature with it."""
+    design = passes.problem.design
+    is_sound = information.solution.rank == design.width and information.digits > 6
+    return is_sound and passes.prepared.held is not None and not design.codings
 
 
 def _smoothed(sample: Prepared) -> Prepared:
