@@ -23,12 +23,15 @@ def labels(names: Sequence[str]) -> pd.Index[Any]:
 
 
 def float_table(values: Array, index: pd.Index[Any], names: Sequence[str]) -> pd.DataFrame:
-    """A frame around `values`, which has a row for each name, without the constructor's checks."""
-    return _frame([(values, np.arange(len(names)))], index, names)
+    """A frame around `values`, which has a row for each name, without a copy."""
+    return pd.DataFrame(values.T, index, labels(names), copy=False)
 
 
 def mixed_table(columns: Mapping[Any, Any]) -> pd.DataFrame:
-    """As `float_table`, for a copy of some arrays and indexes of one length."""
+    """A frame of copies of some arrays and indexes of one length.
+
+    pandas offers this call to libraries. Its constructor would more than double `tidy`'s time.
+    """
     blocks = []
     for j, column in enumerate(columns.values()):
         if isinstance(column, pd.Index):
@@ -36,11 +39,8 @@ def mixed_table(columns: Mapping[Any, Any]) -> pd.DataFrame:
             column = column.to_numpy() if is_plain else column.array
         is_flat = not isinstance(column, np.ndarray | pd.arrays.DatetimeArray)
         blocks.append((column.copy() if is_flat else column[None].copy(), np.array([j])))
-    return _frame(blocks, pd.RangeIndex(len(column)), list(columns))
-
-
-def _frame(blocks: list[tuple[Any, Array]], index: pd.Index[Any], names: Any) -> pd.DataFrame:
-    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, index, labels(names))
+    index, names = pd.RangeIndex(len(column)), labels(list(columns))
+    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, index, names)
     return frame
 
 

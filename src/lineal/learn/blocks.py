@@ -15,8 +15,8 @@ from typing import Any, Protocol
 
 from lineal.errors import printable
 from lineal.learn.maths import beside, number, to_latex, to_lines
-from lineal.present.html_tables import Cell, in_one_style, table_html
-from lineal.present.text import pad_left, pad_right, width
+from lineal.present.html_tables import in_one_style, table_html
+from lineal.present.text import Grid, Word, width
 
 COLUMNS = 78
 _INDENT = "    "
@@ -230,37 +230,24 @@ class Table:
     def __init__(self, heading: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         self.rows: list[list[Any]] = [list(row) for row in (heading, *rows)]
 
-    @property
-    def _prose(self) -> list[list[str]]:
-        return [[c if isinstance(c, str) else number(c) for c in row] for row in self.rows]
+    def _grid(self, prose: Callable[[str], str]) -> Grid:
+        rows = ([prose(c) if isinstance(c, str) else number(c) for c in row] for row in self.rows)
+        return Grid.of_rows(rows, gap=2)
 
     def text(self) -> str:
-        columns: list[list[str]] = []
-        for column in zip(*self._prose, strict=True):
-            cells = list(map(_bare, column))
-            size = max(map(width, cells))
-            margin, pad = ("  ", pad_left) if columns else (_INDENT, pad_right)
-            columns.append([margin + pad(cell, size) for cell in cells])
-        parts = [columns[0]]  # as in R, columns that do not fit follow below
-        for column_text in columns[1:]:
-            if width(parts[-1][0] + column_text[0]) > COLUMNS and parts[-1] != columns[0]:
-                parts.append(columns[0])
-            parts[-1] = beside([parts[-1], column_text])
-        return "\n\n".join("\n".join(line.rstrip() for line in part) for part in parts)
+        panels = self._grid(_bare).panels(COLUMNS + 1 - len(_INDENT))
+        return "\n\n".join("\n".join((_INDENT + line).rstrip() for line in p) for p in panels)
 
     def markdown(self) -> str:
-        lines = [[_markdown(cell).replace("|", r"\|") for cell in row] for row in self._prose]
-        lines.insert(1, [":--", *["--:"] * (len(lines[0]) - 1)])
-        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        grid = self._grid(Word)
+        return grid.markdown(lambda prose: _markdown(prose).replace("|", r"\|"), padded=False)
 
     def html(self) -> str:
         columns = []
         for column in zip(*self.rows, strict=True):
             numbers = iter(in_one_style([float(c) for c in column if not isinstance(c, str)], 6))
-            texts = [cell if isinstance(cell, str) else next(numbers) for cell in column]
-            columns.append([Cell(_bare(text), _html(text)) for text in texts])
-        heading, *body = zip(*columns, strict=True)
-        return table_html(heading, body)
+            columns.append([Word(c) if isinstance(c, str) else next(numbers) for c in column])
+        return table_html(Grid.of_rows(zip(*columns, strict=True)), _html, _bare)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
-from typing import NamedTuple
 
-from lineal.present.text import width
+from lineal.present.text import Grid, width
 
 _ROOMS = range(24, 112, 8)  # the widths, in digits, at which a table may stop being one
 _GAP = 2
@@ -30,28 +29,22 @@ STYLE = """.sheet{container-type:inline-size;overflow-x:auto}
 """ + "".join(_CARDS.replace("ROOM", str(room)) for room in _ROOMS)
 
 
-class Cell(NamedTuple):
-    text: str
-    html: str
-
-    @classmethod
-    def of(cls, text: str) -> Cell:
-        return cls(text, escape(text))
-
-
-def table_html(heading: Sequence[Cell], rows: Sequence[Sequence[Cell]]) -> str:
-    """The first column names the rows. It needs `STYLE`."""
-    widths = [max(width(cell.text) for cell in cells) for cells in zip(heading, *rows, strict=True)]
+def table_html(
+    grid: Grid, markup: Callable[[str], str] = escape, plain: Callable[[str], str] = str
+) -> str:
+    """It needs `STYLE`. `markup` writes a cell as HTML, and `plain` as the text that is seen."""
+    texts, (heading, *rows) = grid.written(plain, plain), grid.written(markup, markup)
+    widths = [max(map(width, column)) for column in zip(*texts, strict=True)]
     needed = min(widths[0], _NAME) + sum(widths[1:]) + _GAP * (len(widths) - 1)
     room = next((room for room in _ROOMS if room >= needed), _ROOMS[-1])
     starts = [
-        f'<td data-heading="{escape(cell.text)}" style="--digits:{digits}">'
-        for cell, digits in zip(heading[1:], widths[1:], strict=True)
+        f'<td data-heading="{escape(text)}" style="--digits:{digits}">'
+        for text, digits in zip(texts[0][1:], widths[1:], strict=True)
     ]
-    head = "".join(f'<th scope="col">{cell.html}</th>' for cell in heading)
+    head = "".join(f'<th scope="col">{cell}</th>' for cell in heading)
     body = "\n".join(
-        f'<tr><th scope="row">{name.html}</th>'
-        + "".join(f"{start}{cell.html}</td>" for start, cell in zip(starts, cells, strict=True))
+        f'<tr><th scope="row">{name}</th>'
+        + "".join(f"{start}{cell}</td>" for start, cell in zip(starts, cells, strict=True))
         + "</tr>"
         for name, *cells in rows
     )

@@ -52,7 +52,7 @@ def coefficient_cells(
             under = f"({'<' * (p < least)}{format_fixed(max(p, least), max(2, digits))})"
         else:
             under = f"({_number(error if below == 'se' else t, digits)})"
-        cells[name] = (Cell(_number(estimate, digits), _marks(p) if stars else ""), Cell(under))
+        cells[name] = _number(estimate, digits) + (_marks(p) if stars else ""), under
     return cells
 
 

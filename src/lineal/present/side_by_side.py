@@ -2,30 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import pandas as pd
 
 from lineal.present import escape
-from lineal.present.markup import latex_number, pipe_table, tabular
-from lineal.present.text import pad_left, pad_right, width
+from lineal.present.text import Grid, Word, pad_left, pad_right, raised_stars, width
 
 _RULE = "border-top: 1px solid"
 
-
-class Cell(NamedTuple):
-    text: str = ""
-    stars: str = ""
-    is_number: bool = True
-
-
+#: A number with any stars after it, or a `Word`.
+Cell = str
 Row = Sequence[Cell]
-
-
-def word(text: str) -> Cell:
-    return Cell(text, is_number=False)
+word = Word
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +28,15 @@ class Comparison:
     measures: Sequence[Row]
     note: str
 
+    @property
+    def _rows(self) -> list[Row]:
+        return [*self.head, *self.terms, *self.measures]
+
+    @property
+    def _rules(self) -> tuple[int, int]:
+        """How many rows stand above each of the two inner rules."""
+        return len(self.head), len(self.head) + len(self.terms)
+
     def __repr__(self) -> str:
         return self.to_text()
 
@@ -45,30 +45,21 @@ class Comparison:
 
     def to_frame(self) -> pd.DataFrame:
         """The cells, as text."""
-        head, *rows = (
-            [cell.text + cell.stars for cell in row]
-            for row in (*self.head, *self.terms, *self.measures)
-        )
+        head, *rows = Grid.of_rows(self._rows).written(str, str)
         return pd.DataFrame([row[1:] for row in rows], [row[0] for row in rows], head[1:])
 
     def to_text(self) -> str:
         """Plain text, with each column's decimal points in line."""
-        rows = [*self.head, *self.terms, *self.measures]
-        labels, *columns = zip(*rows, strict=True)
-        margin = max(width(escape.terminal(cell.text)) for cell in labels)
-        texts = [[pad_right(escape.terminal(cell.text), margin) for cell in labels]]
-        lines = ["  ".join(row) for row in zip(*texts, *map(_aligned, columns), strict=True)]
-        rule = "-" * width(lines[0])
-        first, last = len(self.head), len(self.head) + len(self.terms)
+        labels, *columns = zip(*self._rows, strict=True)
+        rows = zip(map(escape.terminal, labels), *map(_aligned, columns), strict=True)
+        (lines,) = Grid.of_rows(rows, gap=2).panels(math.inf)
+        rule, (first, last) = "-" * width(lines[0]), self._rules
         parts = [rule, *lines[:first], rule, *lines[first:last], rule, *lines[last:], rule]
         return "\n".join(line.rstrip() for line in [*parts, escape.terminal(self.note)])
 
     def to_markdown(self) -> str:
         """A pipe table, as GitHub, Pandoc and Quarto read it."""
-        rows = [
-            [_markdown(cell) for cell in row] for row in (*self.head, *self.terms, *self.measures)
-        ]
-        return "\n".join([*pipe_table(rows, centred=True), "", escape.markdown(self.note), ""])
+        return f"{Grid.of_rows(self._rows).markdown(rule=':-:')}\n\n{escape.markdown(self.note)}\n"
 
     def to_html(self) -> str:
         """A `<table>` that needs no style sheet."""
@@ -76,19 +67,17 @@ class Comparison:
 
     def _html(self, safe: Callable[[object], str]) -> str:
         def line(row: Row, tag: str) -> str:
-            label = f'<th style="text-align: left; font-weight: normal">{safe(row[0].text)}</th>'
-            cells = "".join(
-                f'<{tag} style="text-align: center; padding: 0.1em 0.8em">'
-                f"{safe(cell.text)}{cell.stars and f'<sup>{cell.stars}</sup>'}</{tag}>"
-                for cell in row[1:]
-            )
-            return f"<tr>{label}{cells}</tr>"
+            label = f'<th style="text-align: left; font-weight: normal">{row[0]}</th>'
+            start = f'<{tag} style="text-align: center; padding: 0.1em 0.8em">'
+            return f"<tr>{label}{''.join(f'{start}{cell}</{tag}>' for cell in row[1:])}</tr>"
 
+        grid, (first, last) = Grid.of_rows(self._rows), self._rules
+        every = grid.written(safe, lambda number: raised_stars(safe(number), "<sup>***</sup>"))
         lines = ['<table class="lineal" style="border-collapse: collapse">']
         for group, tag, rows in (
-            ("thead", "th", self.head),
-            ("tbody", "td", self.terms),
-            ("tbody", "td", self.measures),
+            ("thead", "th", every[:first]),
+            ("tbody", "td", every[first:last]),
+            ("tbody", "td", every[last:]),
         ):
             lines += [f'<{group} style="{_RULE}">', *(line(r, tag) for r in rows), f"</{group}>"]
         span = f'colspan="{len(self.head[0])}" style="text-align: left; font-size: smaller"'
@@ -97,39 +86,20 @@ class Comparison:
 
     def to_latex(self) -> str:
         r"""A `tabular` for a document that has `\usepackage{booktabs}`."""
-        groups = [
-            [list(map(_latex, row)) for row in rows]
-            for rows in (self.head, self.terms, self.measures)
-        ]
-        foot = list(map(escape.latex, self.note.replace(". ", ".\n").splitlines()))
-        return tabular("l" + "c" * (len(self.head[0]) - 1), groups, foot)
+        notes = self.note.replace(". ", ".\n").splitlines()
+        return Grid.of_rows(self._rows).latex("c", self._rules, notes)
 
 
 def _aligned(column: Sequence[Cell]) -> list[str]:
     """Numbers lined up on their first decimal point, and words centred."""
-    halves = [_halves(cell) for cell in column if cell.is_number]
-    left, right = (max((len(half[side]) for half in halves), default=0) for side in (0, 1))
-    texts = [
-        pad_left(_halves(cell)[0], left) + pad_right(_halves(cell)[1], right)
-        if cell.is_number
-        else escape.terminal(cell.text)
-        for cell in column
-    ]
+    halves = {cell: _halves(cell) for cell in column if not isinstance(cell, Word)}
+    left, right = (max((len(h[side]) for h in halves.values()), default=0) for side in (0, 1))
+    numbers = {cell: pad_left(a, left) + pad_right(b, right) for cell, (a, b) in halves.items()}
+    texts = [escape.terminal(cell) if isinstance(cell, Word) else numbers[cell] for cell in column]
     size = max(map(width, texts))
     return [pad_right(" " * ((size - width(text)) // 2) + text, size) for text in texts]
 
 
-def _halves(cell: Cell) -> tuple[str, str]:
-    whole, point, rest = cell.text.partition(".")
-    return whole, point + rest + cell.stars
-
-
-def _markdown(cell: Cell) -> str:
-    return (cell.text if cell.is_number else escape.markdown(cell.text)) + "\\*" * len(cell.stars)
-
-
-def _latex(cell: Cell) -> str:
-    if not cell.is_number:
-        return escape.latex(cell.text).replace("R²", "$R^2$")
-    stars = f"$^{{{cell.stars}}}$" if cell.stars else ""
-    return latex_number(cell.text) + stars
+def _halves(number: str) -> tuple[str, str]:
+    whole = number.rstrip("*").partition(".")[0]
+    return whole, number.removeprefix(whole)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,7 +11,6 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.present import escape
-from lineal.present.markup import latex_number, pipe_table, tabular
 from lineal.present.numbers import format_numbers, format_p_values, rounded, stars, zap_small
 from lineal.present.text import Grid, Part, as_html, as_text
 
@@ -102,23 +101,13 @@ class PrintedTable(pd.DataFrame):
         """A pipe table of the numbers as they print. With any argument, this is pandas' method."""
         if arguments or options or not self._is_numeric():
             return super().to_markdown(*arguments, **options)
-        rows = self._rows(escape.markdown, lambda cell: cell.replace("*", r"\*"))
-        return "\n".join([*pipe_table(rows, centred=False), ""])
+        return self._grid().markdown() + "\n"
 
     def to_latex(self, *arguments: Any, **options: Any) -> Any:
         """A booktabs table of the numbers as they print. With any argument, this is pandas'."""
         if arguments or options or not self._is_numeric():
             return super().to_latex(*arguments, **options)
-        head, *body = self._rows(escape.latex, latex_number)
-        return tabular("l" + "r" * (len(head) - 1), [[head], body])
-
-    def _rows(self, text: Callable[[str], str], number: Callable[[str], str]) -> list[list[str]]:
-        grid = self._grid()
-        body = zip(grid.rows, *grid.columns, strict=True)
-        return [
-            ["", *map(text, grid.headings)],
-            *([text(label), *(number(cell.strip()) for cell in cells)] for label, *cells in body),
-        ]
+        return self._grid().latex()
 
     def _is_numeric(self) -> bool:
         """False once a user has added a column of text."""

@@ -1,11 +1,11 @@
-"""Tables of text laid out as R's console lays them out, and the same tables in HTML."""
+"""What results are printed from: lines of text, and a table with a view for each medium."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ WIDTH = 80
 _ACROSS = 6  # the most values of a vector that a notebook shows side by side
 _CUTOFF = 60  # bytes, past which R breaks a line of code at the next chance
 _QUOTED_OR_BREAK = re.compile(r'"(?:\\.|[^"\\])*"|`(?:\\.|[^`\\])*`|( [-+*] |, )')
+_SCIENTIFIC = re.compile(r"([\d.]+)e([-+]\d+)")
 _UNPRINTABLE = frozenset({"Cc", "Cs", "Cn", "Zl", "Zp"})
 _REORDERING = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 _NAMED = dict(zip("\\\a\b\f\n\r\t\v", "\\abfnrtv", strict=True))
@@ -63,50 +64,113 @@ def code_lines(code: str) -> list[str]:
     return ["    " * bool(i) + line for i, line in enumerate([*lines, code[start:]])]
 
 
+class Word(str):
+    """A cell that holds words where a number might stand, and so is escaped as a label is."""
+
+
 class Grid(NamedTuple):
-    """A table whose cells are already text, held column by column."""
+    """A table whose cells are already text, held column by column.
+
+    `rows` and `headings` are labels, which each view escapes in its own way. A cell is a number,
+    perhaps with significance stars after it, unless it is a `Word`.
+    """
 
     rows: Sequence[str]
     headings: Sequence[str]
     columns: Sequence[Sequence[str]]
     gap: int = 1
     right: bool = True  # the side to which cells are aligned
+    corner: str = ""  # the heading of the rows' labels
 
-    def lines(self) -> list[str]:
-        """As R prints a matrix: columns that do not fit go in further panels below."""
+    @classmethod
+    def of_rows(cls, rows: Iterable[Sequence[str]], gap: int = 1) -> Grid:
+        """The first row holds the headings, and the first cell of each row is its label."""
+        (corner, *labels), *columns = zip(*rows, strict=True)
+        return cls(labels, [c[0] for c in columns], [c[1:] for c in columns], gap, corner=corner)
+
+    def written(self, word: Callable[[str], str], number: Callable[[str], str]) -> list[list[str]]:
+        """Row by row from the headings down, with each cell as `word` or `number` writes it."""
+        body = (
+            [word(label), *(word(c) if isinstance(c, Word) else number(c.strip()) for c in cells)]
+            for label, *cells in zip(self.rows, *self.columns, strict=True)
+        )
+        return [list(map(word, [self.corner, *self.headings])), *body]
+
+    def panels(self, limit: float, label: Callable[[str], str] = str) -> list[list[str]]:
+        """Lines shorter than `limit`: columns that do not fit go in further panels below."""
         gap, pad = self.gap, pad_left if self.right else pad_right
-        labels = ["", *map(shown, self.rows)]
+        labels = [self.corner, *map(label, self.rows)]
         margin = max(map(width, labels)) if len(self.rows) else 4
-        labels = [pad_right(label, margin) for label in labels]
+        labels = [pad_right(text, margin) for text in labels]
         panels: list[list[list[str]]] = []
-        used = WIDTH
+        used = limit
         for heading, column in zip(self.headings, self.columns, strict=True):
-            cells = [shown(heading), *column]
+            cells = [label(heading), *column]
             size = max(map(width, cells))
-            if used + gap + size >= WIDTH:
+            if used + gap + size >= limit:
                 panels.append([labels])
                 used = margin
             panels[-1].append([pad(cell, size) for cell in cells])
             used += gap + size
-        return [(" " * gap).join(row) for panel in panels for row in zip(*panel, strict=True)]
+        return [[(" " * gap).join(row) for row in zip(*panel, strict=True)] for panel in panels]
+
+    def lines(self) -> list[str]:
+        """As R prints a matrix."""
+        return [line for panel in self.panels(WIDTH, shown) for line in panel]
 
     def html(self) -> str:
-        head = "".join(f"<th>{escape.notebook(heading)}</th>" for heading in ["", *self.headings])
-        body = [
-            f'<tr><th style="text-align: left">{escape.notebook(label)}</th>'
-            + "".join(f"<td>{escape.notebook(cell.strip())}</td>" for cell in cells)
-            + "</tr>"
-            for label, *cells in zip(self.rows, *self.columns, strict=True)
+        """For a notebook."""
+        head, *body = self.written(escape.notebook, escape.notebook)
+        lines = [
+            '<table style="text-align: right; border-spacing: 0.8em 0">',
+            f"<thead><tr>{''.join(map('<th>{}</th>'.format, head))}</tr></thead>",
+            "<tbody>",
         ]
-        return "\n".join(
-            [
-                '<table style="text-align: right; border-spacing: 0.8em 0">',
-                f"<thead><tr>{head}</tr></thead>",
-                "<tbody>",
-                *body,
-                "</tbody></table>",
-            ]
-        )
+        for label, *cells in body:
+            data = "".join(map("<td>{}</td>".format, cells))
+            lines.append(f'<tr><th style="text-align: left">{label}</th>{data}</tr>')
+        return "\n".join([*lines, "</tbody></table>"])
+
+    def markdown(
+        self, word: Callable[[str], str] = escape.markdown, rule: str = "--:", padded: bool = True
+    ) -> str:
+        """A pipe table. The `rule` under the headings aligns the cells: ":-:" centres them."""
+        head, *body = rows = self.written(word, lambda number: number.replace("*", r"\*"))
+        sizes = [padded * max(3, *map(width, column)) for column in zip(*rows, strict=True)]
+        rules = [":--".ljust(sizes[0], "-"), *(rule[:2].ljust(n - 1, "-") + ":" for n in sizes[1:])]
+        lines = (" | ".join(map(pad_right, row, sizes)) for row in (head, rules, *body))
+        return "\n".join(f"| {line} |" for line in lines)
+
+    def latex(
+        self, align: str = "r", rules: Iterable[int] = (1,), notes: Iterable[str] = ()
+    ) -> str:
+        """A booktabs table, with a rule after so many rows for each of `rules`."""
+        lines = [" & ".join(row) + r" \\" for row in self.written(_latex_word, _latex_number)]
+        for place in sorted(rules, reverse=True):
+            lines.insert(place, r"\midrule")
+        columns = "l" + align * len(self.columns)
+        across = rf"\multicolumn{{{len(columns)}}}{{l}}"
+        foot = (rf"{across}{{\footnotesize {escape.latex(note)}}} \\" for note in notes)
+        begin, end = rf"\begin{{tabular}}{{{columns}}}", r"\end{tabular}"
+        return "\n".join([begin, r"\toprule", *lines, r"\bottomrule", *foot, end, ""])
+
+
+def raised_stars(number: str, superscript: str) -> str:
+    """`number`, with the stars after it put in place of the `***` in `superscript`."""
+    digits = number.rstrip("*")
+    stars = number.removeprefix(digits)
+    return digits + superscript.replace("***", stars) if digits and stars else number
+
+
+def _latex_word(text: str) -> str:
+    return escape.latex(text).replace("R²", "$R^2$")
+
+
+def _latex_number(text: str) -> str:
+    """With a true minus sign, and a power of ten in place of e-05."""
+    text = re.sub(r"(?<!e)[-<]", r"$\g<0>$", text)
+    text = _SCIENTIFIC.sub(lambda found: rf"${found[1]}\times10^{{{int(found[2])}}}$", text)
+    return raised_stars(text.replace("$$", ""), "$^{***}$")
 
 
 class Vector(NamedTuple):

@@ -13,7 +13,8 @@ from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import classical
 from lineal.inference.estimates import coefficient_table, confidence_limits
 from lineal.plots.points.simple_effects import SimpleEffects
-from lineal.present.html_tables import Cell, in_one_style, table_html
+from lineal.present.html_tables import in_one_style, table_html
+from lineal.present.text import Grid
 
 MOST_ROWS = 200
 _NOISE = 1e-10  # an estimate of fewer standard errors than this is zero but for rounding
@@ -85,7 +86,5 @@ def _statistics(values: Array) -> list[str]:
 
 
 def _html(corner: str, names: Sequence[object], columns: dict[str, list[str]]) -> str:
-    rows = zip(map(printable, names), *columns.values(), strict=True)
-    return table_html(
-        [Cell.of(text) for text in (corner, *columns)], [list(map(Cell.of, row)) for row in rows]
-    )
+    labels = list(map(printable, names))
+    return table_html(Grid(labels, list(columns), list(columns.values()), corner=corner))
