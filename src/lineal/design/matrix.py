@@ -15,8 +15,7 @@ from lineal.design.frame import Frame
 from lineal.design.levels import oddly_spelled
 from lineal.design.values import categories
 from lineal.errors import DataError, listed, quoted
-
-_STRIP, _FEW_ENTRIES = 1024, 900
+from lineal.kernels import combinations
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +76,7 @@ class MatrixBlock:
         """(X @ M).T"""
         numbers = self.panel[: self.design.layout.plain.stop]
         if not right.by_cell:
-            return _product(right.by_panel_row, numbers)
+            return combinations(right.by_panel_row, numbers)
         product = np.dot(numbers.T, right.by_panel_row.T)
         for t, tables in right.by_cell.items():
             term = self.design.coded_terms[t]
@@ -105,21 +104,6 @@ class MatrixBlock:
             columns = slice(term.columns.start, term.columns.stop)
             matrix[columns] = raw[:-1] if term.mix is None else term.mix.T @ raw[:-1]
         return matrix
-
-
-def _product(small: Array, long: Array) -> Array:
-    """small @ long. In short strips, BLAS multiplies without first rearranging its operands."""
-    n = long.shape[1]
-    if len(small) < 2 or small.size > _FEW_ENTRIES or n < 4 * _STRIP:
-        return np.asarray(np.dot(small, long))
-    product, whole = np.empty((len(small), n)), n - n % _STRIP
-
-    def strips(rows: Array) -> Array:
-        return rows[:, :whole].reshape(len(rows), -1, _STRIP).transpose(1, 0, 2)
-
-    np.matmul(small, strips(long), out=strips(product))
-    product[:, whole:] = small @ long[:, whole:]
-    return product
 
 
 def _level_codes(design: Design, frame: Frame, v: int) -> Array:

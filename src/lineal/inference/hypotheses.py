@@ -14,10 +14,11 @@ from lineal.arrays import Array
 from lineal.errors import LinealError, listed
 from lineal.estimators.dependence import dependences
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import Covariance, row_norms
+from lineal.inference.covariance.factored import Covariance
 from lineal.inference.equations import Equations
 from lineal.inference.estimates import f_p_value
 from lineal.inference.test_results import Test, require_residuals
+from lineal.kernels import row_norms
 
 _DEPENDENT = 1e-12
 _ESTIMABLE = 1e-6
@@ -47,10 +48,7 @@ def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) 
     # The same hypotheses about the centred columns, whose coefficients do not cancel.
     centred = (matrix - matrix[:, :1] * estimate.centre[:-1]) * estimate.kept
     targets = values - matrix[:, 0] * estimate.centre[-1]
-    errors = row_norms(covariance.root)
-    if covariance.diagonal is not None:
-        errors = np.hypot(errors, np.sqrt(covariance.diagonal))
-    reduced, goals = _reduced(matrix, centred, targets, errors)
+    reduced, goals = _reduced(matrix, centred, targets, covariance.lengths(covariance.root))
     departures = reduced @ estimate.centred_coef[:, 0] - goals
     root = covariance.of_combinations(reduced, centred=True)
     if covariance.meat and np.isfinite(covariance.meat.core).all() and np.isnan(root).any():

@@ -28,7 +28,7 @@ from lineal.inference.abbreviation import abbreviate
 from lineal.inference.by_row import RowPlan, plan_rows
 from lineal.inference.covariance.factored import unscaled
 from lineal.inference.covariance.leverage import Leverage, leverage_of
-from lineal.inference.covariance.row_variances import level_cells
+from lineal.inference.covariance.row_variances import Levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,8 +174,7 @@ class _Changes:
     measure: Influence
     root: Multiplier
     to_coefficients: Array
-    level_rows: Array | None  # for each level of a large factor, its row of the result
-    level_changes: Array | None
+    levels: Levels | None  # with rows of the result for columns, and changes for sizes
     scaled: bool
     others: Sequence[str]
 
@@ -188,10 +187,10 @@ class _Changes:
             score_residual /= rows.sigma
         result = np.empty((k + len(self.others), len(block)))
         np.matmul(self.to_coefficients, block.times(self.root) * score_residual, out=result[:k])
-        if self.level_rows is not None and self.level_changes is not None:
-            levels = level_cells(block)
-            own = self.level_rows[levels], np.arange(len(block))
-            result[own] += self.level_changes[levels] * score_residual
+        if self.levels is not None:
+            term, places, changes = self.levels
+            level = block.cells(term)
+            result[places[level], np.arange(len(block))] += changes[level] * score_residual
         for place, name in enumerate(self.others, k):
             result[place] = getattr(rows, name)
         return result
@@ -203,15 +202,11 @@ def coefficient_changes(
     """dfbeta, or dfbetas if `scaled`. With `others`, R's table of influence measures."""
     model.require_one_response(what)
     design, estimate = model.design, model.estimate
-    kept, root = estimate.kept, estimate.uncentre(estimate.root)
-    diagonal = np.zeros(design.width) if estimate.diagonal is None else estimate.diagonal
-    units = unscaled(model).standard_errors()[kept] if scaled else np.ones(estimate.rank)
-    level_rows = level_changes = None
-    if design.absorbed is not None:
-        term = design.coded_terms[design.absorbed]
-        columns = term.columns.start + np.maximum(term.position[0], 0)
-        level_rows = np.maximum(kept.cumsum()[columns] - 1, 0)
-        level_changes = diagonal[columns] * (term.position[0] >= 0) / units[level_rows]
+    kept, root, bread = estimate.kept, estimate.uncentre(estimate.root), unscaled(model)
+    units = bread.standard_errors()[kept] if scaled else np.ones(estimate.rank)
+    if levels := bread.levels:
+        places = np.maximum(kept.cumsum()[levels.columns] - 1, 0)
+        levels = Levels(levels.term, places, levels.sizes**2 / units[places])
     names = list(compress(design.names, kept))
     if others:
         plain = ["1_" if name == "(Intercept)" else name for name in names]
@@ -220,8 +215,7 @@ def coefficient_changes(
         influence_of(model),
         multiplier(design, estimate.root),
         root[kept] / units[:, None],
-        level_rows,
-        level_changes,
+        levels,
         scaled,
         list((others or {}).values()),
     )

@@ -13,7 +13,7 @@ from lineal.arrays import Array
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import weights_of
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import row_norms
+from lineal.kernels import row_norms
 
 
 class Moments(NamedTuple):

@@ -22,6 +22,7 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, positions, weights_of
 from lineal.errors import joined
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.inference.covariance.factored import unscaled
 from lineal.learn.blocks import Table, code
 
 SHOWN_ROWS, SHOWN_COLUMNS, LISTED = 5, 4, 12
@@ -192,7 +193,7 @@ class Worksheet:
     def focus(self) -> int | None:
         """The column that stands for all in a multiple regression: a plain number, if any is."""
         design = self.model.design
-        large = range(0) if design.absorbed is None else design.spans[design.absorbed]
+        large = levels.term.columns if (levels := unscaled(self.model).levels) else range(0)
         plain = self.slopes[np.isin(self.slopes, design.plain_columns)]
         return next((int(j) for j in (*plain, *self.slopes) if int(j) not in large), None)
 
@@ -202,10 +203,7 @@ class Worksheet:
         assert self.focus is not None
         mixes, others = self.columns([self.focus]), self.kept[self.kept != self.focus]
         if len(self.slopes) > 1:
-            # Column j of (X'X)⁻¹, scaled to put 1 at j, is x_j less its regression on the rest.
-            root = self.model.solution.root
-            row = root[self.focus] / np.hypot.reduce(root[self.focus])
-            mixes[:-1, 0] = (root @ row) / (root[self.focus] @ row)
+            mixes[:-1, :1] = unscaled(self.model).partialled_out(np.array([self.focus]))
             mixes[others, 1] = -self.model.restricted(others).centred_coef[:, 0]
         return self.deviations(mixes)
 

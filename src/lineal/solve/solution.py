@@ -16,8 +16,8 @@ from lineal.solve.gram import Gram
 MAX_DIGITS = 15.0
 
 
-@dataclass(slots=True)
-class Solution:
+@dataclass(frozen=True, eq=False)
+class Coefficients:
     """For p columns and m responses. Z is X less `centre`: the same model if there is an
     intercept, and free of the cancellation that columns far from zero bring. Aliased columns
     have zeros in `centred_coef` and `root`. Sums of squares are held as norms, which stay finite.
@@ -28,19 +28,17 @@ class Solution:
     rank: int
     centre: Array  # (p + m,)
     centred_coef: Array  # (p, m), for Z and the centred responses
-    #: (Z'WZ)^-1 = root @ root.T + diag(diagonal). Only a large factor gives a `diagonal`. The
-    #: columns of Z @ root, and of Z * sqrt(diagonal), are an orthonormal basis under the weights.
+    #: The *bread*, (Z'WZ)^-1, is root @ root.T + diag(diagonal). Only a large factor gives a
+    #: `diagonal`; inference leaves it to `Covariance`.
     root: Array
     diagonal: Array | None
-    triangle: Array | None  # (rank, p + m): Q'Z and Q'y; None with a large factor
     dependence: Array  # (p, aliased): X[:, ~kept] = X @ dependence
-    norms: Array  # (p + m,) of Z and the centred responses
-    residual_norm: Array  # (m,) exactly 0 for a perfect fit
-    residual_correlation: Array  # (m, m)
-    explained_norm: Array  # (m,) of the fitted values, about their mean if there is an intercept
-    #: The factors by which errors in the cross-products grow in the columns, and in the responses.
-    growth: tuple[float, float]
-    digits: float
+    norms: Array  # (p + m,) of Z and the centred responses, under the weights
+    digits: float  # that rounding has left
+
+    @property
+    def is_full_rank(self) -> bool:
+        return self.rank == len(self.kept)
 
     @property
     def uncentred_norms(self) -> Array:
@@ -49,15 +47,20 @@ class Solution:
 
     def uncentre(self, centred: Array) -> Array:
         """Coefficients for Z, one set in each column, as coefficients for X."""
-        return uncentre(self.centre, centred)
+        result = centred.copy()
+        if len(result):  # the intercept takes up the centres; without one, they are zero
+            result[0] = centred[0] - self.centre[: len(centred)].dot(centred)
+        return result
 
 
-def uncentre(centre: Array, centred: Array) -> Array:
-    """The intercept takes up the centres; without one, they are zero."""
-    result = centred.copy()
-    if len(result):
-        result[0] = centred[0] - centre[: len(centred)].dot(centred)
-    return result
+@dataclass(frozen=True, eq=False)
+class Solution(Coefficients):
+    triangle: Array | None  # (rank, p + m): Q'Z and Q'y; None with a large factor
+    residual_norm: Array  # (m,) exactly 0 for a perfect fit
+    residual_correlation: Array  # (m, m)
+    explained_norm: Array  # (m,) of the fitted values, about their mean if there is an intercept
+    #: The factors by which errors in the cross-products grow in the columns, and in the responses.
+    growth: tuple[float, float]
 
 
 def pick(tolerances: Array | float, columns: Array) -> Array | float:
@@ -143,14 +146,14 @@ def _solution(
         centred_coef,
         np.ascontiguousarray(directions.root),
         directions.diagonal,
-        found.triangle if gram.large is None else None,
         dependence,
         norms,
+        digits,
+        found.triangle if gram.large is None else None,
         residual_norm,
         correlation,
         explained_norm,
         growth,
-        digits,
     )
 
 

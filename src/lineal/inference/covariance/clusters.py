@@ -19,6 +19,7 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.data.memory import MemorySource, column_length, from_mapping
 from lineal.data.source import moved_rows
+from lineal.design.design import Design
 from lineal.design.matrix import multiplier
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import add_each
@@ -26,8 +27,9 @@ from lineal.engine.caller import caller_variables
 from lineal.engine.grouping import Grouping, GroupSums, by_column, by_values, crossed
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import LevelMeat, Meat
-from lineal.inference.covariance.scores import level_columns, score_residuals
+from lineal.inference.covariance.factored import LevelMeat, Meat, unscaled
+from lineal.inference.covariance.row_variances import Levels
+from lineal.inference.covariance.scores import score_residuals
 from lineal.inference.covariance.white import white
 
 _MOST_WAYS = 6
@@ -170,11 +172,8 @@ class _CellSums:
 def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) -> tuple[Any, ...]:
     """By cluster: the panel's plain rows and a count; then each term's covariates by cell."""
     block = block.scoring
-    codes, score_residual, design = (
-        grouping.of_frame(block.frame),
-        score_residuals(sigma, block),
-        block.design,
-    )
+    codes, design = grouping.of_frame(block.frame), block.design
+    score_residual = score_residuals(sigma, block)
     present = True if block.frame.weights is None else block.frame.weights > 0
     if codes.min(initial=0) < 0:
         if (missing := (codes < 0) & present).any():
@@ -195,8 +194,8 @@ def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) ->
     for term in design.coded_terms.values():
         cells, shape = block.cells(term), (count, term.position[0].size)
         for covariate in term.layout.covariates:
-            carried = score_residual * block.panel[covariate] if covariate else score_residual
-            sums.append(_CellSums.of(shape, codes, cells, carried))
+            scores = score_residual * block.panel[covariate] if covariate else score_residual
+            sums.append(_CellSums.of(shape, codes, cells, scores))
     return tuple(sums)
 
 
@@ -205,9 +204,9 @@ def _one_way(model: Model, grouping: Grouping, name: str) -> tuple[Meat, int]:
     task = partial(_block_sums, grouping, name, model.sigma)
     plain, *by_cell = (s.total() for s in model.fold(task, add_each, extra=grouping.columns))
     to_basis = multiplier(design, root)
-    terms = [t for t, tables in to_basis.by_cell.items() for _ in tables]
     roots = [table for tables in to_basis.by_cell.values() for table in tables]
-    levels = None if design.absorbed is None else _of_levels(model, by_cell, terms)
+    large = unscaled(model).levels
+    levels = None if large is None else _of_levels(design, large, by_cell)
 
     core, cross = np.zeros((root.shape[1],) * 2), np.zeros(root.shape)
     step = max(1024, _CHUNK_VALUES // max(1, len(core)))
@@ -226,11 +225,12 @@ def _one_way(model: Model, grouping: Grouping, name: str) -> tuple[Meat, int]:
     return Meat(core, LevelMeat(cross, own, np.zeros(design.width), ((1.0, levels),))), count
 
 
-def _of_levels(model: Model, by_cell: list[Any], terms: list[int]) -> Any:
+def _of_levels(design: Design, levels: Levels, by_cell: list[Any]) -> Any:
     """The clusters' scores on the large factor's part of the basis, by column of the model."""
     from scipy import sparse
 
-    assert model.design.absorbed is not None
-    sums = sparse.csr_array(by_cell[terms.index(model.design.absorbed)])
-    levels, columns, sizes = level_columns(model)
-    return sums @ sparse.csr_array((sizes, (levels, columns)), (sums.shape[1], model.design.width))
+    terms = [t for t, term in design.coded_terms.items() for _ in term.layout.covariates]
+    sums = sparse.csr_array(by_cell[terms.index(design.spans.index(levels.term.columns))])
+    coded = np.flatnonzero(levels.sizes)
+    entries = levels.sizes[coded], (coded, levels.columns[coded])
+    return sums @ sparse.csr_array(entries, (sums.shape[1], design.width))

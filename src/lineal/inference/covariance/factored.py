@@ -15,15 +15,17 @@ from typing import Any
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.caching import cached_property
 from lineal.design.layout import MAX_COLUMNS
 from lineal.design.matrix import multiplier
 from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError
 from lineal.estimators.model import Model
-from lineal.inference.covariance.row_variances import NOISE, RowVariances, nonnegative
+from lineal.inference.covariance.row_variances import NOISE, Levels, RowVariances, nonnegative
+from lineal.kernels import row_norms
 
-_SAFE, _SAFE_TO_SQUARE = 1e140, 1e100
-_FEW_COLUMNS, _FEW_ENTRIES = 16, 150
+_SAFE_TO_SQUARE = 1e100
+_FEW_COLUMNS = 16
 _HARMLESS_GROWTH = 1e5
 _ROUNDING = 1e-14  # of the sums in a meat
 
@@ -113,12 +115,50 @@ class Covariance:
         """What a table says of the errors that it rests on, unless they are classical."""
         return {} if self.label is None else {"vcov": self.label, "df": self.df}
 
+    @cached_property
+    def levels(self) -> Levels | None:
+        design = self.model.score_design
+        if self.diagonal is None or design.absorbed is None:
+            return None
+        term = design.coded_terms[design.absorbed]
+        columns = term.columns.start + np.maximum(term.position[0], 0)
+        return Levels(term, columns, np.sqrt(self.diagonal[columns]) * (term.position[0] >= 0))
+
+    def lengths(self, root: Array) -> Array:
+        """Those of the rows of T, whose `root` is given centred or not."""
+        norms = row_norms(root)
+        return norms if self.diagonal is None else np.hypot(norms, self._level_roots)
+
+    def coordinates(self, sums: Array) -> Array:
+        """T' sums. From Z'√W A, that gives the columns A in the orthonormal basis."""
+        along: Array = self.root.T @ sums
+        if self.diagonal is None:
+            return along
+        return np.vstack([along, self._level_roots[:, None] * sums])
+
+    def coefficients(self, coordinates: Array) -> Array:
+        """T coordinates: the combinations of Z that have these coordinates."""
+        k = self.root.shape[1]
+        coef: Array = self.root @ coordinates[:k]
+        if self.diagonal is not None:
+            coef += self._level_roots[:, None] * coordinates[k:]
+        return coef
+
+    def partialled_out(self, columns: Array) -> Array:
+        """For each of these columns, the combination of Z that is its residual on the others.
+
+        That is its column of TT', scaled to 1 on the diagonal.
+        """
+        at, unit = (columns, np.arange(len(columns))), self.lengths(self.root)[columns]
+        inverse = self.root @ (self.root[columns].T / unit)  # TT' itself may overflow
+        if self.diagonal is not None:
+            inverse[at] += self.diagonal[columns] / unit
+        return np.asarray(inverse / inverse[at])
+
     def standard_errors(self) -> Array:
         """Of the coefficients of X; NaN if aliased, or if the variance is negative or noise."""
         root = self.model.estimate.uncentre(self.root)
-        errors = row_norms(root)
-        if self.diagonal is not None:
-            errors = np.hypot(errors, np.sqrt(self.diagonal))
+        errors = self.lengths(root)
         if self.meat is not None:
             ratios, noise = self._inflation(root, np.where(errors > 0, errors, 1))
             errors = errors * np.sqrt(np.where(noise, np.nan, ratios))
@@ -180,20 +220,45 @@ class Covariance:
                 root[(row_norms(root) / lengths) ** 2 < self.most_noise] = np.nan
         return np.asarray(self.scale * root)
 
+    def level_part(self, combinations: Any, span: range) -> Any:
+        """For combinations of one term's columns, the levels' part of `combinations @ T`.
+
+        It is sparse, with a column for each of the model's; None unless the term is a large factor.
+        """
+        if (levels := self.levels) is None or levels.term.columns != span:
+            return None
+        from scipy import sparse
+
+        part = sparse.csr_array(combinations * self._level_roots[span.start : span.stop])
+        shape = part.shape[0], len(self.root)
+        return sparse.csr_array((part.data, part.indices + span.start, part.indptr), shape)
+
+    def with_meat(self, root: Array, own: Any) -> tuple[Array, Array | None, Any]:
+        """A, B and a sparse C, such that some combinations have the covariance scale² (AB' + CC').
+
+        They come as `combinations @ root` and their `level_part`. B is None if it is A.
+        """
+        if self.meat is None:
+            return root, None, own
+        used = np.empty(0, dtype=int) if own is None else np.unique(own.indices)
+        if len(used) > MAX_COLUMNS:
+            raise LinealError(
+                f"Robust errors for means can involve {MAX_COLUMNS:,} levels at most."
+            )
+        if own is not None:
+            root = np.hstack([root, own[:, used].toarray()])
+        return root, root @ self.meat.written_out(used), None
+
     def row_variances(self) -> Callable[[FitBlock], Array]:
         """A function that gives x' V x / scale² for each row x of a block."""
-        design, own, partner = self.model.design, self.diagonal, None
+        design, levels, partner = self.model.design, self.levels, None
+        own = None if levels is None else levels.sizes**2
         if self.meat is not None:
             partner = multiplier(design, self._partner(self.root, 1.0))
-            if self.meat.levels is not None:
-                own = self.meat.levels.own * self.diagonal
-        variances = RowVariances(
-            design,
-            multiplier(design, self.root),
-            partner,
-            None if own is None else multiplier(design, own),
-            suits_cells(self.model),
-        )
+            if levels and self.meat.levels:
+                own = own * self.meat.levels.own[levels.columns]
+        root = multiplier(design, self.root)
+        variances = RowVariances(design, root, partner, levels, own, suits_cells(self.model))
         if self.noise and self._may_vanish():
             plain = unscaled(self.model).row_variances()
             return partial(_above_noise, variances, plain, self.most_noise)
@@ -276,7 +341,7 @@ def _above_noise(
 def classical(model: Model, response: int = 0) -> Covariance:
     """sigma² (X'WX)^-1"""
     estimate = model.estimate
-    sigma = float(model.estimate.scale[response])
+    sigma = float(estimate.scale[response])
     return Covariance(model, estimate.root, estimate.diagonal, sigma, estimate.test_df)
 
 
@@ -299,15 +364,3 @@ def suits_cells(model: Model) -> bool:
         and estimate.norms.max() < _SAFE_TO_SQUARE
         and estimate.norms.min(where=estimate.norms > 0, initial=1) > 1 / _SAFE_TO_SQUARE
     )
-
-
-def row_norms(matrix: Array) -> Array:
-    """Each row's length, even where its square is beyond float64."""
-    if matrix.size <= _FEW_ENTRIES:
-        return np.asarray(np.hypot.reduce(matrix, axis=1, initial=0))
-    with np.errstate(all="ignore"):
-        norms = np.sqrt(np.vecdot(matrix, matrix))
-    risky = ~((norms > 1 / _SAFE) & (norms < _SAFE))
-    if risky.any():
-        norms[risky] = np.hypot.reduce(matrix[risky], axis=1, initial=0)
-    return np.asarray(norms)

@@ -13,12 +13,23 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.caching import cached_property
-from lineal.design.design import Design
+from lineal.design.design import Design, TermColumns
 from lineal.design.matrix import Multiplier
 from lineal.engine.blocks import FitBlock
 
 NOISE = 1e-12  # a variance that is negative by this share of its terms is a rounded zero
 _FEW_ROWS = 500  # too few to repay making the tables
+
+
+class Levels(NamedTuple):
+    """A large factor's part of the basis. A row has one entry there: its level's size."""
+
+    term: TermColumns
+    columns: Array  # by level, its column of the model
+    sizes: Array  # by level; zero if it has no coefficient, and then its column means nothing
+
+    def of_rows(self, block: FitBlock, by_level: Array) -> Array:
+        return np.asarray(by_level.take(block.cells(self.term)))
 
 
 class _Slot(NamedTuple):
@@ -36,7 +47,8 @@ class RowVariances:
     design: Design
     left: Multiplier
     right: Multiplier | None  # None if the same as `left`
-    by_level: Multiplier | None  # what a large factor adds to the diagonal of V
+    levels: Levels | None
+    by_level: Array | None  # what each adds to the diagonal of V
     by_cells: bool
 
     def __call__(self, block: FitBlock) -> Array:
@@ -46,8 +58,8 @@ class RowVariances:
             left = block.times(self.left)
             right = left if self.right is None else block.times(self.right)
             variances = np.einsum("ij,ij->j", left, right)
-        if self.by_level is not None:
-            variances += level_values(block, self.by_level)
+        if self.levels and self.by_level is not None:
+            variances += self.levels.of_rows(block, self.by_level)
         if self.right is not None and (variances < 0).any():
             left = block.times(self.left)
             return nonnegative(variances, np.einsum("ij,ij->j", left, left))
@@ -92,15 +104,3 @@ class RowVariances:
 def nonnegative(variances: Array, size: Array | float) -> Array:
     """Variances made from terms of this size: zero if negative by rounding, NaN if by more."""
     return np.where(variances < -NOISE * size, np.nan, np.maximum(variances, 0))
-
-
-def level_cells(block: FitBlock) -> Array:
-    """Each row's level of the large factor."""
-    assert block.design.absorbed is not None
-    return block.cells(block.design.coded_terms[block.design.absorbed])
-
-
-def level_values(block: FitBlock, by_level: Multiplier) -> Array:
-    """`block.times` a vector that is zero but for the large factor's columns."""
-    assert block.design.absorbed is not None
-    return np.asarray(by_level.by_cell[block.design.absorbed][0, :, 0].take(level_cells(block)))

@@ -33,14 +33,3 @@ def rounding_level(model: Model, by_cells: bool) -> float:
     terms = estimate.norms[:-1] @ np.abs(estimate.centred_coef[:, 0]) + estimate.norms[-1]
     error = _MARGIN * max(EPSILON, model.estimate.noise * growth**0.5) * float(terms) / model.sigma
     return min(_MOST_NOISE, min(1, error) ** 2 + by_cells * _MARGIN * EPSILON * growth)
-
-
-def level_columns(model: Model) -> tuple[Array, Array, Array]:
-    """The large factor's levels that have a column, those columns, and their sqrt(diagonal)."""
-    design = model.score_design
-    assert design.absorbed is not None
-    assert model.estimate.diagonal is not None
-    term = design.coded_terms[design.absorbed]
-    levels = np.flatnonzero(term.position[0] >= 0)
-    columns = term.columns.start + term.position[0, levels]
-    return levels, columns, np.sqrt(model.estimate.diagonal[columns])

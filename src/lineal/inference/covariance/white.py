@@ -16,10 +16,10 @@ from lineal.engine.grouping import GroupSums
 from lineal.engine.reweighting import Sums, weighted_sums
 from lineal.errors import warn
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import LevelMeat, Meat, suits_cells
+from lineal.inference.covariance.factored import LevelMeat, Meat, suits_cells, unscaled
 from lineal.inference.covariance.leverage import Leverage, leverage_of
-from lineal.inference.covariance.row_variances import level_cells, level_values
-from lineal.inference.covariance.scores import level_columns, score_residuals
+from lineal.inference.covariance.row_variances import Levels
+from lineal.inference.covariance.scores import score_residuals
 from lineal.kernels import self_product
 
 
@@ -43,23 +43,22 @@ class _White:
     power: int
     measure: Leverage
     root: Multiplier
-    diagonal: Multiplier | None
+    levels: Levels | None
 
     def in_basis(self, block: FitBlock) -> _Sums:
         block = block.scoring
         scores, leverage = block.times(self.root), None
         if self.power:
             leverage = np.einsum("ij,ij->j", scores, scores)
-            if self.diagonal is not None:
-                leverage += level_values(block, self.diagonal)
+            if self.levels:
+                leverage += self.levels.of_rows(block, self.levels.sizes) ** 2
         score_residual, pinned = self._adjusted_residuals(block, leverage)
         scores *= score_residual
         parts: list[Array | GroupSums] = [self_product(scores)]
-        if block.design.absorbed is not None:
-            count = block.design.coded_terms[block.design.absorbed].position.size
+        if levels := self.levels:
             by_level = np.vstack([scores, score_residual])
             by_level *= score_residual
-            parts.append(GroupSums.of(count, level_cells(block), by_level))
+            parts.append(GroupSums.of(len(levels.sizes), block.cells(levels.term), by_level))
         return _Sums(parts, pinned)
 
     def by_cells(self, block: FitBlock) -> _Sums:
@@ -81,9 +80,9 @@ class _White:
 
 def white(model: Model, power: int) -> Meat:
     """Σ score score' / (1 - h)^power. HC0 has the power 0, HC2 has 1 and HC3 has 2."""
-    design, estimate, measure = model.score_design, model.estimate, leverage_of(model)
-    diagonal = None if estimate.diagonal is None else multiplier(design, estimate.diagonal)
-    task = _White(model.sigma, power, measure, multiplier(design, estimate.root), diagonal)
+    measure, levels = leverage_of(model), unscaled(model).levels
+    root = multiplier(model.score_design, model.estimate.root)
+    task = _White(model.sigma, power, measure, root, levels)
     by_cells = suits_cells(model)
     sums = model.fold(task.by_cells if by_cells else task.in_basis, operator.add, measure.width)
     parts: list[Any] = [
@@ -122,8 +121,11 @@ def _from_cells(model: Model, sums: Sums) -> Meat:
 
 
 def _level_meat(model: Model, cross: Array, own: Array) -> LevelMeat:
-    """From each level's sums of pull times score, and of pull²."""
-    levels, columns, sizes = level_columns(model)
+    """From each level's sums of the score residual times the score, and times itself."""
+    levels = unscaled(model).levels
+    assert levels is not None
+    coded = np.flatnonzero(levels.sizes)
+    columns, sizes = levels.columns[coded], levels.sizes[coded]
     placed, alone = np.zeros(model.estimate.root.shape), np.zeros(model.design.width)
-    placed[columns], alone[columns] = cross[levels] * sizes[:, None], own[levels] * sizes**2
+    placed[columns], alone[columns] = cross[coded] * sizes[:, None], own[coded] * sizes**2
     return LevelMeat(placed, alone, alone)

@@ -17,19 +17,20 @@ from lineal.arrays import Array
 from lineal.data.columns import take
 from lineal.data.source import Block
 from lineal.design.frame import Variable
-from lineal.design.layout import MAX_COLUMNS
 from lineal.design.values import categories, numbers
 from lineal.errors import LinealError, listed, quoted
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import Covariance, row_norms
+from lineal.inference.covariance.factored import Covariance
 from lineal.inference.covariance.row_variances import nonnegative
 from lineal.inference.effects import nesting
 from lineal.inference.effects.nesting import Family
 from lineal.inference.effects.reference_grid import Axis, ReferenceGrid, reference_grid
 from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
+from lineal.kernels import row_norms
 
 MOST_CELLS = 5_000_000
+_SPARSE_FROM = 200  # columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,8 +142,8 @@ def _means(
         if estimate.centre[span.start : span.stop].any():
             share = share - estimate.centre[span.start : span.stop]
         total += (share @ right[span.start : span.stop])[rows]
-        if t == design.absorbed and covariance.diagonal is not None:
-            own = (share * np.sqrt(covariance.diagonal[span.start : span.stop])).tocsr()[rows]
+        if (by_level := covariance.level_part(share, span)) is not None:
+            own = by_level[rows]
     for v in design.terms.offsets:
         part = _Subgrid(model, grid, cells, (v,))
         total[:, 0] += part.average(numbers(part.value(v)).ravel())[part.cells_at(place)]
@@ -154,7 +155,7 @@ def _means(
         levels,
         float(estimate.centre[-1]) + grid.offset,
         total[:, 0],
-        *_with_meat(covariance, total[:, 1:split], own),
+        *covariance.with_meat(total[:, 1:split], own),
         covariance.scale,
         covariance.most_noise,
         total[:, split:],
@@ -168,21 +169,6 @@ def _means(
 
 def _interacts(grid: ReferenceGrid, term: Sequence[int], visible: list[int]) -> bool:
     return len(term) > 1 and {a for v in term for a in grid.needs[v]} > set(visible)
-
-
-def _with_meat(covariance: Covariance, root: Array, own: Any) -> tuple[Array, Array | None, Any]:
-    if covariance.meat is None:
-        return root, None, own
-    used = np.empty(0, dtype=int)
-    if own is not None:
-        used, design = np.unique(own.indices), covariance.model.design
-        if len(used) > MAX_COLUMNS:
-            raise LinealError(
-                f"Robust errors for means can involve {MAX_COLUMNS:,} levels at most."
-            )
-        root = np.hstack([root, own[:, used].toarray()])
-        used = used + design.spans[design.absorbed or 0].start
-    return root, root @ covariance.meat.written_out(used), None
 
 
 def _null_directions(model: Model) -> Array:
@@ -280,7 +266,7 @@ class _Subgrid:
         return value
 
     def share(self, t: int) -> Any:
-        """Each cell's average of term t's columns; sparse for a large factor."""
+        """Each cell's average of term t's columns; sparse if they are many indicators."""
         design, size = self.model.design, len(self.weight)
         layout, covariates = design.layout.by_term[t], self.weight[None]
         for v in layout.numerics:
@@ -295,7 +281,7 @@ class _Subgrid:
             )
             columns, width = term.position[(columns, *codes)], term.raw_width
         slots = (self.cell * (width + 1) + columns + 1).ravel()  # a baseline's goes first
-        if t == design.absorbed:
+        if width >= _SPARSE_FROM and term is not None and term.mix is None and not layout.numerics:
             from scipy import sparse
 
             places = np.divmod(slots, width + 1)

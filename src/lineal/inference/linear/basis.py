@@ -11,6 +11,8 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.inference.covariance.factored import unscaled
+from lineal.inference.covariance.row_variances import Levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,29 +25,25 @@ class Basis:
 
     sigma: float
     root: Multiplier
-    factor: int | None
-    by_level: Multiplier | None
-    levels: int
+    levels: Levels | None
 
     @classmethod
     def of(cls, model: LinearModel) -> Basis:
-        design, solution = model.design, model.solution
-        root = multiplier(design, solution.root)
-        if solution.diagonal is None or design.absorbed is None:
-            return cls(model.sigma, root, None, None, 0)
-        [factor] = design.layout.by_term[design.absorbed].factors
-        by_level = multiplier(design, np.sqrt(solution.diagonal))
-        return cls(model.sigma, root, factor, by_level, len(design.codings[factor].levels))
+        bread = unscaled(model)
+        return cls(model.sigma, multiplier(model.design, bread.root), bread.levels)
+
+    @property
+    def n_levels(self) -> int:
+        return len(self.levels.sizes) if self.levels else 0
 
     def __call__(self, block: FitBlock) -> Array:
         parts = [block.residuals / self.sigma, block.times(self.root)]
-        if self.by_level is not None:
-            parts += [block.times(self.by_level), np.zeros((1, len(block)))]
+        if self.levels:
+            level = block.cells(self.levels.term)
+            parts += [self.levels.sizes.take(level)[None], level[None]]
         rows = np.concatenate(parts)
         if block.weights is not None:
-            rows *= block.root_weights
-        if self.factor is not None:
-            rows[-1] = block.codes[self.factor]
+            rows[: -1 if self.levels else None] *= block.root_weights
         return observed(block, rows)
 
     def dense(self, rows: Array) -> Array:

@@ -19,10 +19,10 @@ from lineal.blas import serial_blas
 from lineal.data.progress import progress
 from lineal.errors import LinealError, check_choice, check_level, whole_number
 from lineal.estimators.least_squares.model import LinearModel
-from lineal.inference.covariance.factored import row_norms
 from lineal.inference.covariance.leverage import leverage_of
 from lineal.inference.linear.basis import Basis
 from lineal.inference.test_results import require_residuals
+from lineal.kernels import row_norms
 from lineal.rng import Rng
 
 KINDS = ("cases", "residuals", "wild")
@@ -81,7 +81,7 @@ class _Sample:
 
     def __init__(self, model: LinearModel) -> None:
         solution, basis = model.solution, Basis.of(model)
-        self.levels, self.n, k = basis.levels, model.n, solution.root.shape[1]
+        self.levels, self.n, k = basis.n_levels, model.n, solution.root.shape[1]
         rows, at = np.empty((k + 1 + 2 * bool(self.levels), self.n)), 0
         for piece in model.map(basis, width=k):
             place = rows[:, at : at + piece.shape[1]]
@@ -90,14 +90,10 @@ class _Sample:
         self.q, self.errors, self.q_and_errors = rows[:k], rows[k], rows[: k + 1]
         self.back = model.sigma * solution.uncentre(solution.root)
         leverage = np.einsum("ij,ij->j", self.q, self.q)
-        if self.levels:
-            design = model.design
-            term = design.coded_terms[design.absorbed or 0]
+        if basis.levels:
             self.entry, self.level = rows[-2], rows[-1].astype(np.intp)
-            self.column = term.columns.start + np.maximum(term.position[0], 0)
-            sizes = np.sqrt(np.asarray(solution.diagonal)[self.column])
-            self.size = model.sigma * sizes * (term.position[0] >= 0)
-            self.coded = term.position[0] >= 0
+            self.column, self.size = basis.levels.columns, model.sigma * basis.levels.sizes
+            self.coded = basis.levels.sizes > 0
             leverage += self.entry**2
         self.slack = 1 - leverage_of(model).from_variances(leverage, None)
 
@@ -120,30 +116,30 @@ class _Sample:
         return self.changes(errors @ self.q.T, levels)
 
     def skewness(self, score_residual: Array) -> Array:
-        """Σ l³ / (Σ l²)^1.5 for each coefficient, where row i moves it by l = pull · (back Q)."""
+        """Σ l³ / (Σ l²)^1.5 for each coefficient, which a row moves by l = back @ its score."""
         unit = row_norms(self.back)
         if self.levels:
             unit[self.column] = np.hypot(unit[self.column], self.size)
         unit[unit == 0] = 1
-        back, pulled = self.back / unit[:, None], self.q * score_residual
-        if len(pulled) ** 2 < len(back):  # moments of the few dense columns serve every level
-            squares = np.vecdot(back @ (pulled @ pulled.T), back)
+        back, scores = self.back / unit[:, None], self.q * score_residual
+        if len(scores) ** 2 < len(back):  # moments of the few dense columns serve every level
+            squares = np.vecdot(back @ (scores @ scores.T), back)
             cubes = sum(
-                back[:, j] * np.vecdot(back @ (pulled * row @ pulled.T), back)
-                for j, row in enumerate(pulled)
+                back[:, j] * np.vecdot(back @ (scores * row @ scores.T), back)
+                for j, row in enumerate(scores)
             )
         else:
             squares, cubes = np.zeros((2, len(back)))
             step = max(1, _AT_ONCE // len(back))
             for start in range(0, self.n, step):
-                moves = back @ pulled[:, start : start + step]
+                moves = back @ scores[:, start : start + step]
                 squares, cubes = (
                     squares + np.vecdot(moves, moves),
                     cubes + np.vecdot(moves**2, moves),
                 )
         if self.levels:
             own = self.column[self.level]
-            shared = np.vecdot(back[own], pulled.T)
+            shared = np.vecdot(back[own], scores.T)
             whole = shared + score_residual * self.entry * self.size[self.level] / unit[own]
             squares = squares + np.bincount(own, whole**2 - shared**2, len(back))
             cubes = cubes + np.bincount(own, whole**3 - shared**3, len(back))

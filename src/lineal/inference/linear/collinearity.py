@@ -16,8 +16,8 @@ from lineal.arrays import Array
 from lineal.engine.labels import labels
 from lineal.errors import LinealError, listed, warn
 from lineal.estimators.least_squares.model import LinearModel
-from lineal.inference.covariance.factored import row_norms
 from lineal.inference.linear.extra_squares import Columns, as_frame
+from lineal.kernels import row_norms
 
 
 def vif(model: LinearModel) -> pd.Series[float] | pd.DataFrame:

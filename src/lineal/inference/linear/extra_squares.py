@@ -20,8 +20,8 @@ from lineal.arrays import Array
 from lineal.design.design import Design
 from lineal.engine.labels import labels
 from lineal.estimators.least_squares.model import LinearModel
-from lineal.inference.covariance.factored import row_norms
 from lineal.inference.estimates import f_p_value
+from lineal.kernels import row_norms
 from lineal.solve.gram import Gram
 from lineal.solve.solution import Solution, pick, solve
 

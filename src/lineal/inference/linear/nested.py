@@ -23,7 +23,7 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import cross, observed, positions
 from lineal.errors import LinealError, listed, quoted
 from lineal.estimators.least_squares.model import LinearModel
-from lineal.inference.linear.assumptions.auxiliary import coefficients
+from lineal.inference.covariance.factored import unscaled
 from lineal.inference.linear.extra_squares import as_frame, extra, f_tests, squared
 from lineal.inference.linear.pool import agree
 
@@ -134,13 +134,13 @@ def _gain(small: LinearModel, large: LinearModel, pair: str) -> float | None:
 
 
 def _gain_by_rows(small: LinearModel, large: LinearModel, pair: str) -> float | None:
-    coef = coefficients(large.solution, large.fold(_noise_products, np.add))
+    bread = unscaled(large)
+    coef = bread.coefficients(bread.coordinates(large.fold(_noise_products, np.add)))
     outside = large.map(partial(_by_row, multiplier(large.design, -coef), True), width=5)
 
-    solution, normal = small.solution, np.random.default_rng(0).standard_normal
-    direction = solution.root @ normal(solution.root.shape[1])
-    if solution.diagonal is not None:
-        direction += np.sqrt(solution.diagonal) * normal(len(direction))
+    solution, bread = small.solution, unscaled(small)
+    size = len(bread.coordinates(solution.centred_coef))
+    direction = bread.coefficients(np.random.default_rng(0).standard_normal((size, 1)))
     inside = small.map(partial(_by_row, multiplier(small.design, direction), False), width=5)
 
     unit = float(solution.residual_norm[0] or solution.norms[-1] or 1)

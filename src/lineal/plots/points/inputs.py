@@ -19,8 +19,8 @@ from lineal.design.training import row_names
 from lineal.engine.blocks import FitBlock
 from lineal.estimators.model import Model
 from lineal.formula.tree import Call, Name, Node
-from lineal.inference.covariance.factored import row_norms
 from lineal.inference.factor_calls import makes_factor
+from lineal.kernels import row_norms
 
 _LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 

@@ -15,6 +15,7 @@ from lineal.design.values import numbers
 from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError
 from lineal.estimators.model import Model
+from lineal.inference.covariance.factored import unscaled
 from lineal.inference.term_shares import term_multiplier
 from lineal.plots.points.choosing import as_columns, chosen
 from lineal.plots.points.cloud_points import Cloud, Table, View
@@ -42,10 +43,10 @@ class _AddedPoints:
 
     def __call__(self, block: FitBlock) -> Table:
         table, residuals = {}, block.residuals[0]
-        pull = np.abs(block.weighted_residuals[0] * block.root_weights)
+        score = np.abs(block.weighted_residuals[0] * block.root_weights)
         for i, x in enumerate(block.times(self.unexplained)):
             table[f"x {i}"], table[f"y {i}"] = x, self.slopes[i] * x + residuals
-            table[f"pull {i}"] = np.sqrt(np.abs(x)) * np.sqrt(pull)
+            table[f"influence {i}"] = np.sqrt(np.abs(x)) * np.sqrt(score)
         return table
 
 
@@ -55,7 +56,7 @@ def added_variables(
     """The residuals of y, against those of a column, when each is regressed on all the others.
 
     No regression is run again. With V = (X'WX)^-1, column j's residuals are u = X V_j / V_jj, and
-    those of y are b_j u + e. The marked rows pull hardest on the slope: their |w u e| is largest.
+    those of y are b_j u + e. The marked rows move the slope most: their |w u e| is largest.
     """
     model.require_one_response("A plot")
     marks = checked_marks(marks)
@@ -65,15 +66,10 @@ def added_variables(
         raise LinealError("This model has no predictor to draw an added-variable plot for.")
     names = as_columns(design, names)
     picked, left_out = chosen([design.names[j] for j in estimated], names, "coefficient")
-    columns, each = [estimated[i] for i in picked], np.arange(len(picked))
-    scale = np.abs(estimate.root[columns]).max(axis=1, initial=0)  # V itself may overflow
-    scale[scale == 0] = 1
-    inverse = estimate.root @ (estimate.root[columns].T / scale)
-    if estimate.diagonal is not None:
-        inverse[columns, each] += estimate.diagonal[columns] / scale
+    columns = np.array([estimated[i] for i in picked], dtype=int)
     slopes = estimate.coef[columns, 0]
-    task = _AddedPoints(multiplier(design, inverse / inverse[columns, each]), slopes)
-    views = [View(f"x {i}", f"y {i}", f"pull {i}") for i in each]
+    task = _AddedPoints(multiplier(design, unscaled(model).partialled_out(columns)), slopes)
+    views = [View(f"x {i}", f"y {i}", f"influence {i}") for i in range(len(columns))]
     found = survey(model, task, views)
     return [
         AddedVariable(design.names[j], float(slope), found.cloud(view, marks))

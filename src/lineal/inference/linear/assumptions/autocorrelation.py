@@ -19,6 +19,7 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import add_each, cross
 from lineal.errors import LinealError, check_choice, whole_number
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.inference.covariance.factored import unscaled
 from lineal.inference.linear.assumptions import auxiliary
 from lineal.inference.linear.assumptions.quadratic_forms import sign_probabilities
 from lineal.inference.linear.basis import Basis
@@ -60,7 +61,7 @@ def breusch_godfrey(model: LinearModel, order: int = 1, type: str = "Chisq") -> 
     lags, beyond = np.arange(1, order + 1), _lags(np.append(tail[-1], np.zeros(order)), order)
     among = np.empty((order + 1, order + 1))
     among[:-1, :-1] = np.append(model.df_residual, own)[np.abs(lags - lags[:, None])]
-    along = auxiliary.coordinates(model.solution, with_columns)
+    along = unscaled(model).coordinates(with_columns)
     among[:-1, :-1] -= beyond @ beyond.T + along.T @ along
     among[-1, :-1] = among[:-1, -1] = own
     among[-1, -1] = model.df_residual
@@ -149,7 +150,7 @@ def _steps(n_levels: int, rows: Array) -> Sums:
 
 def _steps_in_block(basis: Basis, block: FitBlock) -> _Run:
     rows = basis(block)
-    return _Run(_steps(basis.levels, rows), rows[:, :2].copy(), rows[:, -2:].copy())
+    return _Run(_steps(basis.n_levels, rows), rows[:, :2].copy(), rows[:, -2:].copy())
 
 
 def _steps_across(n_levels: int, tail: Array, head: Array) -> Sums:
@@ -174,7 +175,7 @@ def _exact(model: LinearModel, basis: Basis) -> tuple[float, float, float]:
 def _approximate(model: LinearModel, basis: Basis) -> tuple[float, float, float]:
     """The normal distribution with d's own mean and variance (Durbin and Watson, 1950)."""
     width = 2 * model.solution.root.shape[1]
-    merge = partial(_join, 2, partial(_steps_across, basis.levels))
+    merge = partial(_join, 2, partial(_steps_across, basis.n_levels))
     (among, overlap, *by_level), _, _ = model.fold(partial(_steps_in_block, basis), merge, width)
     n, df, inner = model.n, model.df_residual, among[1:, 1:]
     trace, squares = float(inner.trace()), float(np.vdot(inner, inner))  # of Q'AQ

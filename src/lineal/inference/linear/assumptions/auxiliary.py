@@ -17,8 +17,8 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import add_each, cross
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.inference.covariance.factored import unscaled
 from lineal.kernels import products
-from lineal.solve.solution import Solution
 
 #: Gives a row for each new column, already multiplied by the roots of the weights.
 Columns = Callable[[FitBlock], Array]
@@ -35,21 +35,21 @@ class Residuals(NamedTuple):
 
 def regress(model: LinearModel, columns: Columns, count: int, diagonal: bool = False) -> Residuals:
     """Regress `count` new columns on the model's."""
-    solution = model.solution
+    bread = unscaled(model)
 
     def one_pass(less: Multiplier | None) -> tuple[Residuals, Array]:
         task = partial(_sums, columns, less, diagonal)
         own, sums = model.fold(task, add_each, width=count)
-        along = coordinates(solution, sums)
+        along = bread.coordinates(sums)
         left = own - (np.vecdot(along.T, along.T) if diagonal else along.T @ along)
-        return Residuals(left, own if diagonal else own.diagonal()), sums
+        return Residuals(left, own if diagonal else own.diagonal()), along
 
-    found, sums = one_pass(None)
+    found, along = one_pass(None)
     squares = found.products if diagonal else found.products.diagonal()
     # Q'A has the fewer digits, the more nearly dependent the model's own columns are.
-    if (squares >= _CANCELLED * max(1.0, solution.growth[0] ** 0.5 / 10) * found.sizes).all():
+    if (squares >= _CANCELLED * max(1.0, model.estimate.growth**0.5 / 10) * found.sizes).all():
         return found
-    explained_part = multiplier(model.design, coefficients(solution, sums))
+    explained_part = multiplier(model.design, bread.coefficients(along))
     return Residuals(one_pass(explained_part)[0].products, found.sizes)
 
 
@@ -61,22 +61,6 @@ def _sums(
         values = values - block.times(less) * block.root_weights
     own = np.vecdot(values, values) if diagonal else products(values, values)
     return own, cross(block, values if block.weights is None else values * block.root_weights)
-
-
-def coordinates(solution: Solution, sums: Array) -> Array:
-    """Q'A, from Z'√W A."""
-    along = solution.root.T @ sums
-    if solution.diagonal is None:
-        return np.asarray(along)
-    return np.vstack([along, np.sqrt(solution.diagonal)[:, None] * sums])
-
-
-def coefficients(solution: Solution, sums: Array) -> Array:
-    """Those of A on Z, from Z'√W A."""
-    coef = solution.root @ (solution.root.T @ sums)
-    if solution.diagonal is not None:
-        coef += solution.diagonal[:, None] * sums
-    return np.asarray(coef)
 
 
 def explained(found: Residuals) -> tuple[float, int]:

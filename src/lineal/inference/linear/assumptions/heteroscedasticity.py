@@ -18,7 +18,7 @@ from lineal.engine.rows import Rows
 from lineal.errors import LinealError
 from lineal.estimators.least_squares.fitting import fit_quietly
 from lineal.estimators.least_squares.model import LinearModel
-from lineal.inference.linear.assumptions import auxiliary
+from lineal.inference.covariance.factored import unscaled
 from lineal.inference.test_results import Test, require_residuals
 
 _IN_SPAN = 1e-9  # the share of a constant's sum of squares that rounding may leave unexplained
@@ -33,7 +33,7 @@ def breusch_pagan(model: LinearModel, studentize: bool = True) -> Test:
     if model.design.intercept:  # the two fits may have centred their columns differently
         shift = (model.solution.centre - plain.solution.centre)[: len(sums)]
         sums = sums + shift[:, None] * sums[0]
-    excess, *constant = auxiliary.coordinates(plain.solution, sums).T
+    excess, *constant = unscaled(plain).coordinates(sums).T
     explained, df = float(excess @ excess), plain.rank - 1
     for along in constant:
         if (left := n - float(along @ along)) > _IN_SPAN * n:
