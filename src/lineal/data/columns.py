@@ -180,6 +180,10 @@ def distinct_numbers(column: Array) -> tuple[Array, Array]:
 Column = Array | Factor | Time | Matrix
 
 
+def duration(seconds: Array) -> Time:
+    return Time(seconds, seconds, kind="span")
+
+
 def logical(truth: Array, missing: Array | None = None) -> Factor:
     """Booleans as the factor that R makes of them."""
     codes = np.asarray(truth, dtype=bool).view(np.int8)
@@ -211,6 +215,21 @@ def take(column: Column, rows: slice | Array) -> Column:
     if isinstance(column, Matrix):
         return Matrix(pick(column.values), column.names)
     return Time(pick(column.seconds), pick(column.clock), column.in_days, column.kind)
+
+
+def concatenate(parts: Sequence[Any]) -> Column:
+    """Columns of one kind, end to end. The first one's labels come first."""
+    first = parts[0]
+    if isinstance(first, Factor):
+        labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
+        codes = np.concatenate([part.codes_among(labels) for part in parts])
+        return replace(first, codes=codes, labels=labels)
+    if isinstance(first, Time):
+        seconds = np.concatenate([part.seconds for part in parts])
+        return replace(first, seconds=seconds, clock=np.concatenate([part.clock for part in parts]))
+    if isinstance(first, Matrix):
+        return Matrix(np.hstack([part.values for part in parts]), first.names)
+    return np.concatenate(parts)
 
 
 def positions_among(labels: Sequence[str], levels: Sequence[str]) -> Array:

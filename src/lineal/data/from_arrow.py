@@ -15,6 +15,7 @@ from lineal.data.columns import (
     Column,
     Factor,
     Time,
+    duration,
     incomplete,
     labelled,
     logical,
@@ -92,7 +93,7 @@ def from_arrow(array: Any, name: str) -> Column:
         return labelled(codes, encoded.dictionary.to_pylist(), "text", False)
     if pa.types.is_time(kind):  # of day
         seconds = _numbers(array.cast(pa.time64("ns")).cast(pa.int64())) / 1e9
-        return Time(seconds, seconds, kind="span")
+        return duration(seconds)
     if pa.types.is_boolean(kind):
         missing = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
         return logical(array.fill_null(False).to_numpy(zero_copy_only=False), missing)
@@ -105,7 +106,7 @@ def from_arrow(array: Any, name: str) -> Column:
         if parts["f0"][present].any():
             raise DataError(f"{quoted(name)} is in months or years, which vary in length.", name)
         seconds = np.where(present, parts["f1"] * SECONDS_PER_DAY + parts["f2"] / 1e9, np.nan)
-        return Time(seconds, seconds, kind="span")
+        return duration(seconds)
     if pa.types.is_null(kind):
         return np.full(len(array), np.nan)
     if pa.types.is_nested(kind):
@@ -163,7 +164,7 @@ def _one_chunk(array: Any) -> Any:
 
 
 def _recoded(array: Any) -> Any:
-    """A dictionary array that Arrow can join: wide indices, and no string views or null values."""
+    """A dictionary array that Arrow can join: int32 indices, no string views, no null values."""
     values = pa.large_string() if is_text(array.type.value_type) else array.type.value_type
     indices, dictionary = array.indices.cast(pa.int32()), array.dictionary.cast(values)
     if dictionary.null_count:

@@ -16,6 +16,7 @@ from lineal.data.columns import (
     LongIntegers,
     Matrix,
     Time,
+    duration,
     incomplete,
     labelled,
     logical,
@@ -82,7 +83,7 @@ def _from_numpy(values: Array, name: str) -> Column:
     if kind == "m":
         if np.datetime_data(values.dtype)[0] in ("Y", "M"):
             raise DataError(f"{quoted(name)} is in months or years, which vary in length.", name)
-        return _span(values / np.timedelta64(1, "s"))
+        return duration(values / np.timedelta64(1, "s"))
     return _from_objects(values.astype(object, copy=False), name)
 
 
@@ -137,17 +138,13 @@ def _from_objects(values: Array, name: str) -> Column:
             kind="zoned" if zoned else "naive",
         )
     if kind == "timedelta":
-        return _span(factor.lookup(pd.to_timedelta(distinct).total_seconds().to_numpy(), np.nan))
+        return duration(factor.lookup(pd.to_timedelta(distinct).total_seconds().to_numpy(), np.nan))
     if kind == "time":  # of day
         since_midnight = pd.to_timedelta([f"{moment:%H:%M:%S.%f}" for moment in distinct])
-        return _span(factor.lookup(since_midnight.total_seconds().to_numpy(), np.nan))
+        return duration(factor.lookup(since_midnight.total_seconds().to_numpy(), np.nan))
     if kind == "complex":
         raise DataError(f"{quoted(name)} holds complex numbers; lineal fits real ones.", name)
     return labelled(codes, distinct.tolist(), "text", False)
-
-
-def _span(seconds: Array) -> Time:
-    return Time(seconds, seconds, kind="span")
 
 
 def _are_numbers(values: Array) -> bool:

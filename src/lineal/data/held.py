@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from typing import Any
-
-import numpy as np
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, Matrix, Time, take
+from lineal.data.columns import Column, concatenate, take
 from lineal.data.memory import MemorySource
 from lineal.data.source import Block, Source
 
@@ -41,7 +37,7 @@ class Store:
         source = self.source
         if not isinstance(source, MemorySource):
             blocks = list(source.map(_itself, names))
-            self.columns |= {name: _joined([b.columns[name] for b in blocks]) for name in names}
+            self.columns |= {n: concatenate([b.columns[n] for b in blocks]) for n in names}
             return sum(map(len, blocks))
         columns = source.undivided().sample(names).columns
         # A frame's columns never change, but its owner may still write to a loose array.
@@ -51,23 +47,6 @@ class Store:
 
 def _itself(block: Block) -> Block:
     return block
-
-
-def _joined(parts: list[Any]) -> Column:
-    first = parts[0]
-    if isinstance(first, Factor):
-        labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
-        codes = np.concatenate([part.codes_among(labels) for part in parts])
-        return replace(first, codes=codes, labels=labels)
-    if isinstance(first, Time):
-        return Time(
-            np.hstack([p.seconds for p in parts]),
-            np.hstack([p.clock for p in parts]),
-            kind=first.kind,
-        )
-    if isinstance(first, Matrix):
-        return Matrix(np.hstack([part.values for part in parts]), first.names)
-    return np.concatenate(parts)
 
 
 class HeldSource(MemorySource):

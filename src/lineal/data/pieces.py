@@ -9,13 +9,13 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from lineal.data.columns import Column, Factor, Time, is_missing, take
+from lineal.data.columns import Column, Factor, Time, concatenate, is_missing, take
 from lineal.data.memory import from_table
 from lineal.data.source import Block
 from lineal.errors import DataError, printable, quoted
@@ -179,15 +179,9 @@ def first_rows(
     return PieceBlock(columns, range(rows), place=place, own_index=index), kinds
 
 
-def _joined(like: Column, parts: list[Any]) -> Column:
-    if isinstance(like, Factor):
-        labels = tuple(dict.fromkeys(chain(like.labels, *(part.labels for part in parts))))
-        codes = np.concatenate([part.codes_among(labels) for part in parts])
-        return replace(like, codes=codes, labels=labels)
-    if isinstance(like, Time):
-        seconds = np.concatenate([part.seconds for part in parts])
-        return Time(seconds, np.concatenate([part.clock for part in parts]), kind=like.kind)
-    return np.concatenate(parts)
+def _joined(like: Column, parts: list[Column]) -> Column:
+    """The example's labels come first, since a piece with no value has none in their order."""
+    return concatenate([like, *parts] if isinstance(like, Factor | Time) else parts)
 
 
 class Places:

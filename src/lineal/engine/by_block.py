@@ -59,5 +59,11 @@ def cross(block: MatrixBlock, values: Array) -> Array:
     return result
 
 
+def raw_columns(columns: Array, block: FitBlock) -> Array:
+    """These columns of X, and then y: weighted, and not centred."""
+    raw = MatrixBlock(block.design, block.frame)
+    return np.asarray(np.vstack([raw.dense()[columns], raw.responses]) * block.root_weights)
+
+
 def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(x + y for x, y in zip(a, b, strict=True))

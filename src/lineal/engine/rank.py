@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.data.moments import Moments
 from lineal.design.design import Design
 from lineal.design.evaluate import Scope
 from lineal.design.frame import Frame
@@ -25,38 +26,30 @@ from lineal.engine.rows import Rows
 from lineal.engine.totals import Pass, Totals
 from lineal.formula.tree import Node
 from lineal.solve import extended
+from lineal.solve.factorise import SPREAD_SHARE
 from lineal.solve.gram import Gram
 from lineal.solve.solution import Solution, solve
 
-_MARGIN = 1e-3
 _ENOUGH_ROWS = 16
 
 
 class _Spread(NamedTuple):
-    """One variable's weighted moments, held as roots so that they cannot overflow."""
+    """What the rule needs to know of one variable."""
 
-    weight: float = 0.0
-    mean: float = 0.0
-    deviation: float = 0.0  # the norm about the mean
+    moments: Moments
     single: bool = True  # whether every value is a float32
     whole: bool = True
 
     def merged(self, other: _Spread) -> _Spread:
-        weight = self.weight + other.weight
-        share, gap = other.weight / (weight or 1), other.mean - self.mean
-        return _Spread(
-            weight,
-            self.mean + share * gap,
-            math.hypot(self.deviation, other.deviation, gap * math.sqrt(self.weight * share)),
-            self.single and other.single,
-            self.whole and other.whole,
-        )
+        single, whole = self.single and other.single, self.whole and other.whole
+        return _Spread(self.moments.merged(other.moments), single, whole)
 
     @property
     def relative(self) -> float:
         """The norm about the mean, over the norm about zero."""
-        norm = math.hypot(self.deviation, self.mean * math.sqrt(self.weight))
-        return self.deviation / norm if norm else 1.0
+        weight, mean, spread = self.moments
+        norm = math.hypot(spread, mean * math.sqrt(weight))
+        return float(spread / norm) if norm else 1.0
 
 
 class _Rule:
@@ -111,12 +104,12 @@ def tolerances_from_sums(
         return np.full(design.width, tol), np.ones(design.width, dtype=bool)
     rule = _Rule(design, taken.recipe.scope, tol)
     spreads = dict(zip(rule.atoms, reduce(_merge, map(rule.measure, samples))[1], strict=True))
-    summed = {key for key, spread in spreads.items() if not spread.weight}
+    summed = {key for key, spread in spreads.items() if not spread.moments.weight}
     for row, monomial in enumerate(rule.by_row):
         if len(monomial) == 1:
             key = monomial[0][0].text, monomial[0][1]
             moments = _moments(totals.products, row, taken.centre[row])
-            spreads[key] = _Spread(*moments, spreads[key].single, spreads[key].whole)
+            spreads[key] = spreads[key]._replace(moments=moments)
             summed.add(key)
     told = [all((node.text, j) in summed for node, j in monomial) for monomial in rule.by_row]
     return rule.tolerances(spreads.values()), np.array(told)[rule.covariates]
@@ -127,20 +120,20 @@ def _has_no_origin(design: Design) -> bool:
     return not design.intercept and all(term.numerics for term in design.layout.by_term)
 
 
-def _moments(products: Array, row: int, centre: float) -> tuple[float, float, float]:
-    """A panel row's weight, mean and norm about the mean, with all the digits of its wide sums."""
+def _moments(products: Array, row: int, centre: float) -> Moments:
+    """Those of a panel row, with all the digits of its extended sums."""
     weight, total, squares = (products[:, i, j, None] for i, j in ((0, 0), (0, row), (row, row)))
     shift = total.sum(axis=0) / weight.sum()
     lever = np.concatenate([*extended.two_product(weight, shift), -2 * total])
     about_mean = extended.compress(np.concatenate([squares, *extended.two_product(lever, shift)]))
-    return float(weight.sum()), centre + shift.item(), math.sqrt(abs(about_mean.sum()))
+    return Moments(float(weight.sum()), centre + shift.item(), math.sqrt(abs(about_mean.sum())))
 
 
 def _tolerance(monomial: Monomial, known: dict[tuple[str, int], _Spread], tol: float) -> float:
     spreads = [known[node.text, j] for node, j in monomial]
     if len(spreads) == 1 and spreads[0].single and not spreads[0].whole:
         return tol  # float32 is too coarse for anything smaller to be more than rounding
-    return min(tol, max(_MARGIN, tol) * math.prod(spread.relative for spread in spreads))
+    return min(tol, max(SPREAD_SHARE, tol) * math.prod(spread.relative for spread in spreads))
 
 
 def _measure(
@@ -149,21 +142,16 @@ def _measure(
     frame = frame.complete()
     if frame.weights is not None:
         frame = frame.take(np.flatnonzero(frame.weights))
-    weights = np.ones(len(frame)) if frame.weights is None else frame.weights
-    return len(frame), [_spread(atom_values(atom, frame, scope), weights) for atom in atoms]
+    return len(frame), [_spread(atom_values(atom, frame, scope), frame.weights) for atom in atoms]
 
 
-def _spread(values: Array, weights: Array) -> _Spread:
+def _spread(values: Array, weights: Array | None) -> _Spread:
     if values.ndim == 0 or not len(values):  # a constant factor, as in `I(2 * x)`, is only a unit
-        return _Spread()
-    total = float(weights.sum())
-    mean = float(values[0] + weights @ (values - values[0]) / total)
-    deviations = values - mean
-    unit = float(np.abs(deviations).max()) or 1.0
-    deviations /= unit
+        return _Spread(Moments())
+    weight, [mean], [spread] = Moments.of(values[None], weights)
     single = bool((values.astype(np.float32) == values).all())
     whole = single and not (values % 1).any()
-    return _Spread(total, mean, unit * math.sqrt(weights @ deviations**2), single, whole)
+    return _Spread(Moments(weight, float(mean), float(spread)), single, whole)
 
 
 def _merge(a: tuple[int, list[_Spread]], b: tuple[int, list[_Spread]]) -> tuple[int, list[_Spread]]:

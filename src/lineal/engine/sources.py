@@ -29,20 +29,15 @@ def as_source(data: Any) -> Source:
         from lineal.data.dask.frames import DaskFrame
 
         return DaskFrame(data)
-    if hasattr(data, "collect_schema") and not hasattr(data, "height"):
-        opener = "from_polars"
-    elif library_of(data) in ("duckdb", "_duckdb") and hasattr(data, "project"):
-        opener = "from_duckdb"
-    elif library_of(data) == "pyarrow" and hasattr(data, "scanner"):
-        opener = "from_dataset"
-    elif isinstance(data, pa.RecordBatchReader):
-        opener = "from_stream"
-    else:
-        return from_table(data)
     from lineal.data import queries
 
-    source: Source = getattr(queries, opener)(data)
-    return source
+    if hasattr(data, "collect_schema") and not hasattr(data, "height"):
+        return queries.from_polars(data)
+    if library_of(data) in ("duckdb", "_duckdb") and hasattr(data, "project"):
+        return queries.from_duckdb(data)
+    if library_of(data) == "pyarrow" and hasattr(data, "scanner"):
+        return queries.from_dataset(data)
+    return queries.from_stream(data) if isinstance(data, pa.RecordBatchReader) else from_table(data)
 
 
 def _is_paths(data: Any) -> bool:

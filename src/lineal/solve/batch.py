@@ -15,7 +15,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from lineal.arrays import EPSILON, Array
-from lineal.solve.factorise import PERFECT_FLOOR, RANK_FLOOR
+from lineal.solve.factorise import PERFECT_FLOOR, RANK_FLOOR, SPREAD_SHARE
 
 _MOST_CANCELLED = 1e4  # how much longer than a residual its terms may be: 12 digits are left
 _DOUBT = 4  # a residual within this factor of a threshold might fall on either side
@@ -121,12 +121,10 @@ def _orthogonalise(columns: Array, sizes: _Sizes, intercept: bool, most: float) 
         room -= kept
 
     residual, shares = np.sqrt(np.vecdot(columns[p], columns[p])), np.abs(basis[p])
-    cancelled = (errors * shares).sum(axis=0)
-    perfect = residual + _DOUBT * EPSILON * cancelled <= PERFECT_FLOOR * (norms * shares).sum(
-        axis=0
-    )
+    cancelled, floor = (errors * shares).sum(axis=0), PERFECT_FLOOR * (norms * shares).sum(axis=0)
+    perfect = residual + _DOUBT * EPSILON * cancelled <= floor
     perfect |= room == 0
-    clear = residual > _DOUBT * PERFECT_FLOOR * (norms * shares).sum(axis=0)
+    clear = residual > _DOUBT * floor
     settled &= perfect | clear & (cancelled < most * residual)
     explained = np.sqrt((effects[int(intercept) :] ** 2).sum(axis=0))
     constant = perfect & (explained <= _DOUBT**2 * EPSILON * errors[p])
@@ -166,10 +164,12 @@ def _centre_and_weigh(batch: Batch) -> tuple[_Sizes, Array]:
         sums = np.vecdot(columns, columns[0])
         norms = np.sqrt(np.abs(squares + centre * (2 * sums + centre * total)))
     thresholds = 1.01 * batch.tol * norms
-    # A variable that is merely far from zero is judged by its spread: see `core.rank`.
+    # A variable that is merely far from zero is judged by its spread: see `engine.rank`. The
+    # spread here is a rough one, so anything within a hundred times the limit is left in doubt.
     alone = batch.centred & ~batch.products
     spreads = np.sqrt(plain[alone] * total / batch.counts)
-    thresholds[alone] = np.minimum(thresholds[alone], 1.1 * max(0.1, batch.tol) * spreads)
+    limits = 1.1 * max(100 * SPREAD_SHARE, batch.tol) * spreads
+    thresholds[alone] = np.minimum(thresholds[alone], limits)
     tiny = norms < 1 / _SAFE
     tiny[tiny] = columns[tiny].any(axis=1) | (centre[tiny] != 0)
     errors = np.where(inexact[:, None], norms, centred_norms)

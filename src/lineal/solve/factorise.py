@@ -23,6 +23,8 @@ from lineal.solve import extended
 #: A residual this short, relative to the terms that cancelled to leave it, is rounding noise.
 RANK_FLOOR = 1e-13
 PERFECT_FLOOR = 2 * EPSILON
+#: A column far from zero is aliased only if its residual is also below this share of its spread.
+SPREAD_SHARE = 1e-3
 _RESOLVED = 1e-10  # the smallest relative pivot that one round of float64 can be trusted with
 _MAX_ROUNDS = 40
 

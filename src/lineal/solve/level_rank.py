@@ -25,7 +25,7 @@ def aliased_levels(
 ) -> tuple[list[int], bool]:
     """The levels that the rule drops, and whether the sums have the digits to tell.
 
-    `within` is A with all these levels projected out, and `sums` are its wide sums by level.
+    `within` is A with all these levels projected out, and `sums` are its extended sums by level.
     """
     found = factorise(within)
     unit = extended.powers_of_two(np.sqrt(within.sizes))

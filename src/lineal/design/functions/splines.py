@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 from lineal.arrays import Array
 from lineal.data.columns import Column, Matrix
 from lineal.design.functions.base import Function, Stream, stream
-from lineal.design.functions.statistics import Moments, finite_moments, moments, quantiles_of
+from lineal.design.functions.statistics import Summary, finite_moments, moments, quantiles_of
 from lineal.design.values import UnsuitableError, constants, flag, vector, whole_number
 
 State = dict[str, Any]
@@ -50,7 +50,7 @@ def _learn(
 
 
 def _quantile_knots(
-    x: Stream, found: Moments | None, count: int, low: float, high: float
+    x: Stream, found: Summary | None, count: int, low: float, high: float
 ) -> list[float]:
     """At evenly spaced quantiles of the values in the boundary; `found` if that is all of them."""
     if found is None:

@@ -10,12 +10,13 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.data.columns import Column
+from lineal.data.moments import Moments
 from lineal.design.functions.base import Stream
 from lineal.design.functions.quantiles import quantiles
 from lineal.design.values import UnsuitableError, vector
 
 
-class Moments(NamedTuple):
+class Summary(NamedTuple):
     """Of the values that are not missing."""
 
     n: int
@@ -33,6 +34,24 @@ class Moments(NamedTuple):
     def sd(self) -> float:
         return self.spread / math.sqrt(self.n - 1) if self.n > 1 else math.nan
 
+    @classmethod
+    def of(cls, every: Array) -> Summary:
+        values = present(every)
+        n, missing = len(values), len(every) - len(values)
+        if not n:
+            return cls(0, missing, 0.0, 0.0, math.inf, -math.inf)
+        total, low, high = float(values.sum()), float(values.min()), float(values.max())
+        unit = high - low or 1.0  # keeps the squares in range
+        deviations = values - total / n
+        deviations /= unit
+        return cls(n, missing, total, unit * math.sqrt(deviations.dot(deviations)), low, high)
+
+    def merged(self, other: Summary) -> Summary:
+        a, b = (Moments(each.n, each.mean, each.spread) for each in (self, other))
+        sums = self.n + other.n, self.missing + other.missing, self.total + other.total
+        ends = min(self.low, other.low), max(self.high, other.high)
+        return Summary(*sums, float(a.merged(b).spread), *ends)
+
 
 def present(column: Column) -> Array:
     """The values that are not missing."""
@@ -40,34 +59,12 @@ def present(column: Column) -> Array:
     return values[~np.isnan(values)] if math.isnan(np.add.reduce(values)) else values
 
 
-def _block_moments(column: Column) -> Moments:
-    every = vector(column)
-    values = present(every)
-    n, missing = len(values), len(every) - len(values)
-    if not n:
-        return Moments(0, missing, 0.0, 0.0, math.inf, -math.inf)
-    total, low, high = float(values.sum()), float(values.min()), float(values.max())
-    unit = high - low or 1.0  # keeps the squares in range
-    deviations = values - total / n
-    deviations /= unit
-    return Moments(n, missing, total, unit * math.sqrt(deviations.dot(deviations)), low, high)
-
-
-def _merge_moments(a: Moments, b: Moments) -> Moments:
-    """The pairwise update of Chan, Golub and LeVeque (1979)."""
-    n = a.n + b.n
-    between = (a.mean - b.mean) * math.sqrt(a.n * b.n / n) if a.n and b.n else 0.0
-    spread = math.hypot(a.spread, b.spread, between)
-    low, high = min(a.low, b.low), max(a.high, b.high)
-    return Moments(n, a.missing + b.missing, a.total + b.total, spread, low, high)
-
-
-def moments(x: Stream) -> Moments:
-    result: Moments = x.fold(_block_moments, _merge_moments)
+def moments(x: Stream) -> Summary:
+    result: Summary = x.fold(lambda column: Summary.of(vector(column)), Summary.merged)
     return result
 
 
-def finite_moments(x: Stream) -> Moments:
+def finite_moments(x: Stream) -> Summary:
     """The moments of a column on which a basis or a scale is to be built."""
     result = moments(x)
     if not result.n:
@@ -77,7 +74,7 @@ def finite_moments(x: Stream) -> Moments:
     return result
 
 
-def quantiles_of(x: Stream, found: Moments, probabilities: Sequence[float]) -> list[float]:
+def quantiles_of(x: Stream, found: Summary, probabilities: Sequence[float]) -> list[float]:
     """R's default quantiles of a column whose moments are `found`."""
     if not found.n:
         return [math.nan] * len(probabilities)

@@ -11,10 +11,10 @@ import numpy as np
 
 from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Time
 from lineal.design.functions.base import Function, Stream, stream
-from lineal.design.functions.statistics import Moments, finite_moments, moments, quantiles_of
+from lineal.design.functions.statistics import Summary, finite_moments, moments, quantiles_of
 from lineal.design.values import UnsuitableError, constants, flag, scalar, vector
 
-_FROM_MOMENTS: dict[str, Callable[[Moments], float]] = {
+_FROM_MOMENTS: dict[str, Callable[[Summary], float]] = {
     "mean": lambda m: m.mean,
     "sd": lambda m: m.sd,
     "var": lambda m: m.sd * m.sd,
@@ -24,7 +24,7 @@ _FROM_MOMENTS: dict[str, Callable[[Moments], float]] = {
 }
 
 
-def _usable_moments(x: Stream, na_rm: Any) -> Moments:
+def _usable_moments(x: Stream, na_rm: Any) -> Summary:
     result = moments(x)
     if result.missing and not flag(na_rm, "na.rm"):
         raise UnsuitableError(

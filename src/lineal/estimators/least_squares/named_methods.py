@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from lineal.arrays import EPSILON, Array
-from lineal.design.matrix import MatrixBlock
 from lineal.engine.blocks import FitBlock
+from lineal.engine.by_block import raw_columns
 from lineal.errors import LinealError
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.solve.ladder import Step
@@ -23,8 +23,7 @@ def estimate_by(name: str, model: LinearModel) -> Estimates:
     model.require_dense(f'The method "{name}"')
 
     def reduce(block: FitBlock) -> Array:
-        raw = MatrixBlock(block.design, block.frame)
-        return method.reduce((np.vstack([raw.dense()[kept], raw.responses]) * block.root_weights).T)
+        return method.reduce(raw_columns(kept, block).T)
 
     reduced = model.fold(reduce, method.merge, width=model.design.width)
     if not np.isfinite(reduced).all():

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, Matrix
+from lineal.data.columns import Column, Factor, Matrix, positions_among
 from lineal.design.evaluate import Scope, evaluate
 from lineal.design.frame import Recipe
+from lineal.design.functions.statistics import present
 from lineal.design.levels import in_order, join_labels
 from lineal.design.values import numbers
 from lineal.engine.blocks import FitBlock
@@ -23,10 +24,67 @@ from lineal.formula.tree import Name
 M = TypeVar("M", bound=Model)
 
 
-class _Summary(NamedTuple):
+class LevelCounts(NamedTuple):
+    """How many rows have each of a factor's labels."""
+
+    factor: Factor  # with no rows
+    counts: Array
+
+    @classmethod
+    def of(cls, factor: Factor) -> LevelCounts:
+        counts = np.bincount(factor.codes.astype(np.intp) + 1, minlength=len(factor.labels) + 1)
+        return cls(replace(factor, codes=np.empty(0, dtype=int)), counts[1:])
+
+    def merged(self, other: LevelCounts) -> LevelCounts:
+        labels = join_labels(self.factor.labels, other.factor.labels)
+        return LevelCounts(
+            replace(self.factor, labels=labels), self.among(labels) + other.among(labels)
+        )
+
+    def among(self, labels: tuple[str, ...]) -> Array:
+        if labels == self.factor.labels:
+            return self.counts
+        return np.asarray(np.append(self.counts, 0)[positions_among(labels, self.factor.labels)])
+
+    def met(self) -> Factor:
+        """A row for each level that occurs, in order."""
+        labels = in_order(self.factor.labels, self.factor.kind)
+        return replace(self.factor, codes=np.flatnonzero(self.among(labels)), labels=labels)
+
+
+class _Numbers(NamedTuple):
     total: Array
     rows: int
-    distinct: Column  # of numbers that need not all be known, at most three
+    distinct: Array | Matrix
+    most: int | None  # how many distinct values are worth knowing
+
+    @classmethod
+    def of(cls, column: Column, every: bool) -> _Numbers:
+        values = numbers(column)
+        if isinstance(column, Matrix):
+            distinct: Array | Matrix = Matrix(values[:, :0], column.names)
+        else:
+            values = present(values)
+            distinct = np.unique(values) if every else _up_to_three(values)
+        total = values.sum(axis=-1, keepdims=True)
+        return cls(total, values.shape[-1], distinct, None if every else 3)
+
+    def merged(self, other: _Numbers) -> _Numbers:
+        distinct = self.distinct
+        if isinstance(distinct, np.ndarray):
+            distinct = np.union1d(distinct, numbers(other.distinct))[: self.most]
+        return _Numbers(self.total + other.total, self.rows + other.rows, distinct, self.most)
+
+    def met(self) -> Column:
+        """The distinct values, if they are wanted or at most two; else the mean."""
+        if isinstance(self.distinct, Matrix):
+            return Matrix(self.total / self.rows, self.distinct.names)
+        return self.total / self.rows if self.most and len(self.distinct) > 2 else self.distinct
+
+
+def merge_each(earlier: list[Any], later: list[Any]) -> list[Any]:
+    """Summaries, column by column. A column with no value may seem to be of another kind."""
+    return [a.merged(b) if type(a) is type(b) else a for a, b in zip(earlier, later, strict=True)]
 
 
 def known_means(model: Model, names: Collection[str]) -> dict[str, Column]:
@@ -70,11 +128,9 @@ def survey(
 
     Weights play no part, as in emmeans. The numbers in `discrete` keep all their values.
     """
-    whole = [name in discrete for name in names]
-    task = partial(_summaries, model.recipe, names, whole)
-    summaries, offset = model.fold(task, partial(_merge, whole))
-    found = dict(zip(names, map(_values, summaries, whole), strict=True))
-    return found, offset / model.tally.complete
+    *summaries, offset = model.fold(partial(_summaries, model.recipe, names, discrete), merge_each)
+    found = {name: summary.met() for name, summary in zip(names, summaries, strict=True)}
+    return found, offset.total.item() / model.tally.complete
 
 
 def column_of(name: str, block: FitBlock, scope: Scope) -> Column:
@@ -84,26 +140,17 @@ def column_of(name: str, block: FitBlock, scope: Scope) -> Column:
 
 
 def _summaries(
-    recipe: Recipe, names: Sequence[str], whole: list[bool], block: FitBlock
-) -> tuple[list[_Summary], float]:
-    summaries = []
-    for name, every in zip(names, whole, strict=True):
-        column = column_of(name, block, recipe.scope)
-        if isinstance(column, Factor):
-            used = np.flatnonzero(column.used())
-            summaries.append(_Summary(np.zeros(1), 0, replace(column, codes=used)))
-            continue
-        values = numbers(column)
-        if isinstance(column, Matrix):
-            distinct: Column = Matrix(values[:, :0], column.names)
-        else:
-            values = values[~np.isnan(values)] if np.isnan(values.sum()) else values
-            distinct = np.unique(values) if every else _up_to_three(values)
-        summaries.append(_Summary(values.sum(axis=-1, keepdims=True), values.shape[-1], distinct))
-    if recipe.offset is None:
-        return summaries, 0.0
-    offset = block.frame.kept(recipe.numbers(recipe.offset, block.frame.block))
-    return summaries, float(numbers(offset).sum())
+    recipe: Recipe, names: Sequence[str], discrete: Collection[str], block: FitBlock
+) -> list[Any]:
+    """For each column, and then for the `offset` argument."""
+    columns = {name: column_of(name, block, recipe.scope) for name in names}
+    offset: Column = np.zeros(0)
+    if recipe.offset is not None:
+        offset = block.frame.kept(recipe.numbers(recipe.offset, block.frame.block))
+    return [
+        LevelCounts.of(c) if isinstance(c, Factor) else _Numbers.of(c, name in discrete)
+        for name, c in [*columns.items(), ("", offset)]
+    ]
 
 
 def _up_to_three(values: Array) -> Array:
@@ -112,31 +159,3 @@ def _up_to_three(values: Array) -> Array:
         return np.array(first[:3])
     low, high = values.min(), values.max()
     return np.unique(np.append([low, high], values[(values > low) & (values < high)][:1]))
-
-
-def _merge(
-    whole: list[bool], a: tuple[list[_Summary], float], b: tuple[list[_Summary], float]
-) -> tuple[list[_Summary], float]:
-    return list(map(_joined, a[0], b[0], whole)), a[1] + b[1]
-
-
-def _joined(a: _Summary, b: _Summary, every: bool) -> _Summary:
-    first, second = a.distinct, b.distinct
-    if isinstance(first, Factor) and isinstance(second, Factor):
-        labels = join_labels(first.labels, second.labels)
-        codes = np.union1d(first.codes, second.codes_among(labels))
-        first = replace(first, codes=codes, labels=labels)
-    elif isinstance(first, np.ndarray):
-        first = np.union1d(first, numbers(second))[: None if every else 3]
-    return _Summary(a.total + b.total, a.rows + b.rows, first)
-
-
-def _values(summary: _Summary, every: bool) -> Column:
-    distinct = summary.distinct
-    if isinstance(distinct, Factor):
-        labels = in_order(distinct.labels, distinct.kind)
-        return replace(distinct, codes=np.sort(distinct.codes_among(labels)), labels=labels)
-    mean = summary.total / summary.rows
-    if isinstance(distinct, Matrix):
-        return Matrix(mean, distinct.names)
-    return distinct if every or len(numbers(distinct)) <= 2 else mean

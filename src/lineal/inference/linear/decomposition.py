@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,7 @@ from scipy import linalg
 from scipy.linalg import lapack
 
 from lineal.arrays import Array
-from lineal.design.matrix import MatrixBlock
-from lineal.engine.blocks import FitBlock
+from lineal.engine.by_block import raw_columns
 from lineal.engine.labels import labels
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.by_row import plan_rows
@@ -32,11 +32,7 @@ def _householder(model: LinearModel) -> tuple[pd.DataFrame, Array]:
     check_size(model.n, model.design.width)
     pivot = np.argsort(~model.estimate.kept, kind="stable")
     names = [*(model.design.names[j] for j in pivot), *model.design.response_names]
-
-    def weighted(block: FitBlock) -> Array:
-        raw = MatrixBlock(block.design, block.frame)
-        return np.asarray(np.vstack([raw.dense()[pivot], raw.responses]) * block.root_weights)
-
+    weighted = partial(raw_columns, pivot)
     return plan_rows(model, weighted, names, weightless=False, pad=False).table(), pivot
 
 

@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from lineal.arrays import Array
+from lineal.data.moments import Moments
 from lineal.design.design import Design
 from lineal.design.layout import lay_out
 from lineal.design.values import numbers
@@ -27,7 +28,7 @@ from lineal.formula.terms import Terms, expand
 from lineal.formula.tree import Call, Name, Node
 from lineal.inference.linear.extra_squares import Columns
 from lineal.inference.linear.pool import subtracted
-from lineal.inference.moments import Moments, moments
+from lineal.inference.moments import moments
 from lineal.solve import extended
 from lineal.solve.gram import Gram
 
@@ -48,9 +49,9 @@ def standardize(model: LinearModel) -> LinearModel:
         found = _moments_of_columns(model.gram, columns)
     else:
         found = moments(model, partial(_values, scaled), len(scaled))
-    deviations = found.spreads * math.sqrt(model.n / max(1, model.n - 1) / found.weight)
+    deviations = found.spread * math.sqrt(model.n / max(1, model.n - 1) / found.weight)
     texts, state = [node.text for node in terms.variables], {}
-    for v, mean, deviation in zip(scaled, found.means.tolist(), deviations.tolist(), strict=True):
+    for v, mean, deviation in zip(scaled, found.mean.tolist(), deviations.tolist(), strict=True):
         if deviation <= 1e-15 * abs(mean):
             raise DataError(f"{quoted(texts[v])} never varies, so it cannot be scaled.", texts[v])
         texts[v] = f"scale({texts[v]})"
@@ -69,7 +70,7 @@ def standardize(model: LinearModel) -> LinearModel:
     if not is_rescaling:
         return fit_linear(spec, Rows(model.source, recipe))
     rows = model.rows and Rows(model.source, recipe)
-    gram = _rescaled(model.gram, columns, found.means, deviations)
+    gram = _rescaled(model.gram, columns, found.mean, deviations)
     solution, design = Columns(gram, 0.0).solve(), _renamed(model.design, new)
     return LinearModel(
         spec, recipe, design, model.tally, gram, spec.tol, solution, model.steps, rows=rows

@@ -12,7 +12,7 @@ from lineal.engine.blocks import FitBlock
 from lineal.inference.linear.assumptions import auxiliary
 from lineal.inference.test_results import f_test
 from lineal.learn.checking import FALSE_ALARMS
-from lineal.learn.checking.survey import Numbers, Some, Watched
+from lineal.learn.checking.survey import Cases, Numbers, Watched
 
 _LEAST_SHARE = 0.02
 
@@ -75,16 +75,16 @@ def _powers(numbers: Numbers, is_line: bool, ones: bool, sigma: float, block: Fi
 class Smooth:
     """The trend of the sample's residuals along one of its numbers, as a polynomial."""
 
-    def __init__(self, sample: Some, along: int, degree: int) -> None:
+    def __init__(self, sample: Cases, along: int, degree: int) -> None:
         self.along, self.degree = along, degree
         values = sample.numbers[along]
         self.low, self.high = values.min(), values.max()
         self.coef = np.linalg.lstsq(self._basis(sample), sample.standardized)[0]
 
-    def _basis(self, rows: Some) -> Array:
+    def _basis(self, rows: Cases) -> Array:
         scaled = (rows.numbers[self.along] - self.low) / (self.high - self.low or 1)
         basis = np.polynomial.chebyshev.chebvander(2 * scaled.clip(0, 1) - 1, self.degree)
         return np.asarray(basis * (rows.root_weights / np.sqrt(1 - rows.leverage))[:, None])
 
-    def __call__(self, rows: Some) -> Array:
+    def __call__(self, rows: Cases) -> Array:
         return np.asarray(self._basis(rows) @ self.coef)

@@ -15,7 +15,6 @@ from lineal.arrays import Array
 from lineal.engine.by_block import largest
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.estimates import t_p_value
-from lineal.inference.influence import shrinkage
 from lineal.inference.linear.assumptions.normality import shapiro_wilk
 from lineal.learn.checking import FALSE_ALARMS
 from lineal.learn.checking.curvature import Curve, Smooth, curvature
@@ -26,8 +25,8 @@ from lineal.learn.checking.survey import (
     LEAST_SHIFT,
     MOVERS,
     SAMPLE_ROWS,
+    Cases,
     Response,
-    Some,
     Watched,
     outlier_bar,
     shifts,
@@ -108,7 +107,7 @@ class Evidence:
 def gather(watched: Watched) -> Evidence:
     model, found = watched.model, survey(watched)
     sample, notable, df = found.sample, found.notable, model.df_residual
-    t, bar = notable.standardized / np.sqrt(shrinkage(notable.standardized, df)), outlier_bar(model)
+    t, bar = notable.studentized(df), outlier_bar(model)
     wild = np.abs(t) > bar
     curve = curvature(watched)
     if curve and _is_one_row(curve, notable, df):
@@ -146,7 +145,7 @@ def gather(watched: Watched) -> Evidence:
     wild &= excess > beyond
 
     leaders = found.leaders
-    lead = leaders.standardized / np.sqrt(shrinkage(leaders.standardized, df))
+    lead = leaders.studentized(df)
     suspect = model.n * t_p_value(lead, df - 1) < _SUSPECT
     movers = _standouts(leaders, lead, leaders.shifts > 0, leaders.shifts.astype(np.float32))
     return Evidence(
@@ -184,7 +183,7 @@ def _end_of_tail(wild: Array, tame: Array, bar: float) -> float:
 
 
 def _influential(
-    model: LinearModel, rows: Some, t: Array, excess: Array, is_faulty: bool
+    model: LinearModel, rows: Cases, t: Array, excess: Array, is_faulty: bool
 ) -> tuple[Standouts, Standouts]:
     """The rows that drag the fit from the others, and those that decide part of it alone."""
     h, average = rows.leverage, model.rank / model.n
@@ -198,18 +197,18 @@ def _influential(
     return _standouts(rows, t, dragging, shift), _standouts(rows, t, decisive, h)
 
 
-def _standouts(rows: Some, t: Array, chosen: Array, badness: Array) -> Standouts:
+def _standouts(rows: Cases, t: Array, chosen: Array, badness: Array) -> Standouts:
     at = np.flatnonzero(chosen)[np.argsort(-badness[chosen], kind="stable")]
     return Standouts(rows.positions[at], rows.standardized[at], t[at], rows.leverage[at])
 
 
-def _among_neighbours(rows: Some) -> float:
+def _among_neighbours(rows: Cases) -> float:
     """What a run of outliers adds to the sum of lagged products."""
     e = rows.standardized * np.sqrt(1 - rows.leverage)
     return float((e[1:] * e[:-1]) @ (np.diff(rows.positions) == 1))
 
 
-def _is_noise(curve: Curve, sample: Some, residuals: Array, df: int) -> bool:
+def _is_noise(curve: Curve, sample: Cases, residuals: Array, df: int) -> bool:
     """Whether the curve fades once the noisy rows at its ends count for less, as with White."""
     values = sample.numbers[curve.along]
     bend = (values - values.mean()) ** 2
@@ -218,14 +217,14 @@ def _is_noise(curve: Curve, sample: Some, residuals: Array, df: int) -> bool:
     return bool(inflation > 2 and curve.share * df / inflation < 6 * (1 - curve.share))
 
 
-def _is_one_row(curve: Curve, notable: Some, df: int) -> bool:
+def _is_one_row(curve: Curve, notable: Cases, df: int) -> bool:
     """Whether leaving out one far-off row would explain about as much as the curve does."""
     far = (np.abs(notable.numbers[curve.along]) > 3) | (notable.leverage > 0.5)
     by_row = float(np.nan_to_num(notable.standardized[far] ** 2).max(initial=0))
     return by_row > 0 and curve.share * df - by_row < _CLEAR_GAIN * (1 - by_row / df)
 
 
-def _far_out(model: LinearModel, rows: Some) -> Array:
+def _far_out(model: LinearModel, rows: Cases) -> Array:
     """Whether a row's leverage comes from numbers, rather than from a level all its own."""
     if model.n < 3 * model.rank and not model.design.codings:
         return np.zeros(len(rows.positions), dtype=bool)  # with so few rows, every one is far out

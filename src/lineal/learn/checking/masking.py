@@ -19,7 +19,7 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed, positions
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.learn.checking import FALSE_ALARMS
-from lineal.learn.checking.evidence import PATTERNS, Evidence, Masked, gather
+from lineal.learn.checking.evidence import PATTERNS, Evidence, Masked, Standouts, gather
 from lineal.learn.checking.survey import Watched, outlier_bar
 from lineal.learn.checking.trials import TRIAL_ROWS, without
 
@@ -36,18 +36,8 @@ def examine(watched: Watched) -> Evidence:
     if masked and not np.isin(masked.positions, evidence.outliers.positions).all():
         rest = _look_without(model, masked.positions)
         if rest and _explains(masked, evidence, rest):
-            return replace(
-                evidence,
-                curve=rest.curve,
-                spread=rest.spread,
-                shape=None,
-                serial=rest.serial,
-                outliers=evidence.outliers.none(),
-                curve_rows=rest.curve_rows,
-                largest_rows=rest.largest_rows,
-                masked=masked,
-                aside=masked.positions,
-            )
+            found = _patterns_from(rest, evidence, evidence.outliers.none(), masked.positions)
+            return replace(found, serial=rest.serial, masked=masked)
     # Where the spread is uneven, a row that is not quite an outlier is only to be expected.
     suspects = (
         evidence.outliers
@@ -58,17 +48,14 @@ def examine(watched: Watched) -> Evidence:
     if swamping and not (evidence.curve or evidence.serial):
         rest = _look_without(model, suspects.positions)
         if rest and rest.curve:
-            return replace(
-                evidence,
-                curve=rest.curve,
-                spread=rest.spread,
-                shape=None,
-                outliers=suspects,
-                curve_rows=rest.curve_rows,
-                largest_rows=rest.largest_rows,
-                aside=suspects.positions,
-            )
+            return _patterns_from(rest, evidence, suspects, suspects.positions)
     return evidence
+
+
+def _patterns_from(rest: Evidence, whole: Evidence, outliers: Standouts, aside: Array) -> Evidence:
+    """The evidence, with curve and spread as the fit without the rows `aside` shows them."""
+    found = replace(whole, curve=rest.curve, spread=rest.spread, shape=None, outliers=outliers)
+    return replace(found, curve_rows=rest.curve_rows, largest_rows=rest.largest_rows, aside=aside)
 
 
 def _look_without(model: LinearModel, rows: Array) -> Evidence | None:
@@ -132,6 +119,6 @@ def _concentrate(basis: Array, e: Array, sizes: Array, keep: int) -> Array:
     """Fit the rows of least size, measure all rows against that fit, and go round again."""
     for count in [len(e) // 2 + len(basis) // 2] + [keep] * _STEPS:
         best = np.argpartition(sizes, count)[:count]
-        some = basis[:, best]
-        sizes = abs(e - _inverse(some) @ (some @ e[best]) @ basis)
+        subset = basis[:, best]
+        sizes = abs(e - _inverse(subset) @ (subset @ e[best]) @ basis)
     return sizes

@@ -10,7 +10,7 @@ import numpy as np
 from lineal.inference.linear.assumptions.autocorrelation import durbin_watson
 from lineal.learn.checking import FALSE_ALARMS
 from lineal.learn.checking.curvature import Curve, Smooth
-from lineal.learn.checking.survey import Some, Survey, Watched
+from lineal.learn.checking.survey import Cases, Survey, Watched
 
 _LEAST_CORRELATION, _LEAST_NEGATIVE = 0.15, -0.3
 _SORTED = 0.6  # a predictor's correlation from one row to the next
@@ -43,7 +43,7 @@ def serial_correlation(
     if along is None:
         return serial, curve
 
-    degree, left, correlated = _best_story(found.sample, along, test.statistic / 2)
+    degree, left, correlated = _best_explanation(found.sample, along, test.statistic / 2)
     if not degree:  # a wandering series makes curves of its own
         return serial, curve if curve and curve.along not in (0, along) else None
     if not correlated and (curve is None or 1 - left > curve.share + 0.15):
@@ -51,10 +51,10 @@ def serial_correlation(
     return serial if correlated else None, curve
 
 
-def _best_story(sample: Some, along: int, jumps: float) -> tuple[int, float, bool]:
+def _best_explanation(sample: Cases, along: int, jumps: float) -> tuple[int, float, bool]:
     """Correlation, a curve, or both? Gives the degree, the share it leaves, and if correlated.
 
-    The stories compete by Schwarz's criterion. A smooth curve hardly changes the `jumps` between
+    The three compete by Schwarz's criterion. A smooth curve hardly changes the `jumps` between
     neighbours, and that gives the correlation that it leaves.
     """
     r, n = sample.standardized, len(sample.positions)

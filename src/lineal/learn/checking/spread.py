@@ -13,7 +13,7 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.inference.estimates import f_p_value
 from lineal.learn.checking import FALSE_ALARMS
-from lineal.learn.checking.survey import Some, Watched
+from lineal.learn.checking.survey import Cases, Watched
 
 _LEAST_VARIATION = 0.12  # of the expected size, relative to its mean
 _CEILING = 4  # times the mean size
@@ -31,7 +31,7 @@ class Spread(NamedTuple):
 
 
 def uneven_spread(
-    watched: Watched, sample: Some, residuals: Array, correlation: float
+    watched: Watched, sample: Cases, residuals: Array, correlation: float
 ) -> Spread | None:
     model, sizes = watched.model, np.abs(residuals)
     # Rows that share a coefficient, or are correlated, share their noise too and count for less.

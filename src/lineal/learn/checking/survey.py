@@ -17,7 +17,7 @@ from lineal.caching import cached_property
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, observed, positions
 from lineal.estimators.least_squares.model import LinearModel
-from lineal.inference.influence import Influence, influence_of
+from lineal.inference.influence import Influence, influence_of, shrinkage
 from lineal.learn.checking import FALSE_ALARMS
 
 SAMPLE_ROWS = 4000
@@ -28,7 +28,7 @@ LEAST_SHIFT = 1.5  # squared standard errors by which an influential row moves t
 _GOLDEN = np.uint32(2654435769)  # 2³² / φ: its multiples spread evenly, and follow no period
 
 
-class Some(NamedTuple):
+class Cases(NamedTuple):
     """Some rows, in their order. `numbers` and `codes` have a row for each variable."""
 
     positions: Array
@@ -38,15 +38,18 @@ class Some(NamedTuple):
     numbers: Array  # the fitted values, and then the watched columns
     codes: Array
 
-    def take(self, rows: Array) -> Some:
-        return Some(*(values[..., rows] for values in self))
+    def take(self, rows: Array) -> Cases:
+        return Cases(*(values[..., rows] for values in self))
 
-    def join(self, later: Some) -> Some:
-        return Some(*(np.concatenate(pair, axis=-1) for pair in zip(self, later, strict=True)))
+    def join(self, later: Cases) -> Cases:
+        return Cases(*(np.concatenate(pair, axis=-1) for pair in zip(self, later, strict=True)))
 
     @property
     def shifts(self) -> Array:
         return shifts(self.standardized, self.leverage)
+
+    def studentized(self, df: int) -> Array:
+        return np.asarray(self.standardized / np.sqrt(shrinkage(self.standardized, df)))
 
 
 def shifts(standardized: Array, leverage: Array) -> Array:
@@ -83,9 +86,9 @@ class Response(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    sample: Some
-    notable: Some
-    leaders: Some  # the rows that move the fit most, and the one with the largest residual
+    sample: Cases
+    notable: Cases
+    leaders: Cases  # the rows that move the fit most, and the one with the largest residual
     response: Response
     ends: Array  # the first and last residual, in units of sigma; empty if there are no rows
     lagged: float  # the sum of each such residual times the one before
@@ -165,14 +168,14 @@ class _Surveyor:
         rows = self.measure(block)
         r, h = rows.standardized, rows.leverage
 
-        def some(chosen: Array) -> Some:
+        def cases(chosen: Array) -> Cases:
             at = np.flatnonzero(chosen)
             weights = np.ones(len(at)) if block.weights is None else block.weights[at]
             codes = np.reshape(
                 [block.codes[v][at] for v in self.factors], (len(self.factors), len(at))
             )
             places = positions(block, at)
-            found = Some(places, r[at], h[at], np.sqrt(weights), self.numbers(block, at), codes)
+            found = Cases(places, r[at], h[at], np.sqrt(weights), self.numbers(block, at), codes)
             return found if weights.all() else found.take(weights > 0)
 
         sampled, squares = h < 1, r * r
@@ -185,9 +188,9 @@ class _Surveyor:
         e = observed(block, block.weighted_residuals[0]) / (self.measure.sigma or np.inf)
         ends = e[[0, -1]] if len(e) else e
         return Survey(
-            some(sampled),
-            _most_notable(some(notable)),
-            some(_leading(r, h)),
+            cases(sampled),
+            _most_notable(cases(notable)),
+            cases(_leading(r, h)),
             Response.of(observed(block, np.asarray(block.frame.values[0]).reshape(-1))),
             ends,
             float(e[1:] @ e[:-1]),
@@ -203,7 +206,7 @@ def _leading(standardized: Array, leverage: Array) -> Array:
     return chosen
 
 
-def _most_notable(rows: Some) -> Some:
+def _most_notable(rows: Cases) -> Cases:
     if len(rows.positions) <= _MOST_NOTABLE:
         return rows
     # Among rows of leverage 1, those far out in a number matter; a level with one row does not.

@@ -48,7 +48,7 @@ def inflated_terms(model: LinearModel) -> dict[str, float]:
 
 def centred_r_squared(model: LinearModel) -> float:
     """R² about the mean, for a fit without an intercept; NaN if the response is constant."""
-    [spread] = moments(model, attrgetter("responses"), 1).spreads
+    [spread] = moments(model, attrgetter("responses"), 1).spread
     if spread <= 1e-15 * model.solution.norms[-1]:
         return np.nan
     return float(1 - (model.solution.residual_norm[0] / spread) ** 2)

@@ -12,10 +12,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, Matrix, Time, take
+from lineal.data.columns import Column, Factor, concatenate, take
 from lineal.data.source import BLOCK_ROWS, Block, Source
 from lineal.design.frame import Frame, Recipe
-from lineal.design.levels import join_labels
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import positions
 from lineal.engine.rows import Rows
@@ -120,23 +119,10 @@ def _merge(a: _Drawn, b: _Drawn) -> _Drawn:
 
 
 def _stack(a: Column, b: Column) -> Column:
-    if isinstance(a, Factor) and isinstance(b, Factor):
-        a, b = (
-            f if f.kind == "declared" or f.kind == "logical" else f.without_unused() for f in (a, b)
-        )
-        labels = join_labels(a.labels, b.labels)
-        return replace(
-            a, codes=np.append(a.codes_among(labels), b.codes_among(labels)), labels=labels
-        )
-    if isinstance(a, Matrix) and isinstance(b, Matrix):
-        return replace(a, values=np.hstack([a.values, b.values]))
-    if isinstance(a, Time) and isinstance(b, Time):
-        return replace(
-            a, seconds=np.append(a.seconds, b.seconds), clock=np.append(a.clock, b.clock)
-        )
-    assert isinstance(a, np.ndarray)
-    assert isinstance(b, np.ndarray)
-    return np.append(a, b)
+    """Only declared levels are kept when no drawn row has them."""
+    if isinstance(a, Factor) and isinstance(b, Factor) and a.kind not in ("declared", "logical"):
+        a, b = a.without_unused(), b.without_unused()
+    return concatenate([a, b])
 
 
 class _Held(Source):

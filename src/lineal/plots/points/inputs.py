@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Array
 from lineal.data.columns import SECONDS_PER_DAY, Column, Factor, Matrix, Time, as_factor, take
 from lineal.design.frame import Frame
-from lineal.design.levels import in_order, join_labels, level_names
+from lineal.design.functions.statistics import Summary
+from lineal.design.levels import join_labels, level_names
 from lineal.design.training import row_names
 from lineal.engine.blocks import FitBlock
 from lineal.estimators.model import Model
 from lineal.formula.tree import Call, Name, Node
+from lineal.inference.effects.typical_values import LevelCounts, merge_each
 from lineal.inference.factor_calls import makes_factor
-from lineal.kernels import row_norms
 
 _LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 
@@ -167,73 +166,33 @@ def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
     return found
 
 
-class _Numbers(NamedTuple):
-    low: float
-    high: float
-    total: float
-    n: int
-    norm: float  # of the deviations from the mean
-
-    def merged(self, other: _Numbers) -> _Numbers:
-        n, norm = self.n + other.n, math.hypot(self.norm, other.norm)
-        if self.n and other.n:
-            gap = self.total / self.n - other.total / other.n
-            norm = math.hypot(norm, gap * math.sqrt(self.n * other.n / n))
-        ends = min(self.low, other.low), max(self.high, other.high)
-        return _Numbers(*ends, self.total + other.total, n, norm)
-
-
-_Summary = _Numbers | Counter[str]
-
-
 def described(model: Model, inputs: Sequence[Input]) -> list[Input]:
     """With each one's range and its typical value: the mean, or the commonest level."""
-    summaries = model.fold(partial(_summaries, inputs), _merged)
+    summaries = model.fold(partial(_summaries, inputs), merge_each)
     return [_with(summary, each, model) for summary, each in zip(summaries, inputs, strict=True)]
 
 
-def _summaries(inputs: Sequence[Input], block: FitBlock) -> list[_Summary]:
-    found: list[_Summary] = []
+def _summaries(inputs: Sequence[Input], block: FitBlock) -> list[LevelCounts | Summary]:
+    found: list[LevelCounts | Summary] = []
     for each in inputs:
         if each.discrete:
-            factor = _categories(each.of_rows(block.frame))
-            counts = np.bincount(factor.codes[factor.codes >= 0], minlength=len(factor.labels))
-            found.append(Counter(dict(zip(factor.labels, counts.tolist(), strict=True))))
+            found.append(LevelCounts.of(_categories(each.of_rows(block.frame))))
         else:
             values = each.values(block.frame)
-            values = values[np.isfinite(values)]
-            ends = values.min(initial=np.inf), values.max(initial=-np.inf)
-            total, n = values.sum(), len(values)
-            (norm,) = row_norms(values[None] - total / (n or 1))
-            found.append(_Numbers(*ends, total, n, norm))
+            found.append(Summary.of(values[np.isfinite(values)]))
     return found
 
 
-def _merged(earlier: list[_Summary], later: list[_Summary]) -> list[_Summary]:
-    merged: list[_Summary] = []
-    for a, b in zip(earlier, later, strict=True):
-        if isinstance(a, _Numbers) and isinstance(b, _Numbers):
-            merged.append(a.merged(b))
-        else:
-            assert isinstance(a, Counter)
-            assert isinstance(b, Counter)
-            merged.append(counts := a.copy())
-            counts.update(b)  # unlike `+`, this keeps the zeros, and so a declared order
-    return merged
-
-
-def _with(summary: _Summary, each: Input, model: Model) -> Input:
-    if isinstance(summary, _Numbers):
+def _with(summary: LevelCounts | Summary, each: Input, model: Model) -> Input:
+    if isinstance(summary, Summary):
         typical = summary.total / (summary.n or 1)
-        sd = float(summary.norm / math.sqrt(summary.n or 1)) if summary.low < summary.high else 0.0
+        sd = summary.spread / math.sqrt(summary.n) if summary.low < summary.high else 0.0
         if not each.variables.isdisjoint(model.design.layout.factors):
             sd = 0.0
             typical = summary.low  # a factor made from numbers may have no level at their mean
         return replace(each, low=summary.low, high=summary.high, typical=typical, sd=sd)
-    levels = tuple(
-        level for level in in_order(summary, _categories(each.like).kind) if summary[level]
-    )
-    commonest = np.argmax([summary[level] for level in levels])
+    levels = summary.met().without_unused().labels
+    commonest = summary.among(levels).argmax()
     return replace(each, levels=levels, high=len(levels) - 1, typical=float(commonest))
 
 
