@@ -14,7 +14,7 @@ from html import escape
 from typing import Any, Protocol
 
 from lineal.errors import printable
-from lineal.learn.maths import beside, number, to_latex, to_lines
+from lineal.learn.maths import beside, fraction, number, to_latex, to_lines
 from lineal.present.html_tables import in_one_style, table_html
 from lineal.present.text import Grid, Word, width
 
@@ -169,6 +169,11 @@ class Equation:
     def __init__(self, *sides: Any) -> None:
         texts = (side if isinstance(side, str) else number(side) for side in sides)
         self.sides = [text for text in dict.fromkeys(texts) if text]
+
+    @classmethod
+    def ratio(cls, symbol: str, formula: str, numerator: Any, denominator: Any) -> Equation:
+        """A formula that is a fraction, with its two numbers put in and divided."""
+        return cls(symbol, formula, fraction(numerator, denominator), numerator / denominator)
 
     def _rows(self) -> list[list[str]]:
         """The sides after the first, in as few lines of a terminal as will hold them."""

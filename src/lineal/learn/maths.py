@@ -56,6 +56,10 @@ def operand(value: Any) -> str:
     return f"({number(value)})" if value < 0 else number(value)
 
 
+def fraction(numerator: Any, denominator: Any) -> str:
+    return f"⟨{number(numerator)}⟩/⟨{number(denominator)}⟩"
+
+
 def matrix(
     rows: Iterable[Iterable[Any]], more_rows: bool = False, more_columns: bool = False
 ) -> str:
@@ -116,12 +120,10 @@ def beside(boxes: list[list[str]]) -> list[str]:
     return lines
 
 
-def _unnested(text: str, root: Callable[[str], str], fraction: Callable[[str, str], str]) -> str:
+def _unnested(text: str, root: Callable[[str], str], over: Callable[[str, str], str]) -> str:
     """Rewrite roots and fractions, from the innermost out."""
     while True:
-        rewritten = _FRACTION.sub(
-            lambda m: fraction(m[1], m[2]), _ROOT.sub(lambda m: root(m[1]), text)
-        )
+        rewritten = _FRACTION.sub(lambda m: over(m[1], m[2]), _ROOT.sub(lambda m: root(m[1]), text))
         if rewritten == text:
             return text
         text = rewritten

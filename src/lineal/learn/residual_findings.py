@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from lineal.arrays import Array
 from lineal.inference.estimates import t_p_value
 from lineal.learn.blocks import code
@@ -20,6 +22,12 @@ _DO_NOT_DELETE = (
     "Check for a mistake in the data. If there is none, do not just delete: fit with and "
     "without (`subset=`), and report both."
 )
+_SPREADS = {
+    "grows": ("The spread grows", "in the top third of {} as in the bottom third"),
+    "shrinks": ("The spread shrinks", "in the bottom third of {} as in the top third"),
+    "ends": ("The spread is uneven", "at the ends of {} as in the middle"),
+    "middle": ("The spread is uneven", "in the middle of {} as at the ends"),
+}
 
 
 def _p(p_value: float) -> str:
@@ -57,11 +65,9 @@ class Wording:
     def _rows(self, positions: Array) -> list[Any]:
         return self.model.source.labels(positions).tolist()
 
-    def _column(self, along: int) -> str:
-        return self.model.design.names[self.watched.columns[along - 1]]
-
     def _along(self, along: int) -> str:
-        return code(self._column(along)) if along else "the fitted value"
+        names, columns = self.model.design.names, self.watched.columns
+        return code(names[columns[along - 1]]) if along else "the fitted value"
 
     @property
     def _aside(self) -> str:
@@ -97,24 +103,11 @@ class Wording:
         if spread.factor is not None and spread.levels is not None:
             name = code(design.terms.variables[spread.factor].text)
             quiet, noisy = (code(design.codings[spread.factor].names[k]) for k in spread.levels)
-            title, where = (
-                "The spread differs between groups",
-                f"where {name} is {noisy} as where it is {quiet}",
-            )
+            title = "The spread differs between groups"
+            where = f"where {name} is {noisy} as where it is {quiet}"
         else:
-            along = self._along(spread.along or 0)
-            title, where = {
-                "grows": (
-                    "The spread grows",
-                    f"in the top third of {along} as in the bottom third",
-                ),
-                "shrinks": (
-                    "The spread shrinks",
-                    f"in the bottom third of {along} as in the top third",
-                ),
-                "ends": ("The spread is uneven", f"at the ends of {along} as in the middle"),
-                "middle": ("The spread is uneven", f"in the middle of {along} as at the ends"),
-            }[spread.shape]
+            title, where = _SPREADS[spread.shape]
+            where = where.format(self._along(spread.along or 0))
         weights = "other `weights`" if self.model.is_weighted else "`weights`"
         advice = (
             'To keep this formula, use `summary(vcov="HC3")`, whose standard errors allow for '
@@ -184,13 +177,12 @@ class Wording:
             shape._asdict(),
         )
 
+    def _bonferroni(self, t: float, left_out: int) -> float:
+        return self.model.n * float(t_p_value(np.array(t), self.model.df_residual - left_out))
+
     def _outliers(self, found: Standouts) -> Finding:
-        rows, t, df = (
-            self._rows(found.positions),
-            float(found.studentized[0]),
-            self.model.df_residual,
-        )
-        p_value = self.model.n * float(t_p_value(found.studentized[:1], df - 1)[0])
+        rows, t = self._rows(found.positions), float(found.studentized[0])
+        p_value = self._bonferroni(t, 1)
         without = self.model.sigma * float(found.standardized[0]) / t
         before, after = number(self.model.sigma, 3), number(without, 3)
         change = f" Without it, the residual standard error would go from {before} to {after}."
@@ -207,7 +199,7 @@ class Wording:
 
     def _masked(self, found: Masked) -> Finding:
         rows, t = self._rows(found.positions), found.studentized
-        p_value = self.model.n * float(t_p_value(t[:1], self.model.df_residual - len(t))[0])
+        p_value = self._bonferroni(t[0], len(t))
         return Finding(
             "outlier",
             "Some rows are far from the fit, and mask one another",

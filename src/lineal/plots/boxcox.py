@@ -20,7 +20,7 @@ def plot_boxcox(profile: Profile, ax: Any = None) -> Figure:
     curve, accent = colours(2)
     ax.plot(lambdas, profile.loglik, "-", color=curve, gid="profile")
     ax.axvspan(*interval, color=accent, alpha=0.15, linewidth=0, gid="interval")
-    ax.axvline(best, gid="best", **guide() | {"color": accent, "alpha": 1, "linewidth": 1.2})
+    ax.axvline(best, gid="best", **guide(color=accent, alpha=1, linewidth=1.2))
     ax.margins(x=0.01)
     familiar = [power for power in _FAMILIAR if lambdas[0] <= power <= lambdas[-1]]
     if len(familiar) >= 4 and lambdas[-1] - lambdas[0] <= 5:

@@ -53,10 +53,10 @@ def axes_for(
             shown(heading, int(10 * figure.get_figwidth())), **aside() | {"fontsize": "medium"}
         )
     grid = figure.add_gridspec(rows, columns)
-    return [opened(figure.add_subplot(grid[i])) for i in range(count)]
+    return [_despined(figure.add_subplot(grid[i])) for i in range(count)]
 
 
-def opened(ax: Axes) -> Axes:
+def _despined(ax: Axes) -> Axes:
     """Without the top and the right of its frame, unless the style has a frame of its own."""
     if is_default("axes.edgecolor") and not setting("xtick.top") and not setting("ytick.right"):
         ax.spines[["top", "right"]].set_visible(False)

@@ -80,7 +80,7 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
     image.set_clip_path(ax.patch)
     ax.add_image(image)
     # Shading one cell wide is easy to miss, and may be a knot of equal outliers.
-    x, y, counts, groups = density.slivers()
+    x, y, counts, groups = density.isolated_cells()
     size = setting("lines.markersize") ** 2 * (0.2 + 0.8 * np.sqrt(counts / max(1, total.max())))
     look: dict[str, Any] = {"alpha": 0.7, "linewidths": 0, "zorder": 2.6, "rasterized": True}
     if len(x):
@@ -88,9 +88,9 @@ def _shade(ax: Axes, density: Density, palette: Sequence[Any]) -> None:
         ax.scatter(x, y, size, color=np.array(palette)[groups], **look)
 
 
-def draw_smooth(ax: Axes, smooth: Curve) -> None:
+def draw_smooth(ax: Axes, smooth: Curve, gid: str = "smooth") -> None:
     width = 1.25 * setting("lines.linewidth")
-    ax.plot(*smooth, "-", color=colours(2)[1], linewidth=width, zorder=4, gid="smooth")
+    ax.plot(*smooth, "-", color=colours(2)[1], linewidth=width, zorder=4, gid=gid)
 
 
 def density_note(cloud: Cloud) -> str:

@@ -55,12 +55,7 @@ def normal_quantiles(ax: Axes, found: Diagnostics) -> None:
         ax.plot(*found.quantiles, "-", color=colours(1)[0], linewidth=3, zorder=3, gid="density")
     draw_cloud(ax, found.clouds[2])
     intercept, slope = found.quartile_line
-    line: dict[str, Any] = guide() | {
-        "color": colours(2)[1],
-        "alpha": 1,
-        "linewidth": 1.2,
-        "zorder": 4,
-    }
+    line = guide(color=colours(2)[1], alpha=1, linewidth=1.2, zorder=4)
     ax.axline((0, intercept), slope=slope, gid="quartile line", **line)
 
 
@@ -171,12 +166,12 @@ def _begin(ax: Axes, found: Diagnostics, which: int, title: str, hint: str) -> b
 
 
 def _leverage_note(found: Diagnostics, consequence: str) -> str:
-    if not found.lone_count:
+    if not found.exact_count:
         return ""
-    names, one = ", ".join(shown(name, 14) for name in found.lone_labels), found.lone_count == 1
+    names, one = ", ".join(shown(name, 14) for name in found.exact_labels), found.exact_count == 1
     rows = f"{found.unit.title()}{'s' * (not one)} {names}"
-    if found.lone_count > len(found.lone_labels) or len(names) > 16:
-        rows = f"{found.lone_count:,} rows"
+    if found.exact_count > len(found.exact_labels) or len(names) > 16:
+        rows = f"{found.exact_count:,} rows"
     return f"{rows} {'has' if one else 'have'} leverage 1: {consequence}"
 
 

@@ -27,15 +27,15 @@ from lineal.plots.clouds import density_note, draw_cloud
 from lineal.plots.points.fitted_curves import Effect, Effects, Trace
 from lineal.plots.points.inputs import Input
 from lineal.plots.style import (
+    DASHES,
     VERBATIM,
     characters,
     colours,
+    guide,
     head,
     ink,
-    mark_dates,
-    mark_levels,
     mark_logs,
-    mark_numbers,
+    mark_x,
     name_axes,
     number,
     setting,
@@ -43,7 +43,6 @@ from lineal.plots.style import (
 )
 
 _CONFIDENCE, _PREDICTION = 0.25, 0.08  # the bands' opacities
-_DASHES = (0, (4, 3))
 _OVER_POINTS = 3.5
 _LOG_SCALE = " (log scale)"
 
@@ -83,31 +82,19 @@ def plot_effect(ax: Axes, model: Model, effect: Effect, explain_bands: bool = Tr
     name_axes(ax, names[0] + _LOG_SCALE * effect.log_x, names[1] + _LOG_SCALE * effect.log_y)
     if effect.log_y:
         mark_logs(ax.yaxis)
-    if focus and focus.discrete:
-        mark_levels(ax, focus.level_names)
-    elif focus and focus.is_time:
-        mark_dates(ax)
-    elif effect.log_x:
+    if effect.log_x:
         mark_logs(ax.xaxis)
     else:
-        mark_numbers(ax)
+        mark_x(ax, focus.level_names if focus and discrete else (), bool(focus and focus.is_time))
     notes = [density_note(effect.cloud)]
     if hidden := model.n - effect.cloud.count:
         notes.append(f"{counted(hidden, 'row')} not shown: the fit is not determined there")
     if effect.colour and len(effect.stops) > 2:
         notes.insert(0, f"Each row is moved to the nearest {shown(effect.colour.name, 16)} drawn")
     if focus and (effect.held or effect.stops):
-        head(
-            ax,
-            shown(focus.name),
-            [*_held(effect.held, characters(ax, "small")), *notes],
-        )
+        head(ax, shown(focus.name), [*_held(effect.held, characters(ax, "small")), *notes])
     else:
-        head(
-            ax,
-            equation(model, characters(ax)),
-            [_measures(model), *notes],
-        )
+        head(ax, equation(model, characters(ax)), [_measures(model), *notes])
     _legend(ax, effect, lines, explain_bands)
 
 
@@ -117,12 +104,8 @@ def _draw_curve(ax: Axes, trace: Trace, colour: Any, one_of_several: bool, crowd
     if trace.prediction is not None:
         if not (one_of_several or crowded):
             ax.fill_between(trace.x, *trace.prediction, alpha=_PREDICTION, gid="prediction", **fill)
-        edge: dict[str, Any] = {
-            "linewidth": 0.9,
-            "linestyle": _DASHES,
-            "alpha": 0.6 + 0.4 * crowded,
-        }
-        ax.plot(trace.x, trace.prediction.T, color=colour, marker="", zorder=4, **edge)
+        edge = guide(color=colour, linewidth=0.9, alpha=0.6 + 0.4 * crowded, zorder=4)
+        ax.plot(trace.x, trace.prediction.T, marker="", **edge)
     ax.fill_between(trace.x, *trace.confidence, alpha=_CONFIDENCE, gid="confidence", **over)
     if crowded:  # a tint alone is lost among the points
         ax.plot(trace.x, trace.confidence.T, "-", color=colour, linewidth=0.6, zorder=4)
@@ -150,7 +133,7 @@ def _draw_means(ax: Axes, trace: Trace, colour: Any, half_width: float) -> None:
     ax.autoscale_view()
     ends = trace.x - half_width, trace.x + half_width
     for limit in () if trace.prediction is None else trace.prediction:
-        ax.hlines(limit, *ends, color=colour, linewidth=0.9, linestyle=_DASHES, zorder=4)
+        ax.hlines(limit, *ends, color=colour, linewidth=0.9, linestyle=DASHES, zorder=4)
     width = 1.5 * setting("lines.linewidth")
     ax.hlines(trace.fit, *ends, color=colour, linewidth=width, zorder=4, gid="fit")
 
@@ -162,15 +145,14 @@ def _legend(ax: Axes, effect: Effect, lines: Sequence[Any], explain_bands: bool)
         for level, trace, colour in zip(levels, effect.traces, lines, strict=True):
             text = f"{shown(effect.colour.name, 20)} = {shown(level, 20)}"
             if trace.line and not effect.held:
-                text += (
-                    f":  {_sum(zip(trace.line, ('', shown(effect.focus.name, 16)), strict=True))}"
-                )
+                names = "", shown(effect.focus.name, 16)
+                text += f":  {_linear_text(zip(trace.line, names, strict=True))}"
             entries.append((Line2D([], [], color=colour, marker="o", markersize=4), text))
     if explain_bands and np.isfinite(effect.traces[0].confidence).any():
         colour, level = ink() if effect.colour else lines[0], f"{100 * effect.level:g}%"
         entries.append((Patch(color=colour, alpha=_CONFIDENCE, lw=0), f"{level} confidence"))
         if effect.traces[0].prediction is not None:
-            dashes = Line2D([], [], color=colour, linewidth=0.9, linestyle=_DASHES)
+            dashes = Line2D([], [], color=colour, linewidth=0.9, linestyle=DASHES)
             entries.append((dashes, f"{level} prediction"))
     if not entries:
         return
@@ -211,13 +193,13 @@ def equation(model: Model, most: int) -> str:
     )
     if all(plain) and 0 < model.rank <= 8:
         names = ["" if name == INTERCEPT else name for name in design.names]
-        right = _sum((b, name) for b, name in zip(coef, names, strict=True) if b == b)
+        right = _linear_text((b, name) for b, name in zip(coef, names, strict=True) if b == b)
         if len(text := f"{response_name(model)} = {right}") <= most:
             return shown(text, most)
     return shown(design.terms.text, most)
 
 
-def _sum(terms: Iterable[tuple[float, str]]) -> str:
+def _linear_text(terms: Iterable[tuple[float, str]]) -> str:
     text = "".join(f" {'−+'[int(b >= 0)]} {number(abs(b))} {name}".rstrip() for b, name in terms)
     return text[3:] if text.startswith(" +") else f"−{text[3:]}"
 

@@ -13,19 +13,7 @@ from lineal.plots.canvas import axes_for, figure_of, heading_for
 from lineal.plots.clouds import density_note, draw_cloud, draw_smooth
 from lineal.plots.fitted import response_name
 from lineal.plots.points.partial_points import AddedVariable, Component
-from lineal.plots.style import (
-    colours,
-    guide,
-    head,
-    ink,
-    mark_dates,
-    mark_levels,
-    mark_numbers,
-    name_axes,
-    number,
-    setting,
-    shown,
-)
+from lineal.plots.style import guide, head, ink, mark_numbers, mark_x, name_axes, number, shown
 
 
 def plot_added_variables(
@@ -44,12 +32,7 @@ def plot_added_variable(ax: Axes, panel: AddedVariable, response: str) -> None:
     ax.axhline(0, **guide())
     draw_cloud(ax, panel.cloud)
     mark_numbers(ax)
-    line: dict[str, Any] = {
-        "color": colours(2)[1],
-        "linewidth": 1.25 * setting("lines.linewidth"),
-        "zorder": 4,
-    }
-    ax.plot(*panel.line, "-", gid="fit", **line)
+    draw_smooth(ax, panel.line, gid="fit")
 
 
 def plot_components(
@@ -68,14 +51,9 @@ def plot_component(ax: Axes, panel: Component) -> None:
         hint = "Bars are the levels' fitted effects"
         x, y = panel.fitted
         ax.hlines(y, x - 0.3, x + 0.3, color=ink(), linewidth=1.5, zorder=4, gid="fit")
-        mark_levels(ax, panel.levels)
     else:
         hint = "The smooth should follow the dashed fit"
-        dashes = guide()
-        dashes.update(alpha=0.85, linewidth=1.2, zorder=4.5)
-        ax.plot(*panel.fitted, gid="fit", **dashes)
+        ax.plot(*panel.fitted, gid="fit", **guide(alpha=0.85, linewidth=1.2, zorder=4.5))
         draw_smooth(ax, panel.smooth)
-        mark_numbers(ax)
-    if panel.is_time:
-        mark_dates(ax)
+    mark_x(ax, panel.levels, panel.is_time)
     head(ax, shown(panel.name), [hint, density_note(panel.cloud)])

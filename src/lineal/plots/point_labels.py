@@ -20,8 +20,8 @@ from lineal.plots.style import VERBATIM, ink, shown
 
 _SIDES = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 _GAPS = np.array([5.0, 13, 22, 34, 48, 66])  # points
-_WAYS = np.tile(_SIDES, (len(_GAPS), 1))
-_STEPS = _WAYS / np.hypot(*_WAYS.T)[:, None] * np.repeat(_GAPS, len(_SIDES))[:, None]
+_DIRECTIONS = np.tile(_SIDES, (len(_GAPS), 1))
+_STEPS = _DIRECTIONS / np.hypot(*_DIRECTIONS.T)[:, None] * np.repeat(_GAPS, len(_SIDES))[:, None]
 
 
 def label_points(ax: Axes, points: Array, names: Sequence[object], others: Array) -> None:
@@ -44,10 +44,10 @@ def label_points(ax: Axes, points: Array, names: Sequence[object], others: Array
         )
         for (x, y), name in zip(points, names, strict=True)
     ]
-    ax.add_artist(_Placer(ax, labels, others))
+    ax.add_artist(_LabelPlacer(ax, labels, others))
 
 
-class _Placer(Artist):
+class _LabelPlacer(Artist):
     def __init__(self, ax: Axes, labels: list[Annotation], others: Array) -> None:
         super().__init__()
         self.ax, self.labels, self.others = ax, labels, others
@@ -62,11 +62,9 @@ class _Placer(Artist):
         for label in self.labels:
             point = ax.transData.transform(label.xy)
             half = np.array(Text.get_window_extent(label, renderer).size) / 2
-            offsets = _STEPS * pixels + _WAYS * half
+            offsets = _STEPS * pixels + _DIRECTIONS * half
             boxes = np.hstack([point + offsets - half - pixels, point + offsets + half + pixels])
-            outside = (boxes[:, :2] < frame[:2]).any(axis=1) | (boxes[:, 2:] > frame[2:]).any(
-                axis=1
-            )
+            outside = ((boxes[:, :2] < frame[:2]) | (boxes[:, 2:] > frame[2:])).any(axis=1)
             near = others[(np.abs(others - point) < 2 * half + _GAPS[-1] * pixels).all(axis=1)]
             dots = np.hstack([near - 2 * pixels, near + 2 * pixels])
             cost = 1000 * _overlaps(boxes, np.reshape(taken, (-1, 4))) + 200 * outside
@@ -76,7 +74,7 @@ class _Placer(Artist):
             label.xyann = tuple(offsets[best] / pixels)
             assert label.arrow_patch is not None
             label.arrow_patch.set_visible(best >= len(_SIDES))
-            label.arrowprops["relpos"] = (1 - _WAYS[best]) / 2  # type: ignore[index]
+            label.arrowprops["relpos"] = (1 - _DIRECTIONS[best]) / 2  # type: ignore[index]
             taken.append(boxes[best])
 
 

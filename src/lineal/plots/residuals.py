@@ -13,17 +13,7 @@ from lineal.plots.canvas import axes_for, figure_of, heading_for
 from lineal.plots.clouds import density_note, draw_cloud, draw_smooth
 from lineal.plots.points.residual_points import Bubbles, Quantiles, ResidualPanel
 from lineal.plots.points.survey import MOST_MARKED
-from lineal.plots.style import (
-    colours,
-    guide,
-    head,
-    mark_dates,
-    mark_levels,
-    mark_numbers,
-    name_axes,
-    number,
-    shown,
-)
+from lineal.plots.style import colours, guide, head, mark_numbers, mark_x, name_axes, number, shown
 
 _STUDENTIZED = "Studentized residuals"
 _LARGEST_BUBBLE = 900  # square points
@@ -58,8 +48,8 @@ def plot_quantiles(found: Quantiles, formula: str, ax: Any = None) -> Figure:
     head(ax, "Q-Q Residuals", [hint])
     ax.fill_between(found.x, *found.envelope, color=line, alpha=0.18, lw=0, gid="envelope")
     ax.plot(found.x, found.x, "-", color=line, linewidth=1.2, zorder=4)
-    if found.crowd is not None:
-        ax.plot(*found.crowd, "-", color=points, linewidth=3, zorder=3, gid="density")
+    if found.dense is not None:
+        ax.plot(*found.dense, "-", color=points, linewidth=3, zorder=3, gid="density")
     draw_cloud(ax, found.cloud)
     return figure_of([ax])
 
@@ -75,10 +65,9 @@ def plot_residuals(
         if panel.levels:
             hint, (x, y) = "The levels should have a like spread", panel.trend
             each.hlines(y, x - 0.3, x + 0.3, color=colours(2)[1], zorder=4)
-            mark_levels(each, panel.levels)
         else:
             hint = "A bent parabola suggests a curve"
             draw_smooth(each, panel.trend)
-            (mark_dates if panel.is_time else mark_numbers)(each)
+        mark_x(each, panel.levels, panel.is_time)
         head(each, shown(panel.name), [hint, density_note(panel.cloud)])
     return figure_of(axes)

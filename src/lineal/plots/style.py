@@ -12,7 +12,6 @@ from matplotlib.axis import Axis
 from matplotlib.colors import to_rgb
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.font_manager import FontProperties
-from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from lineal.errors import printable
@@ -21,6 +20,7 @@ from lineal.errors import printable
 PALETTE = ("#2f7bbf", "#dd5f27", "#1c9e77", "#c262a5", "#d9a116", "#5bb6dd", "#8a6d4b", "#858585")
 #: For any text that holds the user's names: `$` and `_` are not mathematics.
 VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
+DASHES = (0, (4, 3))
 _MOST_TICKS = 30
 
 
@@ -43,9 +43,10 @@ def ink() -> Any:
     return setting("text.color")
 
 
-def guide() -> dict[str, Any]:
+def guide(**changes: Any) -> dict[str, Any]:
     """For a line to compare the data with."""
-    return {"color": ink(), "alpha": 0.45, "linewidth": 0.8, "linestyle": (0, (4, 3)), "zorder": 2}
+    faint = {"color": ink(), "alpha": 0.45, "linewidth": 0.8, "linestyle": DASHES, "zorder": 2}
+    return faint | changes
 
 
 def aside() -> dict[str, Any]:
@@ -88,13 +89,9 @@ def head(ax: Axes, title: str, captions: Sequence[str] = ()) -> None:
     side = "left" if left else setting("axes.titlelocation")
     x = {"left": 0.0, "center": 0.5, "right": 1.0}[side]
     if lines:
-        where: dict[str, Any] = {
-            "xycoords": "axes fraction",
-            "xytext": (0, 4),
-            "textcoords": "offset points",
-        }
-        caption = ax.annotate("\n".join(lines), (x, 1), ha=side, va="bottom", **where, **aside())
-        caption.set_gid("caption")
+        caption = "\n".join(lines)
+        units = "axes fraction", "offset points"
+        ax.annotate(caption, (x, 1), (0, 4), *units, ha=side, va="bottom", gid="caption", **aside())
     height = 1.25 * FontProperties(size="small").get_size_in_points() * len(lines)
     weight = "bold" if is_default("axes.titleweight") else setting("axes.titleweight")
     size = "medium" if is_default("axes.titlesize") else setting("axes.titlesize")
@@ -110,10 +107,20 @@ def note_at(ax: Axes, text: str, point: tuple[float, float], **style: Any) -> No
     ax.annotate(text, point, (4, 0), annotation_clip=False, **aside() | where | style)
 
 
-def say(ax: Axes, message: str) -> Text:
+def say(ax: Axes, message: str) -> None:
     """Why a panel is empty."""
     ax.set(xticks=[], yticks=[])
-    return ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center", **aside())
+    ax.text(0.5, 0.5, message, transform=ax.transAxes, ha="center", va="center", **aside())
+
+
+def mark_x(ax: Axes, levels: Sequence[str], is_time: bool) -> None:
+    """The ticks that suit a predictor: a factor's levels, dates, or round numbers."""
+    if levels:
+        mark_levels(ax, levels)
+    elif is_time:
+        mark_dates(ax)
+    else:
+        mark_numbers(ax)
 
 
 def mark_levels(ax: Axes, names: Sequence[str]) -> None:
@@ -131,7 +138,7 @@ def mark_levels(ax: Axes, names: Sequence[str]) -> None:
     ax.set_xlim(-0.6, len(names) - 0.4)
 
 
-class _RoomyTicks(MaxNLocator):
+class _FittingTicks(MaxNLocator):
     """As many round numbers as can be written side by side, once the axes' width is known."""
 
     def __init__(self, ax: Axes) -> None:
@@ -143,16 +150,15 @@ class _RoomyTicks(MaxNLocator):
             self.set_params(nbins=count)
             ticks = super().tick_values(vmin, vmax)
             longest = max(map(len, self.ax.xaxis.get_major_formatter().format_ticks(list(ticks))))
-            if (ticks[1] - ticks[0]) * characters(self.ax) >= (1.2 * longest + 1) * abs(
-                vmax - vmin
-            ):
+            room = (ticks[1] - ticks[0]) * characters(self.ax)
+            if room >= (1.2 * longest + 1) * abs(vmax - vmin):
                 break
         return ticks
 
 
 def mark_numbers(ax: Axes) -> None:
     if ax.get_xscale() == "linear":
-        ax.xaxis.set_major_locator(_RoomyTicks(ax))
+        ax.xaxis.set_major_locator(_FittingTicks(ax))
 
 
 def mark_logs(axis: Axis) -> None:

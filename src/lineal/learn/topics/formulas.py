@@ -11,7 +11,7 @@ from lineal.arrays import Array
 from lineal.learn.blocks import Equation, Table, code
 from lineal.learn.corners import product, solved
 from lineal.learn.explanation import Step
-from lineal.learn.maths import number, operand
+from lineal.learn.maths import fraction, number, operand
 from lineal.learn.worksheet import Worksheet
 
 TITLE = "The coefficients, from sums"
@@ -42,12 +42,7 @@ def _mean(sheet: Worksheet) -> Step:
         mean,
         f"With no predictor, least squares picks the one number $a$ that makes $Σ{w}(y − a)²$ "
         f"smallest, where $y$ is {sheet.response}. That is the mean:",
-        Equation(
-            "a",
-            f"⟨Σ{w}y⟩/⟨{sheet.total}⟩",
-            f"⟨{number(total)}⟩/⟨{number(sheet.total_weight)}⟩",
-            mean,
-        ),
+        Equation.ratio("a", f"⟨Σ{w}y⟩/⟨{sheet.total}⟩", total, sheet.total_weight),
     ).compared("`coef()`", sheet.coef[0], sheet.coef_scale(0))
 
 
@@ -59,7 +54,7 @@ def _through_origin(sheet: Worksheet) -> Step:
         xy / xx,
         f"{sheet.letters(j)}With no intercept the line "
         f"must pass through zero, so nothing is centred. $Σ{w}(y − bx)²$ is smallest at",
-        Equation("b", f"⟨Σ{w}xy⟩/⟨Σ{w}x²⟩", f"⟨{number(xy)}⟩/⟨{number(xx)}⟩", xy / xx),
+        Equation.ratio("b", f"⟨Σ{w}xy⟩/⟨Σ{w}x²⟩", xy, xx),
     ).compared("`coef()`", sheet.coef[j], sheet.coef_scale(j))
 
 
@@ -78,8 +73,8 @@ def _line(sheet: Worksheet) -> Iterator[Step]:
     yield Step(
         "The means",
         pd.Series([x / n, y / n], ["x", "y"]),
-        Equation("x̄", f"⟨Σ{w}x⟩/⟨{total}⟩", f"⟨{number(x)}⟩/⟨{number(n)}⟩", x / n),
-        Equation("ȳ", f"⟨Σ{w}y⟩/⟨{total}⟩", f"⟨{number(y)}⟩/⟨{number(n)}⟩", y / n),
+        Equation.ratio("x̄", f"⟨Σ{w}x⟩/⟨{total}⟩", x, n),
+        Equation.ratio("ȳ", f"⟨Σ{w}y⟩/⟨{total}⟩", y, n),
     )
     sxx, sxy = xx - x * x / n, xy - x * y / n
     b, scale = sxy / sxx, sheet.coef_scale(j)
@@ -100,7 +95,7 @@ def _line(sheet: Worksheet) -> Iterator[Step]:
             f"{number(xx)} − ⟨{operand(x)}²⟩/⟨{number(n)}⟩",
             sxx,
         ),
-        Equation("b", "⟨S_xy⟩/⟨S_xx⟩", f"⟨{number(sxy)}⟩/⟨{number(sxx)}⟩", b),
+        Equation.ratio("b", "⟨S_xy⟩/⟨S_xx⟩", sxy, sxx),
     ).compared("`coef()`", sheet.coef[j], scale)
     a = y / n - b * x / n
     yield Step(
@@ -117,7 +112,7 @@ def _line(sheet: Worksheet) -> Iterator[Step]:
         f"$S_xy$ is also $Σ{w}(x − x̄)(y − ȳ)$. Taken that way, from the deviations, it loses less "
         f"to rounding. Divide both sums by $n − 1${' and by the mean weight' * bool(w)}, and "
         "they have familiar names:",
-        Equation("b", "⟨cov(x, y)⟩/⟨var(x)⟩", f"⟨{number(cov)}⟩/⟨{number(var_x)}⟩", cov / var_x),
+        Equation.ratio("b", "⟨cov(x, y)⟩/⟨var(x)⟩", cov, var_x),
     ).compared("`coef()`", sheet.coef[j], scale)
     if sheet.varies:
         sd_x, sd_y = np.sqrt([var_x, var_y])
@@ -134,10 +129,7 @@ def _line(sheet: Worksheet) -> Iterator[Step]:
                 r,
             ),
             Equation(
-                "b",
-                "r × ⟨sd(y)⟩/⟨sd(x)⟩",
-                f"{number(r)} × ⟨{number(sd_y)}⟩/⟨{number(sd_x)}⟩",
-                r * sd_y / sd_x,
+                "b", "r × ⟨sd(y)⟩/⟨sd(x)⟩", f"{number(r)} × {fraction(sd_y, sd_x)}", r * sd_y / sd_x
             ),
         ).compared("`coef()`", sheet.coef[j], scale)
 
@@ -163,7 +155,7 @@ def _multiple(sheet: Worksheet) -> Iterator[Step]:
         xy / xx,
         f"We find the coefficient of {sheet.name(j)}; the same steps give any other. "
         f"{sheet.letters(j)}If $x$ were the only predictor, its slope would be",
-        Equation(f"⟨Σ{w}{x}{y}⟩/⟨Σ{w}{x}²⟩", f"⟨{number(xy)}⟩/⟨{number(xx)}⟩", xy / xx),
+        Equation(f"⟨Σ{w}{x}{y}⟩/⟨Σ{w}{x}²⟩", fraction(xy, xx), xy / xx),
         "But that credits $x$ with the work of any other column that moves along with it.",
     )
     (left_xx, left_xy), _ = sheet.partial_sums
@@ -172,7 +164,7 @@ def _multiple(sheet: Worksheet) -> Iterator[Step]:
         left_xx / xx,
         f"Regress $x$ on the other columns ({sheet.others()}), and call the residual $x̃$. It is "
         "the part of $x$ that they cannot imitate. The share of its variation that is left is",
-        Equation(f"⟨Σ{w}x̃²⟩/⟨Σ{w}{x}²⟩", f"⟨{number(left_xx)}⟩/⟨{number(xx)}⟩", left_xx / xx),
+        Equation(f"⟨Σ{w}x̃²⟩/⟨Σ{w}{x}²⟩", fraction(left_xx, xx), left_xx / xx),
         "Do the same to $y$, and call the residual $ỹ$.",
     )
     yield Step(
@@ -180,9 +172,7 @@ def _multiple(sheet: Worksheet) -> Iterator[Step]:
         left_xy / left_xx,
         "Now the one-predictor formula is right (the Frisch-Waugh-Lovell theorem). This is what "
         '"holding the others fixed" means, and `av_plots()` draws it.',
-        Equation(
-            "b", f"⟨Σ{w}x̃ỹ⟩/⟨Σ{w}x̃²⟩", f"⟨{number(left_xy)}⟩/⟨{number(left_xx)}⟩", left_xy / left_xx
-        ),
+        Equation.ratio("b", f"⟨Σ{w}x̃ỹ⟩/⟨Σ{w}x̃²⟩", left_xy, left_xx),
     ).compared("`coef()`", sheet.coef[j], sheet.coef_scale(j))
     if not sheet.is_wide:
         yield from _all_at_once(sheet)

@@ -10,7 +10,7 @@ import pandas as pd
 from lineal.inference.linear.goodness import goodness
 from lineal.learn.blocks import Equation
 from lineal.learn.explanation import Step
-from lineal.learn.maths import number
+from lineal.learn.maths import fraction, number
 from lineal.learn.worksheet import Worksheet
 
 TITLE = "R², three ways"
@@ -56,14 +56,14 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         1 - e / y,
         f"The residuals hold {e / y:.1%} of the variation.",
         f"1 − ⟨{of_e}⟩/⟨{of_y}⟩",
-        f"1 − ⟨{number(e)}⟩/⟨{number(y)}⟩",
+        f"1 − {fraction(e, y)}",
     )
     yield step(
         "The share explained",
         fitted / y,
         "The fitted values hold the rest.",
         f"⟨{of_fit}⟩/⟨{of_y}⟩",
-        f"⟨{number(fitted)}⟩/⟨{number(y)}⟩",
+        fraction(fitted, y),
     )
     if fitted:
         r = sums[0, 1] / np.sqrt(y) / np.sqrt(fitted)

@@ -33,7 +33,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         + f"Regress the other columns ({sheet.others()}) out of both, to leave $x̃$ and $ỹ$. "
         * several
         + "The fit makes the misses in $y$ small: on a plot, the vertical ones.",
-        Equation("b", f"⟨Σ{w}{x}{y}⟩/⟨Σ{w}{x}²⟩", f"⟨{number(xy)}⟩/⟨{number(xx)}⟩", forward),
+        Equation.ratio("b", f"⟨Σ{w}{x}{y}⟩/⟨Σ{w}{x}²⟩", xy, xx),
     ).compared("`coef()`", sheet.coef[j], sheet.coef_scale(j))
     yield Step(
         "The slope of x on y",
@@ -41,7 +41,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         "To predict $x$ from $y$, make the horizontal misses small instead. Call that slope $c$. "
         "The numerator stays, "
         "and the denominator changes.",
-        Equation("c", f"⟨Σ{w}{x}{y}⟩/⟨Σ{w}{y}²⟩", f"⟨{number(xy)}⟩/⟨{number(yy)}⟩", backward),
+        Equation.ratio("c", f"⟨Σ{w}{x}{y}⟩/⟨Σ{w}{y}²⟩", xy, yy),
         "Solving the first line for $x$ would have given",
         Equation("⟨1⟩/⟨b⟩", f"⟨1⟩/⟨{number(forward)}⟩", 1 / forward),
     )

@@ -113,7 +113,7 @@ def _tests(sheet: Worksheet, j: int, errors: Array, table: Array) -> Iterator[St
         "The t value",
         t[j],
         f"How many standard errors is the coefficient of {sheet.name(j)} from zero?",
-        Equation("t", "⟨b⟩/⟨SE(b)⟩", f"⟨{number(sheet.coef[j])}⟩/⟨{number(errors[j])}⟩", t[j]),
+        Equation.ratio("t", "⟨b⟩/⟨SE(b)⟩", sheet.coef[j], errors[j]),
     ).compared("`summary()`", table[2, j])
     columns = {"$b$": sheet.coef, "$SE$": errors, "$t$": t}
     chances = ["< 0.0001" if value < 1e-4 else f"{value:.4f}" for value in p[known[:100]]]

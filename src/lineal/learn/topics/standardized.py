@@ -9,7 +9,7 @@ import numpy as np
 from lineal.learn.blocks import Equation
 from lineal.learn.corners import product, solved
 from lineal.learn.explanation import Step
-from lineal.learn.maths import number, operand
+from lineal.learn.maths import fraction, operand
 from lineal.learn.worksheet import Worksheet
 
 TITLE = "In standard units, the slope is r"
@@ -50,12 +50,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
             "The slope in those units",
             slopes[0],
             "Regress $v$ on $u$. Both means are zero, so the intercept is too.",
-            Equation(
-                "b*",
-                f"⟨Σ{w}uv⟩/⟨Σ{w}u²⟩",
-                f"⟨{number(sums[0, 1])}⟩/⟨{number(sums[0, 0])}⟩",
-                slopes[0],
-            ),
+            Equation("b*", f"⟨Σ{w}uv⟩/⟨Σ{w}u²⟩", fraction(sums[0, 1], sums[0, 0]), slopes[0]),
             "That is $cov(u, v) / var(u)$. But $var(u)$ is 1, and $cov(u, v)$ is the definition of "
             "the correlation $r$. As $r$ is within ±1, the prediction is never more standard "
             "deviations from its mean than $x$ is. Galton called this regression to the mean, "
@@ -74,7 +69,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
             "Where the two differ, that predictor overlaps with the others.",
         )
     back = slopes * sds[-1] / sds[:-1]
-    numbers = f"{operand(slopes[0])} × ⟨{number(sds[-1])}⟩/⟨{number(sds[0])}⟩"
+    numbers = f"{operand(slopes[0])} × {fraction(sds[-1], sds[0])}"
     yield Step(
         "Back to the data's units",
         back[0] if sheet.is_line else sheet.series(back, columns),

@@ -1,4 +1,4 @@
-"""A scatter plot's points: rows to draw one by one, and counts on a grid for the crowd."""
+"""A scatter plot's points: rows to draw one by one, and counts in bins where rows are dense."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ class Density(NamedTuple):
         windows = sliding_window_view(np.pad(self.counts.sum(axis=0), 2), (5, 5))
         return np.asarray(windows[cells // wide, cells % wide].sum(axis=(1, 2)))
 
-    def slivers(self) -> tuple[Array, Array, Array, Array]:
+    def isolated_cells(self) -> tuple[Array, Array, Array, Array]:
         """The mean x, mean y, count and group of the crowded cells between empty ones."""
         empty = np.pad(self.counts.sum(axis=0) == 0, 1, constant_values=True)
         between = (empty[:-2, 1:-1] & empty[2:, 1:-1]) | (empty[1:-1, :-2] & empty[1:-1, 2:])

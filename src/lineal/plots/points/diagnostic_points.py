@@ -49,10 +49,10 @@ class Diagnostics:
     rank: int
     is_perfect: bool
     quartile_line: tuple[float, float]  # the Q-Q plot's intercept and slope
-    quantiles: Curve | None  # the crowded part of the Q-Q plot, if there are many rows
+    quantiles: Curve | None  # the dense middle of the Q-Q plot, if there are many rows
     cells: tuple[str, list[str]] | None  # what plot 5 has for x, if all leverages are equal
-    lone_count: int  # rows of leverage 1, which have no standardized residual
-    lone_labels: list[Any]
+    exact_count: int  # rows of leverage 1: fitted exactly, so with no standardized residual
+    exact_labels: list[Any]
     unit: str = "row"  # what the labels count
     numbering: str = "Observation number"  # what plot 4 has for x
 
@@ -108,14 +108,14 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
         rows["number"] = np.arange(1.0, model.n + 1)
     clouds = {number: found.cloud(view, marks) for number, view in views.items()}
     smooths = {number: cloud.smooth() for number, cloud in clouds.items() if number not in (2, 4)}
-    lone = np.flatnonzero(rows["leverage"] == 1)
-    lone_count = model.n - found.cloud(_BELOW_ONE).count
+    exact = np.flatnonzero(rows["leverage"] == 1)
+    exact_count = model.n - found.cloud(_BELOW_ONE).count
     line, quantiles = (math.nan, math.nan), None
     if 2 in clouds and clouds[2].count:
         clouds[2], line, quantiles = against_quantiles(
             clouds[2], rows["standardized"], special.ndtri
         )
-    names = found.labels.take(lone[:_MOST_NAMED]).tolist()
+    names = found.labels.take(exact[:_MOST_NAMED]).tolist()
     return Diagnostics(
         clouds,
         smooths,
@@ -126,7 +126,7 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
         line,
         quantiles,
         cells,
-        lone_count,
+        exact_count,
         names,
     )
 
@@ -157,7 +157,7 @@ def against_quantiles(
     """The points against their ranks' quantiles, and the line through the quartiles."""
     n, present = cloud.count, np.flatnonzero(np.isfinite(z))
     order = present[np.argsort(z[present], kind="stable")]
-    ranks, crowd = np.full(len(z), np.nan), None
+    ranks, dense = np.full(len(z), np.nan), None
     if cloud.density is None:
         ranks[order] = np.arange(1, n + 1)
         known = Curve(ranks[order], z[order])
@@ -169,12 +169,12 @@ def against_quantiles(
         # Each cell spans its ranks, so that ties make a level run; dots take over in the tails.
         ends = quantile(plotting_positions(np.column_stack([last - counts + 1, last]).ravel(), n))
         inside = slice(2 * (counts > 2).argmax(), len(ends) - 2 * (counts[::-1] > 2).argmax())
-        crowd = Curve(ends[inside], heights.repeat(2)[inside])
+        dense = Curve(ends[inside], heights.repeat(2)[inside])
     lower, upper = np.interp(1 + (n - 1) * np.array([0.25, 0.75]), *known)
     line = (lower + upper) / 2, (upper - lower) / (2 * quantile(0.75))
-    dots = cloud.dots if crowd is None else np.isfinite(z)
+    dots = cloud.dots if dense is None else np.isfinite(z)
     x = quantile(plotting_positions(ranks, n))
-    return replace(cloud, x=x, y=z, dots=dots, density=None), line, crowd
+    return replace(cloud, x=x, y=z, dots=dots, density=None), line, dense
 
 
 def _ranks(density: Density, ordered: Array) -> Array:

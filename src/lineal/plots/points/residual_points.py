@@ -35,7 +35,7 @@ class Bubbles(NamedTuple):
 
 class Quantiles(NamedTuple):
     cloud: Cloud
-    crowd: Curve | None
+    dense: Curve | None  # the middle, drawn as a line if there are many rows
     df: int
     level: float
     x: Array
@@ -88,7 +88,7 @@ def quantiles(model: Model, level: float, marks: int) -> Quantiles:
     view, df = BY_RANK._replace(score="size"), model.df_residual - 1
     found = survey(model, partial(_studentized, influence), [view], influence.width)
     quantile: Callable[..., Any] = partial(special.stdtrit, df)
-    cloud, _, crowd = against_quantiles(found.cloud(view, marks), found.rows["t"], quantile)
+    cloud, _, dense = against_quantiles(found.cloud(view, marks), found.rows["t"], quantile)
     n = cloud.count
     half = np.geomspace(1, (n + 1) / 2, 60)
     ranks = np.unique(np.rint([half, n + 1 - half]))
@@ -97,7 +97,7 @@ def quantiles(model: Model, level: float, marks: int) -> Quantiles:
     fitted = np.exp(-z * z) / (2 * np.pi) * (model.design.intercept + z * z / 2) / (p * (1 - p))
     tails = special.ndtr(np.outer([-1, 1], np.sqrt(1 - fitted)) * special.ndtri((1 + level) / 2))
     envelope = quantile(special.betaincinv(ranks, n + 1 - ranks, tails))
-    return Quantiles(cloud, crowd, df, level, quantile(p), envelope)
+    return Quantiles(cloud, dense, df, level, quantile(p), envelope)
 
 
 @dataclass(frozen=True, eq=False)

@@ -45,8 +45,8 @@ class RowNames:
         positions = found.rows[POSITION].tolist()
         labels = pd.Index([self.label(position) for position in positions])
         clouds: dict[int, Cloud] = {k: replace(c, labels=labels) for k, c in found.clouds.items()}
-        lone = [self.label(position) for position in found.lone_labels]
-        found = replace(found, clouds=clouds, lone_labels=lone, unit=self.unit)
+        exact = [self.label(position) for position in found.exact_labels]
+        found = replace(found, clouds=clouds, exact_labels=exact, unit=self.unit)
         if len(self.files) == 1 and clouds[4].density is None:
             numbers = pd.Index([self.locations[position].number for position in positions])
             clouds[4] = replace(clouds[4], x=numbers.to_numpy(float))
