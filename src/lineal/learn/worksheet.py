@@ -1,8 +1,9 @@
 """The numbers that a derivation starts from: a few rows to show, and sums over all of them.
 
-Every quantity in a derivation (a column, the response, a fitted value, a residual) is a *mix* of
-the model's columns and its response: a vector of p + 1 numbers. Its sums are taken afresh from
-the rows, block by block. A fit without rows gives the same sums from its triangle.
+Every quantity in a derivation (a column, the response, a fitted value, a residual) is a linear
+combination of the model's columns and its response, held as a vector of p + 1 multipliers. Its
+sums are taken afresh from the rows, block by block. A fit without rows gives the same sums from
+its triangle.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ _MOST_COLUMNS, _MOST_WORK = 600, 2e10
 
 
 @dataclass(frozen=True, eq=False)
-class Mixer:
+class Combiner:
     """Gives a block's quantities, one in each row: from X if `raw`, else from the centred Z."""
 
     columns: Multiplier
@@ -114,45 +115,45 @@ class Worksheet:
         return np.asarray(np.where(size > 1e-11 * natural, size, natural))
 
     def columns(self, columns: Sequence[int] | Array) -> Array:
-        """The mixes for these columns of X, and then for y."""
-        mixes = np.zeros((self.model.design.width + 1, len(columns) + 1))
-        mixes[[*columns, -1], np.arange(len(columns) + 1)] = 1
-        return mixes
+        """The combinations for these columns of X, and then for y."""
+        quantities = np.zeros((self.model.design.width + 1, len(columns) + 1))
+        quantities[[*columns, -1], np.arange(len(columns) + 1)] = 1
+        return quantities
 
     def fit_and_residual(self) -> Array:
-        """The mixes for y, the fitted value and the residual; they hold for Z."""
-        mixes = np.zeros((self.model.design.width + 1, 3))
-        mixes[:-1, 1] = self.model.solution.centred_coef[:, 0]
-        mixes[-1, 0] = 1
-        mixes[:, 2] = mixes[:, 0] - mixes[:, 1]
-        return mixes
+        """The combinations for y, the fitted value and the residual; they hold for Z."""
+        quantities = np.zeros((self.model.design.width + 1, 3))
+        quantities[:-1, 1] = self.model.solution.centred_coef[:, 0]
+        quantities[-1, 0] = 1
+        quantities[:, 2] = quantities[:, 0] - quantities[:, 1]
+        return quantities
 
-    def mixer(self, mixes: Array, raw: bool) -> Mixer:
-        return Mixer(multiplier(self.model.design, mixes[:-1]), mixes[-1], raw)
+    def combiner(self, quantities: Array, raw: bool) -> Combiner:
+        return Combiner(multiplier(self.model.design, quantities[:-1]), quantities[-1], raw)
 
-    def sums(self, mixes: Array, raw: bool = True) -> Array:
+    def sums(self, quantities: Array, raw: bool = True) -> Array:
         """Σw u v for each pair of quantities."""
         if self.model.rows is None:
-            rotated = self._triangle(raw) @ mixes
+            rotated = self._triangle(raw) @ quantities
             return np.asarray(rotated.T @ rotated)
-        return self._fold(partial(_products, self.mixer(mixes, raw), 0.0), mixes)
+        return self._fold(partial(_products, 0.0), quantities, raw)
 
-    def deviations(self, mixes: Array) -> Array:
+    def deviations(self, quantities: Array) -> Array:
         """Σw (u − ū)(v − v̄) for each pair; without an intercept, nothing is subtracted."""
         if not self.intercept:
-            return self.sums(mixes)
+            return self.sums(quantities)
         if self.model.rows is None:
-            rotated = self._triangle(raw=False)[1:] @ mixes
+            rotated = self._triangle(raw=False)[1:] @ quantities
             return np.asarray(rotated.T @ rotated)
-        means = self.totals(mixes, raw=False) / self.total_weight
-        return self._fold(partial(_products, self.mixer(mixes, False), means[:, None]), mixes)
+        means = self.totals(quantities, raw=False) / self.total_weight
+        return self._fold(partial(_products, means[:, None]), quantities, raw=False)
 
-    def totals(self, mixes: Array, raw: bool = True) -> Array:
+    def totals(self, quantities: Array, raw: bool = True) -> Array:
         """Σw u for each quantity."""
         if self.model.rows is None and self.intercept:
             triangle = self._triangle(raw)
-            return np.asarray(triangle[0, 0] * triangle[0] @ mixes)
-        return self._fold(partial(_totals, self.mixer(mixes, raw)), mixes)
+            return np.asarray(triangle[0, 0] * triangle[0] @ quantities)
+        return self._fold(_totals, quantities, raw)
 
     @cached_property
     def total_weight(self) -> float:
@@ -167,8 +168,9 @@ class Worksheet:
         """What turns a sum of squares into a variance: n − 1, in units of the average weight."""
         return self.total_weight * (self.n - 1) / self.n
 
-    def _fold(self, task: Callable[[FitBlock], Array], mixes: Array) -> Array:
-        return np.asarray(self.model.fold(task, operator.add, width=2 * mixes.shape[1]))
+    def _fold(self, sums: Callable[..., Array], quantities: Array, raw: bool) -> Array:
+        task = partial(sums, self.combiner(quantities, raw))
+        return np.asarray(self.model.fold(task, operator.add, width=2 * quantities.shape[1]))
 
     def _triangle(self, raw: bool) -> Array:
         """Rows that have the same sums of products as the data's."""
@@ -184,8 +186,8 @@ class Worksheet:
         score: Callable[[FitBlock], Array] | None = None,
     ) -> Rows:
         """The first rows of positive weight, or those that score highest."""
-        task = partial(_best_of_block, values, score, count)
-        best = self.model.fold(task, partial(_best_of_both, count), width=len(self.worked))
+        task = partial(_top_rows, values, score, count)
+        best = self.model.fold(task, partial(_merged_top_rows, count), width=len(self.worked))
         labels = self.model.source.labels(best[:, 1].astype(int))
         return Rows(labels, best[:, 3:], best[:, 2])
 
@@ -201,24 +203,24 @@ class Worksheet:
     def partial_sums(self) -> Array:
         """The sums of products of x and y, once the other columns are regressed out of both."""
         assert self.focus is not None
-        mixes, others = self.columns([self.focus]), self.kept[self.kept != self.focus]
+        quantities, others = self.columns([self.focus]), self.kept[self.kept != self.focus]
         if len(self.slopes) > 1:
-            mixes[:-1, :1] = unscaled(self.model).partialled_out(np.array([self.focus]))
-            mixes[others, 1] = -self.model.restricted(others).centred_coef[:, 0]
-        return self.deviations(mixes)
+            quantities[:-1, :1] = unscaled(self.model).partialled_out(np.array([self.focus]))
+            quantities[others, 1] = -self.model.restricted(others).centred_coef[:, 0]
+        return self.deviations(quantities)
 
 
-def _products(mixer: Mixer, about: Array | float, block: FitBlock) -> Array:
-    values = (mixer(block) - about) * block.root_weights
+def _products(about: Array | float, combiner: Combiner, block: FitBlock) -> Array:
+    values = (combiner(block) - about) * block.root_weights
     return np.asarray(values @ values.T)
 
 
-def _totals(mixer: Mixer, block: FitBlock) -> Array:
-    values = mixer(block)
+def _totals(combiner: Combiner, block: FitBlock) -> Array:
+    values = combiner(block)
     return np.asarray(values.sum(axis=1) if block.weights is None else values @ block.weights)
 
 
-def _best_of_block(
+def _top_rows(
     values: Callable[[FitBlock], Array],
     score: Callable[[FitBlock], Array] | None,
     count: int,
@@ -231,9 +233,9 @@ def _best_of_block(
     rows = rows[:count] if score is None else rows[largest(scores[rows], count)]
     few = np.atleast_2d(values(FitBlock(block.predictor, block.frame.take(rows))))
     table = np.vstack([-scores[rows], positions(block, rows), weights[rows], few])
-    return _best_of_both(count, table.T)
+    return _merged_top_rows(count, table.T)
 
 
-def _best_of_both(count: int, *tables: Array) -> Array:
+def _merged_top_rows(count: int, *tables: Array) -> Array:
     table = np.vstack(tables)
     return np.asarray(table[np.lexsort((table[:, 1], table[:, 0]))[:count]])

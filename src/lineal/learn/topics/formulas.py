@@ -137,7 +137,7 @@ def _line(sheet: Worksheet) -> Iterator[Step]:
 def _sums_table(sheet: Worksheet, sums: Array) -> Table:
     w, body = sheet.w, []
     if sheet.model.rows is not None:
-        rows = sheet.rows(sheet.mixer(sheet.columns(sheet.slopes), raw=True))
+        rows = sheet.rows(sheet.combiner(sheet.columns(sheet.slopes), raw=True))
         for label, (x, y), weight in zip(*rows, strict=True):
             body.append([code(label), *(weight * np.array([1, x, y, x * x, x * y]))])
         body += [["⋮"] * 6] * (sheet.n > len(body))

@@ -31,10 +31,10 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
     def hat(block: FitBlock) -> Array:
         return measure(block).leverage
 
-    mixer = sheet.mixer(sheet.columns(sheet.worked)[:, :-1], raw=True)
+    combiner = sheet.combiner(sheet.columns(sheet.worked)[:, :-1], raw=True)
 
     def values(block: FitBlock) -> Array:
-        return np.vstack([positions(block), hat(block), mixer(block)])
+        return np.vstack([positions(block), hat(block), combiner(block)])
 
     found = sheet.rows(values, _MOST_ROWS, hat)
     order, fit = np.argsort(found.values[:, 0]), found.values[:, 1]
@@ -82,9 +82,9 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
 
 
 def _distances(sheet: Worksheet, rows: Rows) -> tuple[Array, str, Equation, Table]:
-    mixes, total = sheet.columns(sheet.slopes)[:, :-1], sheet.total_weight
-    away = rows.values[:, 1:] - sheet.totals(mixes) / total
-    spread = sheet.deviations(mixes)
+    quantities, total = sheet.columns(sheet.slopes)[:, :-1], sheet.total_weight
+    away = rows.values[:, 1:] - sheet.totals(quantities) / total
+    spread = sheet.deviations(quantities)
     distances = np.vecdot(solved(spread, away.T).T, away)
     h = rows.weights * (1 / total + distances)
     if sheet.is_line:

@@ -93,7 +93,7 @@ def _data(sheet: Worksheet, symbols: list[str]) -> Step:
     )
     if sheet.model.rows is None:
         return Step("The data as a matrix", None, words)
-    rows = sheet.rows(sheet.mixer(sheet.columns(shown), raw=True))
+    rows = sheet.rows(sheet.combiner(sheet.columns(shown), raw=True))
     x, y, below = rows.values[:, :-1], rows.values[:, -1], sheet.n > len(rows.labels)
     return Step(
         "The data as a matrix",
@@ -124,9 +124,9 @@ def _inverse(sheet: Worksheet, square: Array, inverse: Array) -> list[str | Equa
 
 def _verified(sheet: Worksheet, right: Array) -> Step:
     columns, xt = sheet.worked, f"X'{sheet.W}"
-    mixes = sheet.columns(columns)
-    mixes[:, -1] = np.append(np.nan_to_num(sheet.coef), 0)
-    sums = sheet.sums(mixes)
+    quantities = sheet.columns(columns)
+    quantities[:, -1] = np.append(np.nan_to_num(sheet.coef), 0)
+    sums = sheet.sums(quantities)
     return Step(
         "The coefficients solve the normal equations",
         sheet.series(sums[:-1, -1], columns),

@@ -16,7 +16,7 @@ from lineal.learn.corners import corner, top
 from lineal.learn.explanation import Step
 from lineal.learn.maths import matrix, number, operand
 from lineal.learn.topics.route import route
-from lineal.learn.worksheet import SHOWN_COLUMNS, SHOWN_ROWS, Mixer, Worksheet
+from lineal.learn.worksheet import SHOWN_COLUMNS, SHOWN_ROWS, Combiner, Worksheet
 
 TITLE = "QR: least squares by reflections"
 _SHOWN_REFLECTIONS = 3
@@ -30,7 +30,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
 
 def _householder(sheet: Worksheet) -> Iterator[Step]:
     columns, p = sheet.worked, len(sheet.worked)
-    task = partial(_weighted_rows, sheet.mixer(sheet.columns(columns), raw=True))
+    task = partial(_weighted_rows, sheet.combiner(sheet.columns(columns), raw=True))
     work = sheet.model.fold(task, _shortened, width=2 * p)
     yield Step(
         "The idea",
@@ -77,8 +77,8 @@ def _householder(sheet: Worksheet) -> Iterator[Step]:
             ).compared("`deviance()`", sheet.model.estimate.deviance)
 
 
-def _weighted_rows(mixer: Mixer, block: FitBlock) -> Array:
-    return _shortened(observed(block, mixer(block) * block.root_weights).T)
+def _weighted_rows(combiner: Combiner, block: FitBlock) -> Array:
+    return _shortened(observed(block, combiner(block) * block.root_weights).T)
 
 
 def _shortened(*stacks: Array) -> Array:

@@ -25,9 +25,9 @@ def obstacle(sheet: Worksheet) -> str | None:
 
 def steps(sheet: Worksheet) -> Iterator[Step]:
     columns, w = sheet.slopes, sheet.w
-    mixes = sheet.columns(columns)
-    means = sheet.totals(mixes) / sheet.total_weight
-    covariances = sheet.deviations(mixes) / sheet.divisor
+    quantities = sheet.columns(columns)
+    means = sheet.totals(quantities) / sheet.total_weight
+    covariances = sheet.deviations(quantities) / sheet.divisor
     sds = np.sqrt(covariances.diagonal())
     means[np.abs(means) < 1e-13 * sds] = 0  # rounding, as in the columns of `poly`
     table = sheet.listing(columns, {"mean": means, "sd": sds})
@@ -42,7 +42,7 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         Equation("v", "⟨y − ȳ⟩/⟨sd(y)⟩"),
         table,
     )
-    sums = sheet.deviations(mixes / sds)
+    sums = sheet.deviations(quantities / sds)
     slopes = solved(sums[:-1, :-1], sums[:-1, -1])
     r = covariances[:-1, -1] / sds[:-1] / sds[-1]
     if sheet.is_line:
