@@ -159,17 +159,17 @@ def first_rows(
     """The first `count` rows, and each column's kind: that of the first piece with a value."""
     heads: list[PieceBlock] = []
     kinds: Kinds = {}
-    void, rows = set(names), 0
+    all_missing, rows = set(names), 0
     for whole in pieces:
         if not heads or (rows < count and len(whole)):
             heads.append(whole if rows + len(whole) <= count else whole.head(count - rows))
             rows += len(heads[-1])
-        for name in list(void):
+        for name in list(all_missing):
             if found := has_values(whole.columns[name]):
-                void.remove(name)
+                all_missing.remove(name)
             if found or name not in kinds:
                 kinds[name] = take(whole.columns[name], np.arange(0)), whole.place.origin
-        if rows == count and not void:
+        if rows == count and not all_missing:
             break
     heads = [conformed(head, kinds) for head in heads]
     columns = {name: _joined(kinds[name][0], [h.columns[name] for h in heads]) for name in names}

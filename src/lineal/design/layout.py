@@ -162,8 +162,10 @@ def lay_out(terms: Terms, shapes: Shapes) -> Layout:
         for term in terms.terms
     ]
     plain = [numerics for factors, numerics in split if not factors]
-    carried = list({numerics: None for factors, numerics in split if factors and numerics})
-    widths = [math.prod(len(shapes[v] or ()) for v in numerics) for numerics in plain + carried]
+    with_factors = list({numerics: None for factors, numerics in split if factors and numerics})
+    widths = [
+        math.prod(len(shapes[v] or ()) for v in numerics) for numerics in plain + with_factors
+    ]
     if sum(widths) > MAX_COLUMNS:
         raise LinealError(
             f"The model has {sum(widths):,} numeric columns; the limit is {MAX_COLUMNS:,}."
@@ -171,12 +173,12 @@ def lay_out(terms: Terms, shapes: Shapes) -> Layout:
     starts = list(itertools.accumulate(widths, initial=1))
     runs = [range(a, b) for a, b in itertools.pairwise(starts)]
     plain_rows = dict(zip(plain, runs, strict=False))
-    covariate_rows = {(): range(1), **dict(zip(carried, runs[len(plain) :], strict=True))}
+    covariate_rows = {(): range(1), **dict(zip(with_factors, runs[len(plain) :], strict=True))}
     by_term = tuple(
         TermLayout(factors, numerics, (covariate_rows if factors else plain_rows)[numerics])
         for factors, numerics in split
     )
     responses = range(starts[-1], starts[-1] + (len(shapes[0] or ()) if terms.response else 0))
     return Layout(
-        terms, shapes, by_term, (*plain, *carried), range(1, starts[len(plain)]), responses
+        terms, shapes, by_term, (*plain, *with_factors), range(1, starts[len(plain)]), responses
     )

@@ -58,6 +58,11 @@ def join_labels(earlier: tuple[str, ...], later: tuple[str, ...]) -> tuple[str, 
     return earlier if earlier == later else tuple(dict.fromkeys(earlier + later))
 
 
+def as_declared(met: tuple[str, ...], declared: tuple[str, ...]) -> tuple[str, ...]:
+    """The labels `met`, in the `declared` order: blocks that each lack some must not change it."""
+    return tuple(filter(set(met).__contains__, join_labels(declared, met)))
+
+
 def read_number(label: str) -> float | None:
     """The number that a label spells, if it does."""
     try:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,3 +68,18 @@ def raw_columns(columns: Array, block: FitBlock) -> Array:
 
 def add_each(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(x + y for x, y in zip(a, b, strict=True))
+
+
+class Run(NamedTuple):
+    """Sums over pairs of nearby rows. `head` and `tail` hold the outer rows, a column each."""
+
+    sums: tuple[Any, ...]
+    head: Array
+    tail: Array
+
+
+def join_runs(reach: int, seam: Callable[[Array, Array], tuple[Any, ...]], a: Run, b: Run) -> Run:
+    """`seam` of a tail and a head sums the pairs across them, which are up to `reach` apart."""
+    sums = add_each(add_each(a.sums, seam(a.tail, b.head)), b.sums)
+    head, tail = np.hstack([a.head, b.head]), np.hstack([a.tail, b.tail])
+    return Run(sums, head[:, :reach], tail[:, max(0, tail.shape[1] - reach) :])

@@ -16,7 +16,7 @@ from lineal.design.design import ABSORB_FROM, Design, code_factor, contrast_choi
 from lineal.design.frame import Frame
 from lineal.design.functions.factors import MAX_LEVELS
 from lineal.design.layout import MAX_COLUMNS, Layout
-from lineal.design.levels import in_order, join_labels, read_number
+from lineal.design.levels import as_declared, in_order, join_labels, read_number
 from lineal.engine.rows import Rows
 from lineal.engine.screening import Tally, check_tally, screen
 from lineal.errors import DataError, listed, printable, quoted, warn
@@ -77,7 +77,7 @@ def settle_design(
     for v, labels in used.items():
         node, sample = layout.terms.variables[v], rows.sample().factor(v)
         if sample.kind == "declared" and labels != sample.labels:
-            labels = tuple(filter(set(labels).__contains__, join_labels(sample.labels, labels)))
+            labels = as_declared(labels, sample.labels)
         if sample.kind == "text" and isinstance(node, Name):
             _refuse_stray_words(rows, v, node, labels)
         levels = in_order(labels, sample.kind)

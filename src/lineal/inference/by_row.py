@@ -138,18 +138,6 @@ def plan_rows(
     return RowPlan(model, None, task, names, width, extra, pad, drop)
 
 
-def plan_new_rows(
-    model: Model,
-    rows: Rows,
-    task: RowTask,
-    names: Sequence[str],
-    width: int = 0,
-    extra: Sequence[str] = (),
-) -> RowPlan:
-    """`task` on rows from `new_rows`; those that lack a value get NaN."""
-    return RowPlan(model, rows, task, names, width, extra, pad=True, drop=False)
-
-
 def warn_undetermined(count: int, first: Any) -> None:
     warn(
         f"The fit has aliased coefficients, and cannot determine {count:,} of the new rows, "

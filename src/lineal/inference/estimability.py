@@ -12,13 +12,7 @@ from lineal.design.matrix import multiplier
 from lineal.engine.blocks import FitBlock
 from lineal.engine.rows import Rows
 from lineal.estimators.model import Model
-from lineal.inference.by_row import (
-    UNDETERMINED,
-    RowPlan,
-    RowTask,
-    plan_new_rows,
-    plan_rows,
-)
+from lineal.inference.by_row import UNDETERMINED, RowPlan, RowTask, plan_rows
 
 _ESTIMABLE = 1e-6
 _DRIFT = 1e-9  # the error of a dependence, which grows with a row's distance from the data
@@ -59,14 +53,13 @@ class Estimability:
 def where_determined(
     model: Model, rows: Rows | None, task: RowTask, names: list[str], width: int, extra: list[str]
 ) -> RowPlan:
-    """`task` on the new `rows`, or on the fit's own."""
+    """`task` on the new `rows`, with NaN for those that lack a value; or on the fit's own."""
     if rows is None:
         return plan_rows(model, task, names, width=width, extra=extra)
-    if model.estimate.is_full_rank:
-        return plan_new_rows(model, rows, task, names, width, extra)
-    task = partial(_if_determined, Estimability(model), task)
-    width += model.design.width - model.estimate.rank
-    return plan_new_rows(model, rows, task, [*names, UNDETERMINED], width, extra)
+    if not model.estimate.is_full_rank:
+        task, names = partial(_if_determined, Estimability(model), task), [*names, UNDETERMINED]
+        width += model.design.width - model.estimate.rank
+    return RowPlan(model, rows, task, names, width, extra, pad=True, drop=False)
 
 
 def _if_determined(estimability: Estimability, task: RowTask, block: FitBlock) -> Array:

@@ -118,15 +118,15 @@ def _checksum(column: Column) -> int:
 
 def glimpse(pieces: Iterable[Piece], names: Sequence[str]) -> list[PieceBlock]:
     """All that the client needs for a sample: the first rows, and each column's first value."""
-    blocks, void, rows = [], set(names), 0
+    blocks, all_missing, rows = [], set(names), 0
     for piece in pieces:
         whole = piece.read(names)
         blocks.append(whole.head(max(0, SAMPLE_ROWS - rows)))
         rows += len(blocks[-1])
-        for name in [name for name in void if has_values(whole.columns[name])]:
-            void.remove(name)
+        for name in [name for name in all_missing if has_values(whole.columns[name])]:
+            all_missing.remove(name)
             if not has_values(blocks[-1].columns[name]) and rows == SAMPLE_ROWS:
                 blocks.append(whole.head(1, int(is_missing(whole.columns[name]).argmin())))
-        if rows == SAMPLE_ROWS and not void:
+        if rows == SAMPLE_ROWS and not all_missing:
             break
     return blocks

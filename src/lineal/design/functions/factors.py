@@ -13,7 +13,7 @@ import numpy as np
 from lineal.data.columns import Column, Factor, Matrix, labelled
 from lineal.design.functions.base import Function, Stream, stream
 from lineal.design.functions.statistics import finite_moments
-from lineal.design.levels import in_order, join_labels, level_names
+from lineal.design.levels import as_declared, in_order, join_labels, level_names
 from lineal.design.values import (
     UnsuitableError,
     categories,
@@ -58,10 +58,9 @@ def _all_levels(x: Stream, drop_unused: bool = False) -> State:
         return join_labels(earlier, later)
 
     found = x.fold(labels, join)
+    if kind == "declared":
+        found = as_declared(found, categories(x.sample).labels)
     levels = in_order(found, "text" if kind == "logical" else kind)
-    if kind == "declared":  # blocks that each lack some levels must not reorder them
-        declared = join_labels(categories(x.sample).labels, found)
-        levels = tuple(filter(set(found).__contains__, declared))
     return {"levels": list(levels), "names": list(level_names(levels, kind))}
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,44 +10,32 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.design.matrix import Multiplier, multiplier
 from lineal.engine.blocks import FitBlock
-from lineal.engine.by_block import observed
+from lineal.engine.by_block import Run, join_runs, observed
 from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import Meat
 from lineal.inference.covariance.scores import score_residuals
 from lineal.kernels import self_product
 
 
-@dataclass(frozen=True, eq=False)
-class _Stretch:
-    """Consecutive rows: Σ s s' over the sums s of each window of lag + 1 scores, and their ends.
+def _seam(lag: int, tail: Array, head: Array) -> tuple[Array | float]:
+    """A window across the seam holds j rows before it, and lag + 1 - j after."""
+    if not (tail.shape[1] and head.shape[1]):
+        return (0.0,)
+    counts = np.arange(1, lag + 1)
+    before = tail[:, ::-1].cumsum(axis=1).take(counts - 1, axis=1, mode="clip")
+    across = before @ head.cumsum(axis=1).take(lag - counts, axis=1, mode="clip").T
+    return (across + across.T,)
+
+
+def _run(scores_of: Callable[[FitBlock], Array], lag: int, block: FitBlock) -> Run:
+    """Σ s s' over the sums s of each window of lag + 1 scores.
 
     Two rows j apart share lag + 1 - j windows, which gives Bartlett's weights.
     """
-
-    lag: int
-    products: Array
-    head: Array  # the first `lag` scores, or all of them
-    tail: Array
-
-    def __add__(self, later: _Stretch) -> _Stretch:
-        lag, products = self.lag, self.products + later.products
-        if self.tail.shape[1] and later.head.shape[1]:
-            # A window across the join holds j rows before it, and lag + 1 - j after.
-            counts = np.arange(1, lag + 1)
-            before = self.tail[:, ::-1].cumsum(axis=1).take(counts - 1, axis=1, mode="clip")
-            after = later.head.cumsum(axis=1).take(lag - counts, axis=1, mode="clip")
-            across = before @ after.T
-            products += across + across.T
-        tail = np.hstack([self.tail, later.tail])
-        head = np.hstack([self.head, later.head])[:, :lag]
-        return _Stretch(lag, products, head, tail[:, max(0, tail.shape[1] - lag) :])
-
-
-def _stretch(scores_of: Callable[[FitBlock], Array], lag: int, block: FitBlock) -> _Stretch:
     scores = observed(block, scores_of(block))
     products = self_product(_window_sums(scores, lag + 1))
     tail = scores[:, max(0, scores.shape[1] - lag) :]
-    return _Stretch(lag, products, scores[:, :lag].copy(), tail.copy())
+    return Run((products,), scores[:, :lag].copy(), tail.copy())
 
 
 def _window_sums(values: Array, length: int) -> Array:
@@ -66,8 +52,9 @@ def _window_sums(values: Array, length: int) -> Array:
 
 
 def _bartlett(model: Model, scores_of: Callable[[FitBlock], Array], k: int, lag: int) -> Array:
-    whole = model.fold(partial(_stretch, scores_of, lag), operator.add, width=2 * k)
-    return np.asarray(whole.products / (lag + 1))
+    merge = partial(join_runs, lag, partial(_seam, lag))
+    [products] = model.fold(partial(_run, scores_of, lag), merge, width=2 * k).sums
+    return np.asarray(products / (lag + 1))
 
 
 def _scores(root: Multiplier, shift: float, sigma: float, block: FitBlock) -> Array:

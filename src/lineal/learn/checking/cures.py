@@ -34,9 +34,9 @@ from lineal.learn.checking.trials import TRIAL_ROWS, Sample, refit, sample_of, w
 
 _ROWS = ("outlier", "influence")
 _OFFERED, _CHECKED, _ROUNDS = 3, 10, 4
-_WORK = 1e10  # multiplications for all the trials, roughly: a wide model gets fewer
+_WORK = 1e10  # multiplications for all the trials, roughly: many columns get fewer
 _LEAST_TRIALS = 8
-_ODD = ("sqrt(", "log1p(", "I(1/", "^2)", "ns(")  # harder to read than a line or a logarithm
+_HARD_TO_READ = ("sqrt(", "log1p(", "I(1/", "^2)", "ns(")  # beside a line or a logarithm
 
 
 class Cure(NamedTuple):
@@ -81,8 +81,8 @@ def find_cures(watched: Watched, evidence: Evidence, kinds: set[str]) -> Cures:
 def _overlapping(model: LinearModel) -> list[str]:
     labels, kept = model.design.terms.labels, model.solution.kept
     spans = zip(labels, model.design.spans, strict=True)
-    idle = [label for label, span in spans if not kept[span.start : span.stop].any()]
-    return idle or list(inflated_terms(model))
+    aliased = [label for label, span in spans if not kept[span.start : span.stop].any()]
+    return aliased or list(inflated_terms(model))
 
 
 class _Trial(NamedTuple):
@@ -99,14 +99,14 @@ class _Search:
         self.seen = {base.design.terms.spell(base.design.terms.labels)}
         width = base.solution.root.shape[1]
         self.allowed = max(_LEAST_TRIALS, int(_WORK / (base.n * (width + 10) ** 2)))
-        self.stretch = _stretches(base)
+        self.log_jacobians = _log_jacobians(base)
         self.bic = self._bic(base)
 
     def _bic(self, model: LinearModel) -> float:
         scale = scale_of(model.design.terms.response)
-        stretch = self.stretch.get(scale.rung, 0.0) if scale else 0.0
-        misfit = 2 * model.n * float(np.log(model.solution.residual_norm[0]))
-        return misfit - 2 * stretch + model.rank * math.log(model.n)
+        log_jacobian = self.log_jacobians.get(scale.rung, 0.0) if scale else 0.0
+        deviance = 2 * model.n * float(np.log(model.solution.residual_norm[0]))
+        return deviance - 2 * log_jacobian + model.rank * math.log(model.n)
 
     def _fit(self, formulas: Iterable[str]) -> list[_Trial]:
         trials = []
@@ -117,7 +117,7 @@ class _Search:
                 usable = model and model.df_residual > 2 and np.isfinite(model.solution.root).all()
                 if model and usable and model.n == self.base.n:
                     trials.append(_Trial(model, self._bic(model)))
-        return sorted(trials, key=_price)
+        return sorted(trials, key=_score)
 
     def _check(self, trial: _Trial) -> tuple[Cure, Evidence | None] | None:
         old, new = self.base, trial.model
@@ -153,7 +153,7 @@ class _Search:
             better = [
                 trial
                 for trial in self._fit(formulas)
-                if _price(trial) < _price(best)
+                if _score(trial) < _score(best)
                 and trial.model.design.width - trial.model.rank <= aliased
             ][: min(_CHECKED, self.allowed // 4)]
             checked = [(trial, *result) for trial in better if (result := self._check(trial))]
@@ -166,7 +166,7 @@ class _Search:
                 break
             evidence = latest
         for cures in found.values():
-            cures.sort(key=lambda cure: (len(cure.faults), _oddness(cure.formula) - cure.gain))
+            cures.sort(key=lambda cure: (len(cure.faults), _penalty(cure.formula) - cure.gain))
             del cures[_OFFERED:]
         return found
 
@@ -177,12 +177,13 @@ class _Search:
         return kind not in cure.faults and len(cure.faults) <= len(self.kinds)
 
 
-def _oddness(formula: str) -> float:
-    return 2.0 * sum(map(formula.count, _ODD))
+def _penalty(formula: str) -> float:
+    return 2.0 * sum(map(formula.count, _HARD_TO_READ))
 
 
-def _price(trial: _Trial) -> float:
-    return trial.bic + _oddness(trial.model.design.terms.text)
+def _score(trial: _Trial) -> float:
+    """BIC, with a penalty for terms that are hard to read. Lower is better."""
+    return trial.bic + _penalty(trial.model.design.terms.text)
 
 
 def _along(model: LinearModel, evidence: Evidence) -> str | None:
@@ -197,7 +198,7 @@ def _along(model: LinearModel, evidence: Evidence) -> str | None:
     return next((name.text for name in design.terms.variables[term[0]].names), None)
 
 
-def _stretches(model: LinearModel) -> dict[str, float]:
+def _log_jacobians(model: LinearModel) -> dict[str, float]:
     """The log of each scale's Jacobian, which makes their likelihoods comparable (Box and Cox)."""
     scale = scale_of(model.design.terms.response)
     column = model.recipe.scope.columns.get(scale.name.name) if scale else None
@@ -208,11 +209,11 @@ def _stretches(model: LinearModel) -> dict[str, float]:
         return {}
     # A zero stands for anything below half the least step, where a root's slope is finite.
     logs = float(np.log(np.maximum(y, y[y > 0].min() / 4)).sum())
-    stretches = {
+    logs_by_rung = {
         rung: (power - 1) * logs + len(y) * math.log(abs(power) or 1)
         for rung, power in LADDER.items()
     }
-    return stretches | {"log1p({})": -float(np.log1p(y).sum())}
+    return logs_by_rung | {"log1p({})": -float(np.log1p(y).sum())}
 
 
 def _values(column: str, block: FitBlock) -> Array:

@@ -49,13 +49,13 @@ def curvature(watched: Watched) -> Curve | None:
             p = f_test("", "", extra, rank, df).p_value
             if p < allowance * FALSE_ALARMS["curve"]:
                 found.append(Curve(along, degree, min(1, extra / df), p, products[used[0], -1] > 0))
-    return max(found, key=lambda curve: _merit(curve, df), default=None)
+    return max(found, key=lambda curve: _penalised_gain(curve, df), default=None)
 
 
-def _merit(curve: Curve, df: int) -> float:
-    """The gain in log-likelihood, less a price that favours a square of a named predictor."""
-    price = {0: 0, 2: 2 * (curve.along == 0), 3: 6 + 0.02 * df}[curve.degree]
-    return float(-df * np.log(max(1 - curve.share, 1e-4)) - price)
+def _penalised_gain(curve: Curve, df: int) -> float:
+    """The gain in log-likelihood, less a penalty that favours a square of a named predictor."""
+    penalty = {0: 0, 2: 2 * (curve.along == 0), 3: 6 + 0.02 * df}[curve.degree]
+    return float(-df * np.log(max(1 - curve.share, 1e-4)) - penalty)
 
 
 def _powers(numbers: Numbers, is_line: bool, ones: bool, sigma: float, block: FitBlock) -> Array:

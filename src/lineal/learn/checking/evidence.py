@@ -28,7 +28,7 @@ from lineal.learn.checking.survey import (
     Cases,
     Response,
     Watched,
-    outlier_bar,
+    outlier_cutoff,
     shifts,
     survey,
 )
@@ -107,29 +107,29 @@ class Evidence:
 def gather(watched: Watched) -> Evidence:
     model, found = watched.model, survey(watched)
     sample, notable, df = found.sample, found.notable, model.df_residual
-    t, bar = notable.studentized(df), outlier_bar(model)
-    wild = np.abs(t) > bar
+    t, cutoff = notable.studentized(df), outlier_cutoff(model)
+    outlying = np.abs(t) > cutoff
     curve = curvature(watched)
     if curve and _is_one_row(curve, notable, df):
         curve = None
-    lagged = found.lagged - _among_neighbours(notable.take(wild))
+    lagged = found.lagged - _among_neighbours(notable.take(outlying))
     serial, curve = serial_correlation(watched, replace(found, lagged=lagged), curve)
 
-    tame = ~np.isin(sample.positions, notable.positions[wild])
-    trend, excess = np.zeros(len(tame)), np.abs(t)
-    if curve and tame.sum() > 4:
-        smooth = Smooth(sample.take(tame), curve.along, max(3, min(7, len(tame) // 20)))
+    ordinary = ~np.isin(sample.positions, notable.positions[outlying])
+    trend, excess = np.zeros(len(ordinary)), np.abs(t)
+    if curve and ordinary.sum() > 4:
+        smooth = Smooth(sample.take(ordinary), curve.along, max(3, min(7, len(ordinary) // 20)))
         trend = smooth(sample)
         excess = np.minimum(excess, np.abs(t * (1 - smooth(notable) / notable.standardized)))
     residuals = sample.standardized - trend
     # What is left beside a strong curve is mostly the smooth's own error.
     traced = residuals @ residuals > 0.3 * (sample.standardized @ sample.standardized)
     # And a lone row that holds most of the sum of squares has bent all the other residuals.
-    swamped = wild.sum() == 1 and t[wild][0] ** 2 > 2 * df and model.n < SAMPLE_ROWS
+    swamped = outlying.sum() == 1 and t[outlying][0] ** 2 > 2 * df and model.n < SAMPLE_ROWS
     spread = shape = None
     if traced and not swamped:
         spread = uneven_spread(watched, sample, residuals, serial.correlation if serial else 0)
-        shape = None if curve or serial else _shape(model, residuals[tame])
+        shape = None if curve or serial else _shape(model, residuals[ordinary])
     if spread and shape and spread.p_value > 1e-4 and shape.p_value < spread.p_value**3:
         spread = None  # lopsided errors can pass for a faint trend in the spread
     if spread:
@@ -137,12 +137,12 @@ def gather(watched: Watched) -> Evidence:
         if curve and _is_noise(curve, sample, residuals, df):
             curve = None
     largest_rows = sample.positions[largest(np.abs(residuals), _EXAMPLES)]
-    if shape and wild.any():
+    if shape and outlying.any():
         largest_rows = notable.positions[largest(np.abs(t), _EXAMPLES)]
-    beyond = bar * (2 if shape or not traced else 1)
+    limit = cutoff * (2 if shape or not traced else 1)
     if shape and len(residuals) >= _LEAST_TAIL:
-        beyond = max(beyond, _end_of_tail(np.abs(t[wild]), np.abs(residuals[tame]), bar))
-    wild &= excess > beyond
+        limit = max(limit, _end_of_tail(np.abs(t[outlying]), np.abs(residuals[ordinary]), cutoff))
+    outlying &= excess > limit
 
     leaders = found.leaders
     lead = leaders.studentized(df)
@@ -153,8 +153,8 @@ def gather(watched: Watched) -> Evidence:
         spread,
         shape,
         serial,
-        _standouts(notable, t, wild, np.abs(t)),
-        *_influential(model, notable, t, excess, bool(curve or wild.any())),
+        _standouts(notable, t, outlying, np.abs(t)),
+        *_influential(model, notable, t, excess, bool(curve or outlying.any())),
         sample.positions[largest(trend * sample.standardized, _EXAMPLES)],
         largest_rows,
         Standouts(*(values[:MOVERS] for values in movers)),
@@ -163,15 +163,15 @@ def gather(watched: Watched) -> Evidence:
     )
 
 
-def _end_of_tail(wild: Array, tame: Array, bar: float) -> float:
+def _end_of_tail(outlying: Array, ordinary: Array, cutoff: float) -> float:
     """Where a long tail stops. Only rows beyond a gap in it are outliers.
 
     In a tail that falls off as a power, the log of the j-th largest value over the next, times j,
     is exponential (Rényi), and the mean of these is Hill's estimate of the power.
     """
-    top = -np.sort(-tame)[: max(10, len(tame) // 50) + 1]
+    top = -np.sort(-ordinary)[: max(10, len(ordinary) // 50) + 1]
     power = np.log(top[:-1] / top[-1]).mean()
-    sizes, end = np.append(-np.sort(-wild), bar), np.inf
+    sizes, end = np.append(-np.sort(-outlying), cutoff), np.inf
     while True:
         ratios, j = sizes[:-1] / sizes[1:], np.arange(1, len(sizes))
         unlikely = j * np.log(ratios) > power * np.log(j**2 / FALSE_ALARMS["outlier"])
@@ -192,13 +192,13 @@ def _influential(
     unlikely = t_p_value(excess, model.df_residual - 1) < FALSE_ALARMS["influence"] * h / model.rank
     # A curve or an outlier blunts that test, so beside one a Cook's distance over 1 is enough.
     unlikely |= is_faulty & (shift > model.rank)
-    dragging = unlikely & (shift > LEAST_SHIFT) & (h > min(0.5, 2 * average))
-    decisive = (h > DECISIVE_LEVERAGE) & ~dragging & _far_out(model, rows)
-    return _standouts(rows, t, dragging, shift), _standouts(rows, t, decisive, h)
+    influential = unlikely & (shift > LEAST_SHIFT) & (h > min(0.5, 2 * average))
+    decisive = (h > DECISIVE_LEVERAGE) & ~influential & _far_out(model, rows)
+    return _standouts(rows, t, influential, shift), _standouts(rows, t, decisive, h)
 
 
-def _standouts(rows: Cases, t: Array, chosen: Array, badness: Array) -> Standouts:
-    at = np.flatnonzero(chosen)[np.argsort(-badness[chosen], kind="stable")]
+def _standouts(rows: Cases, t: Array, chosen: Array, severity: Array) -> Standouts:
+    at = np.flatnonzero(chosen)[np.argsort(-severity[chosen], kind="stable")]
     return Standouts(rows.positions[at], rows.standardized[at], t[at], rows.leverage[at])
 
 

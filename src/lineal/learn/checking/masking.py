@@ -20,7 +20,7 @@ from lineal.engine.by_block import observed, positions
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.learn.checking import FALSE_ALARMS
 from lineal.learn.checking.evidence import PATTERNS, Evidence, Masked, Standouts, gather
-from lineal.learn.checking.survey import Watched, outlier_bar
+from lineal.learn.checking.survey import Watched, outlier_cutoff
 from lineal.learn.checking.trials import TRIAL_ROWS, without
 
 _MOST_COLUMNS = 50
@@ -91,8 +91,8 @@ def _masked(model: LinearModel) -> Masked | None:
         rss = float(errors[~group] @ errors[~group])
         leverage = (basis[:, group] * (inverse @ basis[:, group])).sum(axis=0)
         t = errors[group] / np.sqrt(rss / df * (1 + leverage))
-        bar = max(outlier_bar(model), -special.stdtrit(df, FALSE_ALARMS["masked"] / (2 * n)))
-        wild = abs(t) > bar
+        cutoff = max(outlier_cutoff(model), -special.stdtrit(df, FALSE_ALARMS["masked"] / (2 * n)))
+        wild = abs(t) > cutoff
         if wild.all():
             if np.median(abs(errors[group])) < _APART * abs(errors[~group]).max():
                 return None

@@ -58,15 +58,15 @@ def _best_explanation(sample: Cases, along: int, jumps: float) -> tuple[int, flo
     neighbours, and that gives the correlation that it leaves.
     """
     r, n = sample.standardized, len(sample.positions)
-    price = math.log(n)
-    curves, correlations = [], [(_gain(1 - jumps, n) - price, 0, 1.0, True)]
+    penalty = math.log(n)
+    curves, correlations = [], [(_gain(1 - jumps, n) - penalty, 0, 1.0, True)]
     for degree in range(2, max(3, min(_HIGHEST_DEGREE, n // 5)) + 1):
         rest = r - Smooth(sample, along, degree)(sample)
         left = max(float(rest @ rest / (r @ r)), 1e-12)
-        merit, remaining = -n * math.log(left) - (degree - 1) * price, 1 - jumps / left
-        curves.append((merit, degree, left, False))
+        gain, remaining = -n * math.log(left) - (degree - 1) * penalty, 1 - jumps / left
+        curves.append((gain, degree, left, False))
         if remaining > _LEAST_CORRELATION:
-            correlations.append((merit + _gain(remaining, n) - 2 * price, degree, left, True))
+            correlations.append((gain + _gain(remaining, n) - 2 * penalty, degree, left, True))
     # A strong curve is never traced exactly, and what is missed would look like correlation.
     return max(curves if left < _TRACED else curves + correlations)[1:]
 

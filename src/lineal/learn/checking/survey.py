@@ -144,7 +144,7 @@ class Numbers(NamedTuple):
         return values
 
 
-def outlier_bar(model: LinearModel) -> float:
+def outlier_cutoff(model: LinearModel) -> float:
     """The studentized residual that chance would rarely reach in any of the n rows.
 
     With many rows it must also count for something: 10 sigma, or a 500th of the sum of squares.
@@ -162,7 +162,7 @@ class _Surveyor:
     numbers: Numbers
     factors: tuple[int, ...]
     share: float
-    bar: float  # for the squared standardized residual
+    cutoff: float  # for the squared standardized residual
 
     def __call__(self, block: FitBlock) -> Survey:
         rows = self.measure(block)
@@ -181,8 +181,8 @@ class _Surveyor:
         sampled, squares = h < 1, r * r
         if self.share < 1:
             sampled &= drawn(positions(block), self.share)
-        notable = squares > self.bar
-        can_be_influential = h.max(initial=0) * (self.bar + LEAST_SHIFT) > LEAST_SHIFT
+        notable = squares > self.cutoff
+        can_be_influential = h.max(initial=0) * (self.cutoff + LEAST_SHIFT) > LEAST_SHIFT
         if can_be_influential:
             notable |= (squares * h > LEAST_SHIFT * (1 - h)) | (h > DECISIVE_LEVERAGE)
         e = observed(block, block.weighted_residuals[0]) / (self.measure.sigma or np.inf)
@@ -231,6 +231,6 @@ def _merge(a: Survey, b: Survey) -> Survey:
 def survey(watched: Watched) -> Survey:
     model = watched.model
     df, measure = model.df_residual, influence_of(model)
-    bar = df / (1 + (df - 1) / outlier_bar(model) ** 2)
-    task = _Surveyor(measure, watched.numbers, watched.factors, SAMPLE_ROWS / model.n, bar)
+    cutoff = df / (1 + (df - 1) / outlier_cutoff(model) ** 2)
+    task = _Surveyor(measure, watched.numbers, watched.factors, SAMPLE_ROWS / model.n, cutoff)
     return model.fold(task, _merge, width=measure.width)

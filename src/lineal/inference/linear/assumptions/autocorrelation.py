@@ -1,22 +1,21 @@
 """Tests for correlation between the residuals of neighbouring rows.
 
 They need sums over pairs of rows a few steps apart, and a pair may straddle two blocks. So each
-block's sums travel with its first and last few rows, and a merge adds the pairs across the seam.
+block gives a `Run`.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import special
 
 from lineal.arrays import Array
 from lineal.engine.blocks import FitBlock
-from lineal.engine.by_block import add_each, cross
+from lineal.engine.by_block import Run, cross, join_runs
 from lineal.errors import LinealError, check_choice, whole_number
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.covariance.factored import unscaled
@@ -34,28 +33,13 @@ _ALTERNATIVES = {"greater": "greater than 0", "two.sided": "not 0", "less": "les
 Sums = tuple[Any, ...]
 
 
-class _Run(NamedTuple):
-    """Sums over consecutive rows. `head` and `tail` hold its outer rows, a column each."""
-
-    sums: Sums
-    head: Array
-    tail: Array
-
-
-def _join(reach: int, seam: Callable[[Array, Array], Sums], a: _Run, b: _Run) -> _Run:
-    sums = add_each(add_each(a.sums, seam(a.tail, b.head)), b.sums)
-    return _Run(
-        sums, np.hstack([a.head, b.head])[:, :reach], np.hstack([a.tail, b.tail])[:, -reach:]
-    )
-
-
 def breusch_godfrey(model: LinearModel, order: int = 1, type: str = "Chisq") -> Test:
     """Add the last `order` residuals, zero before the first row, to the model."""
     check_choice("type", type, ("Chisq", "F"))
     order = whole_number("order", order, 1, HIGHEST_ORDER)
     require_residuals(model, f"`bgtest` of order {order}", order + 1)
     task = partial(_lagged_sums, order, model.sigma)
-    merge = partial(_join, order, partial(_lagged_seam, order))
+    merge = partial(join_runs, order, partial(_lagged_seam, order))
     (with_columns, own), _, tail = model.fold(task, merge, width=order)
     # The lags' cross-products are the autocovariances, less the rows beyond the last.
     lags, beyond = np.arange(1, order + 1), _lags(np.append(tail[-1], np.zeros(order)), order)
@@ -81,7 +65,7 @@ def _lags(series: Array, order: int) -> Array:
     return np.array([series[order - lag : len(series) - lag] for lag in range(1, order + 1)])
 
 
-def _lagged_sums(order: int, sigma: float, block: FitBlock) -> _Run:
+def _lagged_sums(order: int, sigma: float, block: FitBlock) -> Run:
     if block.weights is not None and not block.weights.all():
         block = FitBlock(block.predictor, block.frame.take(np.flatnonzero(block.weights)))
     residuals = block.weighted_residuals[0] / sigma
@@ -94,7 +78,7 @@ def _lagged_sums(order: int, sigma: float, block: FitBlock) -> _Run:
     if block.weights is not None:
         columns = columns * np.sqrt(block.weights[:order])
     sums = cross(block, weighted), lags @ residuals
-    return _Run(sums, np.vstack([columns, residuals[:order]]), residuals[None, -order:].copy())
+    return Run(sums, np.vstack([columns, residuals[:order]]), residuals[None, -order:].copy())
 
 
 def _lagged_seam(order: int, tail: Array, head: Array) -> Sums:
@@ -148,9 +132,9 @@ def _steps(n_levels: int, rows: Array) -> Sums:
     return among, overlap, steps.T @ dense[1:].T, steps.T @ steps
 
 
-def _steps_in_block(basis: Basis, block: FitBlock) -> _Run:
+def _steps_in_block(basis: Basis, block: FitBlock) -> Run:
     rows = basis(block)
-    return _Run(_steps(basis.n_levels, rows), rows[:, :2].copy(), rows[:, -2:].copy())
+    return Run(_steps(basis.n_levels, rows), rows[:, :2].copy(), rows[:, -2:].copy())
 
 
 def _steps_across(n_levels: int, tail: Array, head: Array) -> Sums:
@@ -175,7 +159,7 @@ def _exact(model: LinearModel, basis: Basis) -> tuple[float, float, float]:
 def _approximate(model: LinearModel, basis: Basis) -> tuple[float, float, float]:
     """The normal distribution with d's own mean and variance (Durbin and Watson, 1950)."""
     width = 2 * model.solution.root.shape[1]
-    merge = partial(_join, 2, partial(_steps_across, basis.n_levels))
+    merge = partial(join_runs, 2, partial(_steps_across, basis.n_levels))
     (among, overlap, *by_level), _, _ = model.fold(partial(_steps_in_block, basis), merge, width)
     n, df, inner = model.n, model.df_residual, among[1:, 1:]
     trace, squares = float(inner.trace()), float(np.vdot(inner, inner))  # of Q'AQ
