@@ -1,4 +1,4 @@
-"""Delimited text gives one table, or one error, whichever parser reads it.
+"""Delimited text gives one table, or one error, by the quick way as by the careful one.
 
 The csv module and `Kind.convert` are the definition. For a longer search, run
 `python tests/test_parsers.py FIRST_SEED LAST_SEED`.
@@ -9,13 +9,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-import polars as pl
 import pytest
 
 import lineal
 from lineal.files import ReadOptions, delimited, fields, kinds, open_file, rectangle
 
-PARSERS = None, fields.by_arrow, fields.by_polars
 USUAL = {
     "whole": ["1", "25", "-3", "0", "400"],
     "point": ["1.5", "-0.25", "30.125", "7", "2e-3"],
@@ -79,9 +77,9 @@ def awkward_file(rng):
     return text.encode(errors="surrogateescape"), options, used, rng.choice([None, 1, 30])
 
 
-def outcome(path, options, used, block_rows, parser):
+def outcome(path, options, used, block_rows, split=lambda *args: None):
     with pytest.MonkeyPatch.context() as patch, lineal.options(block_rows=block_rows, threads=1):
-        patch.setattr(delimited, "split", lambda *args: parser and fields.split(*args[:-1], parser))
+        patch.setattr(delimited, "split", split)
         patch.setattr(kinds, "_MANY_FIELDS", 0)
         patch.setattr(rectangle, "_CACHED_BYTES", 256)
         try:
@@ -92,21 +90,21 @@ def outcome(path, options, used, block_rows, parser):
     return table.num_rows, [[c if c == c else None for c in cells] for cells in columns]  # NaN
 
 
-def disagreeing(path, seed):
-    """The parsers that differ from the definition on this seed's file."""
+def disagrees(path, seed, split=fields.split):
     text, *how = awkward_file(random.Random(seed))
     path.write_bytes(text)
-    careful = outcome(path, *how, None)
-    return [parser.__name__ for parser in PARSERS[1:] if outcome(path, *how, parser) != careful]
+    return outcome(path, *how, split) != outcome(path, *how)
 
 
-def test_parsers_agree(tmp_path, monkeypatch):
-    parsed, export = [], pl.DataFrame.__arrow_c_stream__
-    monkeypatch.setattr(
-        pl.DataFrame, "__arrow_c_stream__", lambda *given: parsed.append(1) or export(*given)
-    )
-    assert not [seed for seed in range(60) if disagreeing(tmp_path / "t.csv", seed)]
-    assert len(parsed) > 60  # polars did not just hand over to Arrow
+def test_parsers_agree(tmp_path):
+    results = []
+
+    def split(*args):
+        results.append(fields.split(*args))
+        return results[-1]
+
+    assert not [seed for seed in range(60) if disagrees(tmp_path / "t.csv", seed, split)]
+    assert sum(map(bool, results)) > 60  # it did not just hand over
 
 
 @pytest.mark.parametrize(
@@ -129,8 +127,8 @@ def test_flaws_that_a_parser_would_pass(usual, flaw, tmp_path):
     (path := tmp_path / "t.csv").write_bytes(
         "\n".join([header, *[usual] * 80, flaw, usual, ""]).encode()
     )
-    careful, *quick = (outcome(path, ReadOptions(sep=sep), None, None, by) for by in PARSERS)
-    assert quick == [careful, careful]
+    how = path, ReadOptions(sep=sep), None, None
+    assert outcome(*how, fields.split) == outcome(*how)
 
 
 def test_unseen_padding_makes_no_level(tmp_path):
@@ -143,5 +141,5 @@ def test_unseen_padding_makes_no_level(tmp_path):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(*map(int, sys.argv[1:])):
-            if parsers := disagreeing(Path(folder, "t.csv"), seed):
-                print(seed, *parsers)
+            if disagrees(Path(folder, "t.csv"), seed):
+                print(seed)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +10,7 @@ from itertools import islice, takewhile
 from lineal.data.settings import SETTINGS
 from lineal.errors import DataError, quoted
 from lineal.files import records
-from lineal.files.fields import Plan, by_arrow, by_polars, split
+from lineal.files.fields import Plan, split
 from lineal.files.kinds import Cells
 from lineal.files.layout import find_header, find_layout, is_data, is_filled, is_value, usual_width
 from lineal.files.numerals import is_numeral
@@ -26,7 +25,6 @@ _SEPARATORS = "\t;|, "
 _ONE_BREAK = re.compile(rb"[^\r\n\x1a]\r?\n\Z")
 _HEAD_BYTES, _FEW_ROWS = 1 << 18, 64
 _PIECE_ROWS, _LEAST_BYTES, _MOST_BYTES = 65_536, 4 << 20, 8 << 20
-_MANY_CELLS = 1_500_000
 
 
 class DelimitedFile(UntypedFile):
@@ -69,10 +67,6 @@ class DelimitedFile(UntypedFile):
         data = b"".join(raw[first:unread])
         self._first = Chunk(data, self._start, is_whole)
         self._row_bytes = 1 + len(data) // max(1, len(body))
-        is_large = storage.size // self._row_bytes * self._width > _MANY_CELLS
-        cores = os.cpu_count() or 1  # polars uses them all, whatever `lineal.options` says
-        may_use_all = (SETTINGS.get().threads or cores) >= cores
-        self._parse = by_polars if is_large and may_use_all else by_arrow
 
     def _first_lines(self) -> tuple[list[bytes], int, bool]:
         """The first lines, where they start, and whether they are the whole file."""
@@ -122,10 +116,9 @@ class DelimitedFile(UntypedFile):
     def _cells(
         self, piece: Chunk, places: list[int], forms: Plan | None = None
     ) -> tuple[int, list[Cells]]:
-        parse = by_arrow if piece is self._first else self._parse
         if piece.is_last:
             piece = self._trimmed(piece)
-        if (quick := split(piece.data, self.sep, self._width, places, forms, parse)) is not None:
+        if (quick := split(piece.data, self.sep, self._width, places, forms)) is not None:
             return quick[0], list(quick[1])
         rows = [self._checked(row, piece) for row in self._rows(piece)]
         return len(rows), [[cells[j] for cells in rows] for j in places]

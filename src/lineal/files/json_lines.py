@@ -14,7 +14,8 @@ import pyarrow as pa
 from lineal.errors import DataError, quoted
 from lineal.files import records
 from lineal.files.base import DataFile
-from lineal.files.fields import Parsed, matches
+from lineal.files.fields import Parsed
+from lineal.files.rectangle import matches
 from lineal.files.kinds import Cells
 from lineal.files.options import ReadOptions
 from lineal.files.records import Chunk, Row
