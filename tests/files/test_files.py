@@ -17,7 +17,7 @@ import pytest
 
 import lineal
 from lineal.cli.parser import parse
-from lineal.files import ReadOptions, fields, open_file, records
+from lineal.files import ReadOptions, fields, kinds, open_file, records
 
 pytestmark = pytest.mark.filterwarnings("error::lineal.LinealWarning")
 
@@ -414,15 +414,14 @@ def test_quick_splitting_and_chunking_agree_with_the_csv_module():
         " ",
         "0.123456",
     ]
-    for _ in range(400):
+    for _ in range(600):
         end = rng.choice(["\n", "\r\n"])
         lines = [",".join(rng.choices(cells, k=3 - (rng.random() < 0.05))) for _ in range(3)]
         data = "".join(line + end for line in lines).encode()
-        if (found := fields.split(data, ",", 3, [0, 1, 2])) is not None:
+        if (found := fields.split(data, ",", 3, [0, 1, 2], {})) is not None:
             quick += 1
             columns = [
-                [values[c].strip() for c in codes]
-                for codes, values in map(fields.Fields.encode, found[1])
+                [values[c].strip() for c in codes] for codes, values in map(kinds.encode, found[1])
             ]
             careful = [[c.strip() for c in row] for row in csv.reader(io.StringIO(data.decode()))]
             assert [list(row) for row in zip(*columns, strict=True)] == careful
@@ -559,7 +558,7 @@ def test_advice_works(way, block_rows):
     for name, value, flags in offers:
         given = {name: ast.literal_eval(value)}
         typed = getattr(parse(["fit", "y ~ x", "t.csv", *shlex.split(flags)]), name)
-        assert ReadOptions(**{name: typed}) == ReadOptions(**given)
+        assert ReadOptions.given({name: typed}) == ReadOptions.given(given)
         if given == {"footer": 0}:  # keeps the row, whose label is then no number
             assert "totals" not in refusal(**given)
         else:

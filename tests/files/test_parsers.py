@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import lineal
-from lineal.files import ReadOptions, delimited, fields, kinds, open_file, rectangle
+from lineal.files import ReadOptions, delimited, fields, kinds, open_file
 
 USUAL = {
     "whole": ["1", "25", "-3", "0", "400"],
@@ -73,7 +73,7 @@ def awkward_file(rng):
     text = end.join(map(sep.join, [names, *rows])) + rng.choice([end, end, "", end * 2])
     used = rng.sample(names, rng.choice([len(names), rng.randrange(len(names) + 1)]))
     extra = rng.choice([{}] * 6 + [{"na": ("-",)}, {"text": ("w",)}, {"decimal": ","}])
-    options = ReadOptions(sep=sep, **extra)
+    options = ReadOptions.given({"sep": sep, **extra})
     return text.encode(errors="surrogateescape"), options, used, rng.choice([None, 1, 30])
 
 
@@ -81,7 +81,7 @@ def outcome(path, options, used, block_rows, split=lambda *args: None):
     with pytest.MonkeyPatch.context() as patch, lineal.options(block_rows=block_rows, threads=1):
         patch.setattr(delimited, "split", split)
         patch.setattr(kinds, "_MANY_FIELDS", 0)
-        patch.setattr(rectangle, "_CACHED_BYTES", 256)
+        patch.setattr(fields, "_CACHED_BYTES", 256)
         try:
             table = open_file(path, options).read(used)
         except lineal.LinealError as error:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, count, islice
 from typing import Any
 
 import pyarrow as pa
 
 from lineal.data.columns import Column, Factor
 from lineal.data.from_arrow import from_arrow
+from lineal.data.pieces import SAMPLE_ROWS
 from lineal.data.threads import map_on_demand
 from lineal.errors import DataError, LinealError, quoted, suggestion, warn
 from lineal.files.options import ReadOptions
@@ -23,7 +24,6 @@ ROW_NAMES = "(row names)"
 #: CAUTION: a warning that is due if the column is used.
 TEXT, CAUTION = b"lineal.text", b"lineal.caution"
 Notes = dict[bytes, bytes]
-SAMPLE_ROWS = 128
 
 
 class DataFile(ABC):
@@ -35,12 +35,12 @@ class DataFile(ABC):
 
     #: The number of rows, if known without reading them.
     n_rows: int | None = None
+    #: What the file's own numbers for its rows count.
+    unit = "row"
 
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         self.storage = storage
         self.options = options
-        #: Where the file is; None for standard input or a pipe.
-        self.path = storage.path
         #: What messages call the file.
         self.title = storage.title
 
@@ -90,9 +90,9 @@ class DataFile(ABC):
     def _read(self, piece: Any, places: list[int]) -> Any:
         """The columns at `places` of one piece, as a table."""
 
-    @abstractmethod
     def _head(self) -> Any:
         """A piece that holds the first rows and is quick to read."""
+        return next(self.pieces())
 
     def read_piece(self, piece: Any, names: Sequence[str]) -> Any:
         """These columns of one piece, as an Arrow table. With no names it still counts the rows."""
@@ -104,34 +104,40 @@ class DataFile(ABC):
 
     def read(self, names: Sequence[str] | None = None) -> Any:
         """These columns, or all, of the whole file."""
-        return self._read_all(self._places(names))
+        places, pieces = self._places(names), self.pieces()
+        first = list(islice(pieces, 2))
+        if len(first) == 1:
+            return self._read(first[0], places)
+        tables = list(map_on_demand(lambda piece: self._read(piece, places), chain(first, pieces)))
+        arrays = [_joined([table.column(j) for table in tables]) for j in range(len(places))]
+        notes = [
+            {key: note for field in fields for key, note in (field.metadata or {}).items()}
+            for fields in zip(*(table.schema for table in tables), strict=True)
+        ]
+        return self._table(places, arrays, notes, sum(map(len, tables)))
 
     def read_leniently(self, names: Sequence[str] | None = None) -> Any:
         """The same, but a column with a stray word is kept as text, with a warning."""
         return self.read(names)
 
-    def _read_all(self, places: list[int]) -> Any:
-        pieces = self.pieces()
-        first, second = next(pieces), next(pieces, None)
-        if second is None:
-            return self._read(first, places)
-        tables = map_on_demand(
-            lambda piece: self._read(piece, places), chain([first, second], pieces)
-        )
-        return _joined(list(tables))
-
     def where(self, row: int) -> str:
         """A row of the file, counted from 0, for a message: "line 1,234 of x.csv"."""
         for piece in self.pieces():
-            count = self._read(piece, []).num_rows
-            if row < count:
+            if row < (n_rows := len(self._read(piece, []))):
                 return self.where_in(piece, row)
-            row -= count
+            row -= n_rows
         return f"the end of {self.title}"
 
-    @abstractmethod
     def where_in(self, piece: Any, row: int) -> str:
         """The same for a row of a piece, which is quicker."""
+        return self._place(next(islice(self.row_numbers(piece), row, None)))
+
+    def row_numbers(self, piece: Any) -> Iterator[int]:
+        """The number of each row from a piece's first on, as an editor or a spreadsheet counts."""
+        return count(piece.start + 1)
+
+    def _place(self, number: int) -> str:
+        return f"{self.unit} {number:,} of {self.title}"
 
     def _table(self, places: list[int], arrays: list[Any], notes: list[Notes], n_rows: int) -> Any:
         if not places:
@@ -143,31 +149,11 @@ class DataFile(ABC):
         return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
 
 
-class TypedFile(DataFile):
-    """A file whose columns have types already. Each piece has a `start`, its first row."""
-
-    def _head(self) -> Any:
-        return next(self.pieces())
-
-    def where_in(self, piece: Any, row: int) -> str:
-        return f"row {piece.start + row + 1:,} of {self.title}"
-
-
-def _joined(tables: list[Any]) -> Any:
-    """Pieces as one table. A fraction in any piece makes its whole column float64."""
-    schema = tables[0].schema
-    if not len(schema):
-        return pa.table({"": pa.nulls(sum(table.num_rows for table in tables))}).select([])
-    columns = []
-    for j, field in enumerate(schema):
-        parts = [table.column(j) for table in tables]
-        if any(part.type != field.type for part in parts):
-            parts = [part.cast(pa.float64(), safe=False) for part in parts]
-            schema = schema.set(j, field.with_type(pa.float64()))
-        notes = {k: v for table in tables for k, v in (table.field(j).metadata or {}).items()}
-        schema = schema.set(j, schema.field(j).with_metadata(notes))
-        columns.append(pa.chunked_array([c for part in parts for c in part.chunks], parts[0].type))
-    return pa.Table.from_arrays(columns, schema=schema)
+def _joined(parts: list[Any]) -> Any:
+    """A column's pieces as one. A fraction in any piece makes them all float64."""
+    if any(part.type != parts[0].type for part in parts):
+        parts = [part.cast(pa.float64(), safe=False) for part in parts]
+    return pa.chunked_array([chunk for part in parts for chunk in part.chunks], parts[0].type)
 
 
 def heed(field: Any) -> Notes:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -15,9 +15,10 @@ import pyarrow.parquet as pq
 
 from lineal.data import stated
 from lineal.data.from_arrow import as_dictionary, is_text
+from lineal.data.pieces import SAMPLE_ROWS
 from lineal.data.settings import thread_count
 from lineal.data.threads import ordered_map
-from lineal.files.base import ROW_NAMES, SAMPLE_ROWS, TEXT, TypedFile
+from lineal.files.base import ROW_NAMES, TEXT, DataFile
 from lineal.files.options import ReadOptions
 from lineal.files.storage import Storage
 
@@ -31,7 +32,7 @@ _MOST_AHEAD = 4
 pa.array(pd.PeriodIndex([], freq="D").array)
 
 
-class _ColumnarFile(TypedFile):
+class _ColumnarFile(DataFile):
     def _take_schema(self, schema: Any) -> None:
         self._schema, self._from_pandas = schema, stated.pandas_notes(schema)
         # pandas and Dask store an index that has no name under these.
@@ -105,22 +106,22 @@ class ParquetFile(_ColumnarFile):
         yield from rest
 
     def _divided(self, first_slicer: _Slicer | None) -> Iterator[_Groups]:
-        start, count = 0, 0
+        start, n_rows = 0, 0
         groups: list[int] = []
         for group in range(self._metadata.num_row_groups):
             rows = self._metadata.row_group(group).num_rows
-            if count >= _LEAST_ROWS or (count and rows > _MOST_ROWS):
-                yield _Groups(start, count, groups)
-                start, count, groups = start + count, 0, []
+            if n_rows >= _LEAST_ROWS or (n_rows and rows > _MOST_ROWS):
+                yield _Groups(start, n_rows, groups)
+                start, n_rows, groups = start + n_rows, 0, []
             if rows <= _MOST_ROWS:
-                count, groups = count + rows, [*groups, group]
+                n_rows, groups = n_rows + rows, [*groups, group]
                 continue
             slicer = first_slicer if first_slicer and not start else _Slicer()
             for number, at in enumerate(range(0, rows, _SLICE_ROWS)):
                 yield _Groups(start + at, min(_SLICE_ROWS, rows - at), [group], slicer, number)
             start, groups = start + rows, []
         if groups or not start:
-            yield _Groups(start, count, groups)
+            yield _Groups(start, n_rows, groups)
 
     def sample(self, names: Sequence[str]) -> Any:
         """Pages are decoded whole, so the next pass is given the piece that the rows came from.
@@ -188,10 +189,7 @@ class ParquetFile(_ColumnarFile):
                 start = partial(batches, _SLICE_ROWS, piece.groups)
                 read = [piece.slicer.take(piece.number, leaves, start)]
             else:
-                with closing(batches(piece.n_rows, piece.groups)) as reading:
-                    read = [next(reading)]
-                    while sum(map(len, read)) < piece.n_rows:
-                        read.append(next(reading))
+                read = list(batches(piece.n_rows, piece.groups))
         table = pa.Table.from_batches(read)
         columns = [self._ordered(table.column(field.name), field.name) for field in fields]
         coded = [c.cast(pa.string()).dictionary_encode() if is_text(c.type) else c for c in columns]
@@ -214,7 +212,6 @@ class ArrowFile(_ColumnarFile):
         self._renamed: bytes | None = None
         with self._opened() as reader:
             self._take_schema(reader.schema)
-            self._n_batches = 0 if self._is_stream else reader.num_record_batches
 
     @contextmanager
     def _opened(self, places: list[int] | None = None) -> Iterator[Any]:
@@ -230,14 +227,10 @@ class ArrowFile(_ColumnarFile):
             yield reader
 
     def pieces(self) -> Iterator[_Batch]:
-        yield from map(_Batch, range(self._n_batches))
-        count = self._n_batches
-        if self._is_stream:
-            with self._opened() as reader:
-                for count, batch in enumerate(reader, 1):
-                    yield _Batch(count - 1, batch)
-        if not count:
-            yield _Batch(0, self._schema.empty_table())
+        with self._opened() as reader:
+            batches = iter(reader if self._is_stream else [None] * reader.num_record_batches)
+            yield _Batch(0, next(batches, self._schema.empty_table()))
+            yield from map(_Batch, count(1), batches)
 
     def _read(self, piece: _Batch, places: list[int]) -> Any:
         batch, kept = piece.loaded, list(range(len(self._schema)))
@@ -248,6 +241,5 @@ class ArrowFile(_ColumnarFile):
         table = pa.table(batch)
         return self._finished(places, [table.column(kept.index(j)) for j in places], len(table))
 
-    def where_in(self, piece: _Batch, row: int) -> str:
-        row += sum(len(self._read(p, [])) for p in islice(self.pieces(), piece.number))
-        return f"row {row + 1:,} of {self.title}"
+    def row_numbers(self, piece: _Batch) -> Iterator[int]:
+        return count(1 + sum(len(self._read(p, [])) for p in islice(self.pieces(), piece.number)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from datetime import datetime, timedelta, timezone
-from functools import cache
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -25,6 +24,7 @@ _CLOCK = (
     r"|(?<=\d{4}-\d\d-\d\d[T ]\d\d))"  # ISO 8601 allows an hour alone
     r"(?:\s?(?P<half>[ap])\.?m\.?)? ?(?P<zone>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
 )
+_PATTERNS = [f"(?i){_WEEKDAY}{day}{_CLOCK}" for day in _DAYS]
 _DURATION = re.compile(r"(-?)(\d{1,7}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
 _DIGITS_APART = re.compile(r"\d\D+\d")
 
@@ -32,20 +32,15 @@ _DIGITS_APART = re.compile(r"\d\D+\d")
 _LATEST, _EARLIEST = 39, 69
 
 
-class CenturyError(ValueError):
-    """A two-digit year that could be in either century."""
-
-
-@cache
-def _patterns() -> list[re.Pattern[str]]:
-    return [re.compile(_WEEKDAY + day + _CLOCK, re.IGNORECASE) for day in _DAYS]
+def has_doubtful_century(parts: dict[str, str]) -> bool:
+    return len(parts["year"]) == 2 and _LATEST < int(parts["year"]) < _EARLIEST
 
 
 def date_parts(text: str) -> dict[str, str] | None:
     """The named parts of something shaped like a date."""
     if _DIGITS_APART.search(text):
-        for pattern in _patterns():
-            if found := pattern.fullmatch(text):
+        for pattern in _PATTERNS:
+            if found := re.fullmatch(pattern, text):
                 parts = found.groupdict("")
                 return parts if _month(parts.get("month", "1")) else None
     return None
@@ -83,8 +78,6 @@ def moment(parts: dict[str, str], dayfirst: bool) -> datetime:
         day, month = parts["day"], parts["month"]
     year = int(parts["year"])
     if len(parts["year"]) == 2:
-        if _LATEST < year < _EARLIEST:
-            raise CenturyError
         year += 2000 if year <= _LATEST else 1900
     hour, minute, seconds = (int(parts[name] or 0) for name in ("hour", "minute", "seconds"))
     if parts["half"]:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Any
 
@@ -37,7 +37,7 @@ _SURE_COMMA = re.compile(r"\.\d{3},|^0,|^-|,0\d|,\d{4}")
 
 
 @dataclass(frozen=True)
-class Habits:
+class Context:
     """What the rest of a file says about how to read one of its columns."""
 
     options: ReadOptions
@@ -66,14 +66,14 @@ def present(cells: list[Any], options: ReadOptions) -> list[Any]:
     return list(kept.values())
 
 
-def decide(cells: list[Any], habits: Habits) -> Kind:
+def decide(cells: list[Any], context: Context) -> Kind:
     """The kind that most of the cells are. The rest are reported when they are converted."""
-    options = habits.options
+    options = context.options
     na, text = frozenset(options.na or ()), as_text(options)
     if not na and set(map(type, cells)) == {str} and (all_plain(cells) or all_plain(cells, ",")):
-        return text if _are_codes(cells) else _number(cells, [], habits)
+        return text if _are_codes(cells) else _number(cells, [], context)
     if not na and set(map(type, cells)) == {float}:
-        return _number([], cells, habits)
+        return _number([], cells, context)
     values = present(cells, options)
     if not values:
         kept = options.na is not None and not all(text.is_missing(tidy(c)) for c in cells)
@@ -89,18 +89,16 @@ def decide(cells: list[Any], habits: Habits) -> Kind:
     if 2 * count >= len(values):
         if _are_codes(numerals):
             return text
-        number = _number(numerals, typed, habits)
+        number = _number(numerals, typed, context)
         # The formula decides between factor(x) and an error, if the numbers could be categories.
         words = len(values) - count
         most = min(_MANY * words, 1000) if number.whole else _FEW
-        is_stray = habits.report_strays and 3 * words <= count
+        is_stray = context.report_strays and 3 * words <= count
         return text if words and count <= most and all_plain(numerals) and not is_stray else number
     spelled = {str(cell).lower() for cell in values}
     if spelled <= TRUTHS.keys() and spelled not in ({"t"}, {"f"}):
         return Logical(na)
-    if len(values) > _FEW and 2 * sum(bool(_MEASUREMENT.fullmatch(s)) for s in strings) > len(
-        values
-    ):
+    if len(values) > _FEW and 2 * len(list(filter(_MEASUREMENT.fullmatch, strings))) > len(values):
         return Number(na, ".")  # "12.5 kg" is then reported, and does not become a level
     return _moment(values, options) or text
 
@@ -114,13 +112,13 @@ def _are_codes(numerals: list[str]) -> bool:
     return too_long or any(map(is_code, numerals))
 
 
-def _number(numerals: list[str], typed: list[float], habits: Habits) -> Number:
-    options = habits.options
+def _number(numerals: list[str], typed: list[float], context: Context) -> Number:
+    options = context.options
     marked = [cell for cell in numerals if "." in cell or "," in cell]
     shown = None if options.decimal else mark_shown_by(marked)
     mark, doubtful = options.decimal or shown or "", ""
     if marked and not mark:
-        mark, doubtful = _mark_of_file(habits, any("," in cell for cell in marked))
+        mark, doubtful = _mark_of_file(context, any("," in cell for cell in marked))
     if all_plain(numerals, mark or "."):
         digits, unit = numerals, ""
     else:
@@ -150,18 +148,18 @@ def marks_among(columns: list[list[Any]], options: ReadOptions) -> dict[str, lis
     return marks
 
 
-def _mark_of_file(habits: Habits, has_commas: bool) -> tuple[str, str]:
+def _mark_of_file(context: Context, has_commas: bool) -> tuple[str, str]:
     """The decimal mark for a column that shows none, and which signs remain in doubt."""
-    semicolons = habits.sep == ";"
-    if not (has_commas or semicolons) and "." in habits.marks(False):
+    semicolons = context.sep == ";"
+    if not (has_commas or semicolons) and "." in context.marks(False):
         return ".", ","  # whatever later rows show
-    marks = habits.marks(True)
+    marks = context.marks(True)
     if marks.keys() == {"."}:
         return ".", ""
     if marks.keys() == {","}:
         # Cells such as 1,2 might be lists, and must not turn 1.234 into a thousand and more.
         sure = semicolons or any(map(_SURE_COMMA.search, marks[","]))
-        return ",", "" if sure and habits.sep != "," else "."
+        return ",", "" if sure and context.sep != "," else "."
     return (",", ".,") if semicolons else (".", ",")
 
 
@@ -191,5 +189,5 @@ def _by_pattern(values: list[Any], options: ReadOptions) -> Moment | None:
             read.append(datetime.strptime(label_text(cell), options.date_format or ""))
     if 2 * len(read) <= len(values):
         return None
-    moment = Moment(frozenset(options.na or ()), options.dayfirst, read[0].tzinfo is not None)
-    return replace(moment, pattern=options.date_format)
+    na, zoned = frozenset(options.na or ()), read[0].tzinfo is not None
+    return Moment(na, options.dayfirst, zoned, options.date_format)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import takewhile
 
 from lineal.data.settings import SETTINGS
 from lineal.errors import DataError, quoted
 from lineal.files import records
-from lineal.files.fields import Plan, split
+from lineal.files.fields import Plan, matches, split
 from lineal.files.kinds import Cells
 from lineal.files.layout import find_header, find_layout, is_data, is_filled, is_value, usual_width
 from lineal.files.numerals import is_numeral
@@ -54,18 +54,17 @@ class DelimitedFile(UntypedFile):
                 rows.insert(0, Row(above + 1, names[0]))
         # An extra cell in a row of numbers and commas is more likely a decimal comma.
         labelled = self.sep != "," or (bool(rows) and lines[rows[-1].line - 1].startswith('"'))
-        layout = find_layout(rows, options, self.title, short_header_allowed=labelled)
-        self._name_columns(layout.names)
-        self._width = len(layout.names)
+        header, top = find_layout(rows, options, self.title, short_header_allowed=labelled)
+        self._name_columns(header)
+        self._width = len(header)
         self._needed = 1 + max(self._name_at, default=0)
-        body = rows[layout.start :]
+        body = rows[top:]
         if is_whole and options.footer:
             body = body[: -options.footer]
-        self._first_rows = [self._padded(row) for row in body]
-        first = rows[layout.start].line - 1 if layout.start < len(rows) else unread
-        self._start = start + sum(map(len, raw[:first]))
+        self._first_rows = [Row(n, cells + [""] * (self._width - len(cells))) for n, cells in body]
+        first = rows[top].line - 1 if top < len(rows) else unread
         data = b"".join(raw[first:unread])
-        self._first = Chunk(data, self._start, is_whole)
+        self._first = Chunk(data, start + sum(map(len, raw[:first])), is_whole)
         self._row_bytes = 1 + len(data) // max(1, len(body))
 
     def _first_lines(self) -> tuple[list[bytes], int, bool]:
@@ -100,33 +99,25 @@ class DelimitedFile(UntypedFile):
         elif self.storage.size > size:  # in equal parts, since a short end would have to be joined
             size = self.storage.size // (self.storage.size // size + 1)
         size = max(size, 16 * LAST_ROWS, 4 * (self.options.footer or 0) * self._row_bytes)
-        return records.chunks(self.storage, self.options.encoding, self.sep, self._start, size)
+        return self._chunks(self._first.offset, size)
 
     def _head(self) -> Chunk:
         if self.options.footer and not self._first.is_last:  # the footer may start in the head
             return next(self.pieces())
         return self._first
 
-    def _ends(self, piece: Chunk) -> tuple[bool, bool]:
-        return piece.offset == self._start, piece.is_last
-
-    def _parsed_cells(self, piece: Chunk, places: list[int]) -> tuple[int, list[Cells]]:
-        return self._cells(piece, places, {j: self._kind(j).plain_form for j in places})
-
-    def _cells(
-        self, piece: Chunk, places: list[int], forms: Plan | None = None
-    ) -> tuple[int, list[Cells]]:
+    def _cells(self, piece: Chunk, places: list[int], forms: Plan) -> tuple[int, list[Cells]]:
         if piece.is_last:
             piece = self._trimmed(piece)
         if (quick := split(piece.data, self.sep, self._width, places, forms)) is not None:
-            return quick[0], list(quick[1])
+            return quick
         rows = [self._checked(row, piece) for row in self._rows(piece)]
         return len(rows), [[cells[j] for cells in rows] for j in places]
 
     def _rows_from(self, piece: Chunk) -> int | None:
         if self.storage.size - piece.offset > 4 * _MOST_BYTES:
             return None
-        rest = records.chunks(self.storage, self.options.encoding, self.sep, piece.offset, 1 << 20)
+        rest = self._chunks(piece.offset, 1 << 20)
         with suppress(DataError):
             return sum(1 for part in rest for _ in self._rows(part))
         return None
@@ -142,38 +133,31 @@ class DelimitedFile(UntypedFile):
         data, footer = piece.data, self.options.footer
         if not _ONE_BREAK.search(data[-3:]):
             data = data.rstrip(b"\r\n\x1a") + b"\n"
+        trimmed = Chunk(data, piece.offset, False)
         if piece is self._first and footer is None:
-            self._refuse_totals(self._first_rows, lambda i: self._place(self._first_rows[i].line))
-            return Chunk(data, piece.offset, False)
-        tail: list[tuple[Chunk, Row]] = []
+            self._refuse_totals(self._first_rows)
+            return trimmed
+        tail: list[Row] = []
         end = len(data)
         while end and len(tail) < (LAST_ROWS if footer is None else footer):
             start = records.record_end(data, self.sep, end - 1 - data.endswith(b"\r\n", 0, end))
-            part = Chunk(data[start:end], piece.offset + start, False)
-            tail[:0] = [(part, row) for row in self._rows(part)]
+            tail[:0] = self._rows(Chunk(data[start:end], piece.offset + start, False))
             end = start
         if footer is not None:
-            if len(tail) < footer and piece.offset > self._start:
+            if len(tail) < footer and piece.offset > self._first.offset:
                 raise DataError(f"The footer of {self.title} is too long to leave out.")
             return Chunk(data[:end], piece.offset, False)
-        first = self._first_rows[:-LAST_ROWS]  # in a short file, they run into the last
-        if piece.offset == self._start and end < _HEAD_BYTES and _mentions_total(data):
-            top = self._line(piece)
-            before = self._rows(Chunk(data[:end], piece.offset, False))
-            first = [Row(top + line, cells) for line, cells in before]
+        head = self._first_rows[:-LAST_ROWS]  # in a short file, they run into the last
+        if piece.offset == self._first.offset and end < _HEAD_BYTES and matches(data, "(?i)total"):
+            head, tail = [], list(self._rows(trimmed))
 
-        def where(i: int) -> str:
-            if i < len(first):
-                return self._place(first[i].line)
-            part, row = tail[i - len(first)]
-            return self._place(self._line(part) + row.line)
+        def line(i: int) -> int:
+            if i < len(head):
+                return head[i].line
+            return list(self.row_numbers(trimmed))[i - len(head) - len(tail)]
 
-        self._refuse_totals(first + [row for _, row in tail], where)
-        return Chunk(data, piece.offset, False)
-
-    def _padded(self, row: Row) -> Row:
-        lacking = self._width - len(row.cells)
-        return Row(row.line, row.cells + [""] * lacking) if lacking > 0 else row
+        self._refuse_totals(head + tail, line)
+        return trimmed
 
     def _checked(self, row: Row, piece: Chunk) -> list[str]:
         cells = row.cells
@@ -185,10 +169,10 @@ class DelimitedFile(UntypedFile):
         text = self.sep.join(cells)
         shown = quoted(text if len(text) <= 70 else f"{text[:67]}...")
         if len(cells) < self._width:
-            advice = "The row may be cut off."
+            advice = "The row may be cut off. "
         else:
-            advice = f"A value that holds {quoted(self.sep)} must be in quotes."
-        advice += " " + self._leave_out(piece, sum(r.line < row.line for r in self._rows(piece)))
+            advice = f"A value that holds {quoted(self.sep)} must be in quotes. "
+        advice += self._leave_out(piece, sum(r.line < row.line for r in self._rows(piece)))
         raise DataError(
             f"Line {line:,} of {self.title} has {len(cells)} value{'s' * (len(cells) != 1)}, but "
             f"the header has {self._width}: {shown}. {advice} If the header or the separator was "
@@ -204,19 +188,9 @@ class DelimitedFile(UntypedFile):
             row=self._place(line),
         )
 
-    def _line(self, piece: Chunk) -> int:
-        return records.line_at(self.storage, self.options.encoding, piece.offset)
-
-    def lines_in(self, piece: Chunk) -> list[int]:
+    def row_numbers(self, piece: Chunk) -> Iterator[int]:
         first = self._line(piece)
-        return [first + row.line for row in self._rows(piece)]
-
-    def where_in(self, piece: Chunk, row: int) -> str:
-        return self._place(self._line(piece) + next(islice(self._rows(piece), row, None)).line)
-
-
-def _mentions_total(data: bytes) -> bool:
-    return (b"o" in data or b"O" in data) and b"total" in data.lower()  # a byte is quicker to find
+        return (first + row.line for row in self._rows(piece))
 
 
 def _separator(lines: list[str]) -> str:
@@ -245,11 +219,6 @@ def _separator(lines: list[str]) -> str:
             cells = [cell for row in body[-5:] for cell in row.cells if is_filled(cell)]
             clean = sum(is_value(c) and " " not in c.strip() for c in cells) / len(cells)
             if sep != " " or (fits and even > 0.5 and (wordy or clean > 0.9)):
-                scores[sep] = (
-                    even > 0.6,
-                    fits,
-                    wordy,
-                    sep != " " and len(rows[at].cells) > 1,
-                    clean,
-                )
+                splits_header = sep != " " and len(rows[at].cells) > 1
+                scores[sep] = even > 0.6, fits, wordy, splits_header, clean
     return max(scores, key=scores.__getitem__, default=",")

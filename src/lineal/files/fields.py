@@ -1,11 +1,13 @@
 """The quick way through delimited text: Arrow's parser, which rounds correctly.
 
-Text that is no tidy rectangle is left to `records`.
+Arrow objects to a row of the wrong width. But it keeps a row of blanks and a comment, lets a stray
+quote swallow lines, and takes 007 for 7. Such text is left to the csv module, in `records`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import codecs
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,55 +18,29 @@ import pyarrow.csv
 
 from lineal.arrays import Array
 from lineal.caching import cached_property
-from lineal.files import rectangle
 
 #: How a column of plain numbers is written: this for whole numbers, or else its decimal mark.
 WHOLE = ""
 #: For each place in a row that is wanted, how its numbers are written, or None to keep its text.
 Plan = Mapping[int, str | None]
 
-_MISSING = pa.array(["", "NA"])
-
-
-@dataclass(frozen=True)
-class Parsed:
-    """Cells that a library has made into an Arrow array already."""
-
-    array: Any
+_NEWLINE, _RETURN, _QUOTE, _ZERO = b'\n\r"0'
+_CACHED_BYTES = 1 << 19
+#: All that `str.strip` removes.
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
 @dataclass(frozen=True)
 class Fields:
-    """One column as it is written, less its quotes: an Arrow array of bytes or strings."""
+    """One column as it is written, less its quotes: an Arrow array of bytes."""
 
     array: Any
-
-    def __len__(self) -> int:
-        return len(self.array)
-
-    def text(self) -> Any:
-        """The fields as an Arrow string array; or ArrowInvalid."""
-        return self.array.cast(pa.string())
-
-    def cast(self, kind: Any) -> Any:
-        """The fields as an Arrow array of integers, floats or timestamps; or ArrowInvalid."""
-        text = self.text()
-        return pc.if_else(pc.is_in(text, _MISSING), None, text).cast(kind)
 
     @cached_property
     def distinct(self) -> tuple[Array, Any]:
         """Each field's position among the distinct fields, and those, as Arrow binary."""
         encoded = self.array.dictionary_encode()
-        return encoded.indices.to_numpy(), encoded.dictionary.cast(pa.binary())
-
-    def encode(self, most: int | None = None) -> tuple[Array, list[str]]:
-        """The same, with the first `most` fields as text."""
-        codes, fields = self.distinct
-        return codes, [raw.decode(errors="surrogateescape") for raw in fields[:most].to_pylist()]
-
-    def has_leading_zero(self) -> bool:
-        text = self.text()
-        return bool(np.any(pc.binary_length(text.filter(pc.starts_with(text, "0"))).to_numpy() > 1))
+        return encoded.indices.to_numpy(), encoded.dictionary
 
 
 def _parse(text: bytes, sep: str, width: int, plan: Plan) -> Any:
@@ -89,34 +65,89 @@ def _parse(text: bytes, sep: str, width: int, plan: Plan) -> Any:
 
 
 def split(
-    text: bytes, sep: str, width: int, places: list[int], forms: Plan | None = None
-) -> tuple[int, list[Fields | Parsed]] | None:
+    text: bytes, sep: str, width: int, places: list[int], forms: Plan
+) -> tuple[int, list[Any]] | None:
     """The number of rows and the columns at `places`, if the text is a tidy rectangle.
 
     `text` ends with a line break. Columns are parsed as `forms` says, if all their fields allow.
     """
-    if not rectangle.is_plain(text, sep):
+    if not _is_plain(text, sep):
         return None
-    plan = _plan(text, sep, {j: forms[j] if forms else None for j in places or [width - 1]})
+    plan = {j: forms.get(j) for j in places or [width - 1]}
+    unfit = [","] if "." in plan.values() else []  # the parser takes only one decimal mark
+    if WHOLE in plan.values() and _has_leading_zero(text, sep):
+        unfit.append(WHOLE)
+    plan = {j: None if form in unfit else form for j, form in plan.items()}
     table = _parse(text, sep, width, plan)
     if table is None and any(form is not None for form in plan.values()):
         plan = dict.fromkeys(plan)
         table = _parse(text, sep, width, plan)
-    if table is None or not len(table) or not rectangle.is_well_quoted(text, sep, len(table)):
+    if table is None or not len(table) or not _is_well_quoted(text, sep, len(table)):
         return None
-    columns = {
-        j: Fields(array.combine_chunks()) if form is None else Parsed(array)
-        for (j, form), array in zip(plan.items(), table.columns, strict=True)
-    }
-    is_full = any(isinstance(c, Parsed) and not c.array.null_count for c in columns.values())
-    if not is_full and rectangle.has_empty_row(text, sep):
+    numbers = {j: table[str(j)] for j, form in plan.items() if form is not None}
+    if all(column.null_count for column in numbers.values()) and _has_empty_row(text, sep):
         return None
-    return len(table), [columns[j] for j in places]
+    return len(table), [
+        numbers[j] if j in numbers else Fields(table[str(j)].combine_chunks()) for j in places
+    ]
 
 
-def _plan(text: bytes, sep: str, forms: Plan) -> Plan:
-    """`forms`, less those that the parser would get wrong. It takes only one decimal mark."""
-    unfit = [","] if "." in forms.values() else []
-    if WHOLE in forms.values() and rectangle.has_leading_zero(text, sep):
-        unfit.append(WHOLE)
-    return {j: None if form in unfit else form for j, form in forms.items()}
+def matches(text: bytes, pattern: str) -> bool:
+    """As `re.search`, but several times faster, and other threads may run."""
+    return bool(pc.match_substring_regex(pa.scalar(text), pattern).as_py())
+
+
+def _is_plain(text: bytes, sep: str) -> bool:
+    """Whether there is no byte-order mark, comment, backslash before a quote, or run of spaces."""
+    return not (
+        text.startswith(codecs.BOM_UTF8)
+        or (b"#" in text and matches(text, r"(^|[\r\n])\s*#+\s"))
+        or (sep in " \t" and b"\\" in text and b'\\"' in text)
+        or (sep == " " and matches(text, r"\t|(^|[ \r\n]) | [\r\n]"))
+    )
+
+
+def _is_well_quoted(text: bytes, sep: str, n_rows: int) -> bool:
+    """Whether no quote is astray. If each row is one line, only the last can have been cut off."""
+    if b'"' not in text:
+        return True
+    lines, padded = 0, False
+    for stretch in _stretches(text, overlap=1):
+        lines += int(np.count_nonzero(stretch[:_CACHED_BYTES] == _NEWLINE))
+        padded |= sep != " " and ((stretch[:-1] == ord(" ")) & (stretch[1:] == _QUOTE)).any()
+    if lines == n_rows and not padded:
+        text = text[text.rfind(b"\n", 0, -1) + 1 :]
+    ends = rf"\x{ord(sep):02x}\r\n"
+    return matches(text, rf'^(?:(?:"(?:[^"]|"")*"|[^"{ends}]*)[{ends}])*$')
+
+
+def _has_empty_row(text: bytes, sep: str) -> bool:
+    """Whether some line holds nothing but blanks. Only a few need a closer look."""
+    data, filler = np.frombuffer(text, np.uint8), f'{sep}"{_SPACES}'
+    ends = np.flatnonzero((data == _NEWLINE) | (data == _RETURN))
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    is_filler = np.zeros(256, dtype=bool)
+    is_filler[list(filler.encode())] = True
+    for step in range(4):
+        doubtful = is_filler.take(data.take(np.minimum(starts + step, ends))) & (starts < ends)
+        starts, ends = starts[doubtful], ends[doubtful]
+    spans = zip(starts.tolist(), ends.tolist(), strict=True)
+    return any(not text[start:end].decode(errors="replace").strip(filler) for start, end in spans)
+
+
+def _has_leading_zero(text: bytes, sep: str) -> bool:
+    """Whether some field may start as 007 does, which a parser would take for 7."""
+    for stretch in _stretches(text, overlap=2):
+        before, found = stretch[:-2], stretch[1:-1] == _ZERO
+        found &= (before <= _QUOTE) | (before == ord(sep))
+        found &= stretch[2:] >= _ZERO
+        if found.any() and (found & (stretch[2:] != ord(sep))).any():
+            return True
+    return text[0] == _ZERO and text[1] >= _ZERO and text[1] != ord(sep)
+
+
+def _stretches(text: bytes, overlap: int) -> Iterator[Array]:
+    """The text in parts that fit the processor's cache."""
+    data = np.frombuffer(text, np.uint8)
+    for start in range(0, len(data), _CACHED_BYTES):
+        yield data[start : start + _CACHED_BYTES + overlap]

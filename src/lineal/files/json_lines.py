@@ -10,12 +10,12 @@ from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.json
 
 from lineal.errors import DataError, quoted
 from lineal.files import records
 from lineal.files.base import DataFile
-from lineal.files.fields import Parsed
-from lineal.files.rectangle import matches
+from lineal.files.fields import Plan, matches
 from lineal.files.kinds import Cells
 from lineal.files.options import ReadOptions
 from lineal.files.records import Chunk, Row
@@ -23,13 +23,6 @@ from lineal.files.storage import Storage
 from lineal.files.untyped import HEAD_ROWS, UntypedFile
 
 _HEAD_BYTES, _PIECE_BYTES = 1 << 18, 4 << 20
-_ARROW_TYPES = {
-    frozenset({int}): pa.int64(),
-    frozenset({float}): pa.float64(),
-    frozenset({int, float}): pa.float64(),
-    frozenset({bool}): pa.bool_(),
-    frozenset({str}): pa.string(),
-}
 
 
 class JsonLinesFile(UntypedFile):
@@ -37,12 +30,10 @@ class JsonLinesFile(UntypedFile):
 
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
-        _, self._start = records.first_bytes(storage, options.encoding, 16)
-        self._first = next(self._chunks(_HEAD_BYTES))
-        self._first_objects = [
-            record for _, record in islice(self._objects(self._first), HEAD_ROWS)
-        ]
-        keys = dict.fromkeys(key for record in self._first_objects for key in record)
+        _, start = records.first_bytes(storage, options.encoding, 16)
+        self._first = next(self._chunks(start, _HEAD_BYTES))
+        self._first_objects = list(islice(self._objects(self._first), HEAD_ROWS))
+        keys = dict.fromkeys(chain(*self._first_objects))
         is_enough = keys and keys.keys() >= set(options.text)
         self._take_keys(keys if is_enough else self._all_keys(keys))
         self._has_late_keys = False
@@ -84,7 +75,7 @@ class JsonLinesFile(UntypedFile):
             return ()
         with suppress(pa.ArrowException, UnicodeError):
             return list(_parsed(piece, None, "infer").column_names)
-        return (key for _, record in self._objects(piece) for key in record)
+        return (key for record in self._objects(piece) for key in record)
 
     def read(self, names: Sequence[str] | None = None) -> Any:
         if names is None or set(names) <= set(self.names):
@@ -94,19 +85,10 @@ class JsonLinesFile(UntypedFile):
         self.lead(self.others)
         return super().read(names)
 
-    def _chunks(self, size: int) -> Iterator[Chunk]:
-        return records.chunks(self.storage, self.options.encoding, None, self._start, size)
-
     def pieces(self) -> Iterator[Chunk]:
-        return self._chunks(_PIECE_BYTES)
+        return self._chunks(self._first.offset, _PIECE_BYTES)
 
-    def _head(self) -> Chunk:
-        return self._first
-
-    def _ends(self, piece: Chunk) -> tuple[bool, bool]:
-        return piece.offset == self._start, piece.is_last
-
-    def _objects(self, piece: Chunk) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _objects(self, piece: Chunk) -> Iterator[dict[str, Any]]:
         for line, text in enumerate(records.lines_of(piece.data)):
             if text.isspace():
                 continue
@@ -121,42 +103,28 @@ class JsonLinesFile(UntypedFile):
                     f"{quoted(text.strip()[:60])}. The file may be cut off.",
                     row=where,
                 )
-            yield line, record
+            yield record
 
-    def _cells(self, piece: Chunk, places: list[int]) -> tuple[int, list[Cells]]:
+    def _cells(self, piece: Chunk, places: list[int], forms: Plan) -> tuple[int, list[Cells]]:
         keys = [self._keys[place] for place in places]
-        if places:
-            with suppress(pa.ArrowException, KeyError):
-                return self._by_arrow(piece, places, keys)
+        with suppress(pa.ArrowException, OverflowError, UnicodeError):  # as when a type changes
+            types = [pa.array([c for c in self._first_cells(j) if c != ""]).type for j in places]
+            if types and pa.null() not in types:
+                others = "error" if len(keys) == len(self._keys) else "ignore"
+                table = _parsed(piece, pa.schema(zip(keys, types, strict=True)), others)
+                table.validate(full=True)
+                return len(table), [table.column(key) for key in keys]
         objects, known = list(self._objects(piece)), set(self._keys)
-        if not all(record.keys() <= known for _, record in objects):
+        if not all(record.keys() <= known for record in objects):
             self._has_late_keys = True
-        return len(objects), [[_cell(record.get(key)) for _, record in objects] for key in keys]
+        return len(objects), [[_cell(record.get(key)) for record in objects] for key in keys]
 
-    def _by_arrow(
-        self, piece: Chunk, places: list[int], keys: list[str]
-    ) -> tuple[int, list[Cells]]:
-        """The quick way, which fails unless each key keeps the type that it has at first."""
-        types = [{type(c) for c in self._first_cells(place) if c != ""} for place in places]
-        schema = pa.schema(zip(keys, (_ARROW_TYPES[frozenset(t)] for t in types), strict=True))
-        table = _parsed(piece, schema, "error" if len(keys) == len(self._keys) else "ignore")
-        table.validate(full=True)
-        return table.num_rows, [Parsed(table.column(key).combine_chunks()) for key in keys]
-
-    def _line(self, piece: Chunk) -> int:
-        return records.line_at(self.storage, self.options.encoding, piece.offset)
-
-    def lines_in(self, piece: Chunk) -> list[int]:
+    def row_numbers(self, piece: Chunk) -> Iterator[int]:
         lines = enumerate(records.lines_of(piece.data), self._line(piece))
-        return [line for line, text in lines if not text.isspace()]
-
-    def where_in(self, piece: Chunk, row: int) -> str:
-        return self._place(self.lines_in(piece)[row])
+        return (line for line, text in lines if not text.isspace())
 
 
 def _parsed(piece: Chunk, schema: Any, other_keys: str) -> Any:
-    import pyarrow.json
-
     return pyarrow.json.read_json(
         pa.BufferReader(piece.data),
         pyarrow.json.ReadOptions(use_threads=False, block_size=len(piece.data) + 1),

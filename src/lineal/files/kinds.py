@@ -9,11 +9,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -22,11 +21,12 @@ import pyarrow.compute as pc
 from lineal.data.columns import label_text
 from lineal.errors import quoted
 from lineal.files import dates
-from lineal.files.fields import WHOLE, Fields, Parsed
+from lineal.files.fields import WHOLE, Fields
 from lineal.files.numerals import is_ambiguous, is_numeral, read_numeral
 from lineal.files.options import option
 
-Cells = Fields | Parsed | list[Any]
+#: A column as it is written, or as an Arrow array that a parser has converted, or cell by cell.
+Cells: TypeAlias = Fields | pa.ChunkedArray | list[Any]
 
 #: What means "missing" in a text column, unless the user says otherwise.
 MISSING_TEXT = frozenset(
@@ -34,7 +34,7 @@ MISSING_TEXT = frozenset(
 )
 #: What means "missing" in any other column, in lower case.
 MISSING = frozenset({s.lower() for s in MISSING_TEXT} | {"none", "nat", "n.a.", "#null!", "\\n"})
-#: As C prints it, and as the quick parsers read it: `-nan`, `-nan(ind)`.
+#: As C prints it, and as Arrow reads it: `-nan`, `-nan(ind)`.
 _NAN = re.compile(r"[+-]?nan(?:\(\w*\))?", re.IGNORECASE | re.ASCII)
 #: Text with none of this is tidy as it stands. It pays to look only in a long column.
 _UNTIDY, _MANY_FIELDS = r"[^ !#-~]|^ | $", 2000
@@ -44,16 +44,16 @@ _YEAR_ONE = pa.scalar(datetime.min, pa.timestamp("us")).value
 TRUTHS = {"true": True, "t": True, "false": False, "f": False}
 
 
+@dataclass(eq=False)
 class MisfitError(Exception):
     """A cell that its column's kind cannot read. `problem` has {name}, {where} and {value}."""
 
-    def __init__(self, problem: str, advice: str = "", stray: bool = False) -> None:
-        self.problem = problem
-        self.advice = advice
-        #: Whether the cell is simply of another kind, so that the column could be kept as text.
-        self.stray = stray
-        self.row = 0
-        self.cell: object = None
+    problem: str
+    advice: str = ""
+    #: Whether the cell is simply of another kind, so that the column could be kept as text.
+    stray: bool = False
+    row: int = 0
+    cell: object = None
 
 
 def tidy(cell: Any) -> Any:
@@ -100,73 +100,59 @@ class Kind(ABC):
     def _array(self, values: list[Any]) -> Any:
         """Values, and None for missing, as an Arrow array."""
 
-    def _quickly(self, fields: Fields) -> Any:
+    def _quickly(self, cells: Cells) -> Any:
         """The array, if the column is clean enough for Arrow alone; else None or ArrowInvalid."""
         return None
 
-    def _accepts(self, kind: Any) -> bool:
-        """Whether an array of this Arrow type needs no converting."""
-        return False
+    def _trimmed(self, fields: Fields) -> Any:
+        """The fields as Arrow strings, without padding, and null where missing."""
+        text = pc.ascii_trim_whitespace(fields.array.cast(pa.string()))
+        return pc.if_else(pc.is_in(text, pa.array([*MISSING_TEXT, *self.na])), None, text)
 
     def is_missing(self, cell: Any) -> bool:
         if isinstance(cell, str):
             return cell.lower() in MISSING or cell in self.na or bool(_NAN.fullmatch(cell))
         return cell != cell or (bool(self.na) and label_text(cell) in self.na)
 
+    def _read(self, raw: Any) -> Any:
+        try:
+            return None if self.is_missing(cell := tidy(raw)) else self._value(cell)
+        except UnicodeError:
+            problem = "{name} has text that is not UTF-8 in {where}."
+            raise MisfitError(problem, ENCODING_ADVICE) from None
+
     def convert(self, cells: Cells) -> Any:
-        if isinstance(cells, Fields):
-            with suppress(pa.ArrowInvalid):
-                if (array := self._quickly(cells)) is not None:
-                    return array
-        if (
-            isinstance(cells, list)
-            and self._accepts(pa.float64())
-            and set(map(type, cells)) == {float}
-        ):
-            return pa.array(cells, pa.float64())
-        if isinstance(cells, Parsed) and self._accepts(cells.array.type):
-            return cells.array
+        with suppress(pa.ArrowInvalid):
+            if (array := self._quickly(cells)) is not None:
+                return array
         codes, raws = encode(cells)
-        values = []
-        for code, raw in enumerate(raws):
-            try:
-                cell = tidy(raw)
-                values.append(None if self.is_missing(cell) else self._value(cell))
-            except (MisfitError, UnicodeError) as error:
-                misfit = error if isinstance(error, MisfitError) else _not_utf8()
-                misfit.row, misfit.cell = int(np.argmax(codes == code)), raw
-                raise misfit from None
+        values: list[Any] = []
+        try:
+            values.extend(map(self._read, raws))
+        except MisfitError as misfit:
+            misfit.row, misfit.cell = int(np.argmax(codes == len(values))), raws[len(values)]
+            raise
         array = self._array(values)
         return array if len(values) == len(codes) else array.take(codes)
 
-    def misfits(self, cells: Iterable[Any]) -> Iterator[str]:
-        """Those cells that this kind cannot read."""
-        for raw in cells:
-            try:
-                if not self.is_missing(cell := tidy(raw)):
-                    self._value(cell)
-            except (MisfitError, UnicodeError):
-                yield label_text(raw).strip()
+    def fits(self, raw: Any) -> bool:
+        with suppress(MisfitError):
+            self._read(raw)
+            return True
+        return False
 
 
-def distinct(cells: Cells, most: int | None = None) -> list[Any]:
-    return (cells.encode(most) if isinstance(cells, Fields) else encode(cells))[1][:most]
-
-
-def encode(cells: Cells) -> tuple[Any, list[Any]]:
-    """The distinct cells in order of appearance, and each row's position among them."""
+def encode(cells: Cells, most: int | None = None) -> tuple[Any, list[Any]]:
+    """Each row's position among the distinct cells, and the first `most` of those."""
     if isinstance(cells, Fields):
-        return cells.encode()
-    if isinstance(cells, Parsed):
-        encoded = cells.array.dictionary_encode(null_encoding="encode")
-        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+        codes, raws = cells.distinct
+        return codes, [raw.decode(errors="surrogateescape") for raw in raws[:most].to_pylist()]
+    if not isinstance(cells, list):
+        encoded = cells.combine_chunks().dictionary_encode(null_encoding="encode")
+        return encoded.indices.to_numpy(), encoded.dictionary[:most].to_pylist()
     seen: dict[tuple[type, Any], int] = {}  # by type too, because True == 1
-    codes = [seen.setdefault((type(cell), cell), len(seen)) for cell in cells]
-    return np.array(codes, dtype=np.int32), [cell for _, cell in seen]
-
-
-def _not_utf8() -> MisfitError:
-    return MisfitError("{name} has text that is not UTF-8 in {where}.", ENCODING_ADVICE)
+    places = [seen.setdefault((type(cell), cell), len(seen)) for cell in cells]
+    return np.array(places, dtype=np.int32), [cell for _, cell in seen][:most]
 
 
 ENCODING_ADVICE = (
@@ -188,10 +174,10 @@ class Text(Kind):
     def _array(self, values: list[Any]) -> Any:
         return pa.array(values, pa.string()).dictionary_encode()
 
-    def _quickly(self, fields: Fields) -> Any:
-        if len(fields) < _MANY_FIELDS:
+    def _quickly(self, cells: Cells) -> Any:
+        if not isinstance(cells, Fields) or len(cells.array) < _MANY_FIELDS:
             return None
-        codes, labels = fields.distinct
+        codes, labels = cells.distinct
         if pc.any(pc.match_substring_regex(labels, _UNTIDY)).as_py():
             return None
         labels = labels.cast(pa.string())
@@ -257,16 +243,14 @@ class Number(Kind):
                 "To keep the column as text, pass {text}.",
             )
         numeral = read_numeral(cell, self.mark or ".")
-        if not self.mark and ("." in cell or "," in cell):
-            raise _stray("numbers")
-        if numeral is None and not is_numeral(cell):
+        is_first_mark = not self.mark and ("." in cell or "," in cell)
+        if is_first_mark or (numeral is None and not is_numeral(cell)):
             raise _stray("numbers")
         if numeral is None:
             problem = f"{{name}} has the decimal mark `{self.mark}`, but {{where}} has {{value}}."
-            other = (
-                f"If that is right, pass {option('decimal', ',' if self.mark == '.' else '.')}. "
-            )
-            raise MisfitError(problem, other * (not self.shows_mark), stray=True)
+            other = option("decimal", "," if self.mark == "." else ".")
+            advice = "" if self.shows_mark else f"If that is right, pass {other}. "
+            raise MisfitError(problem, advice, stray=True)
         if any(sign in cell for sign in self.doubtful) and is_ambiguous(cell):
             raise MisfitError(
                 "{name} has {value} in {where}, and the file does not show whether that is "
@@ -278,10 +262,8 @@ class Number(Kind):
         if unit != self.unit and (unit or (self.unit == "%" and float(digits))):
             holds = f"amounts in {quoted(self.unit)}" if self.unit else "plain numbers"
             raise _stray(holds)
-        short = len(digits) < 21
-        return (
-            int(digits) if self.whole and short and digits.lstrip("-").isdigit() else float(digits)
-        )
+        is_int = self.whole and len(digits) < 21 and digits.lstrip("-").isdigit()
+        return int(digits) if is_int else float(digits)
 
     def _array(self, values: list[Any]) -> Any:
         if self.whole and not any(isinstance(value, float) for value in values):
@@ -289,33 +271,32 @@ class Number(Kind):
                 return pa.array(values, pa.int64())
         return pa.array([None if value is None else float(value) for value in values], pa.float64())
 
-    def _accepts(self, kind: Any) -> bool:
-        return not self.na and kind == (pa.int64() if self.whole else pa.float64())
-
     @property
     def plain_form(self) -> str | None:
         if self.unit or self.na:
             return None
         return WHOLE if self.whole else None if self.mark in self.doubtful else self.mark
 
-    def _quickly(self, fields: Fields) -> Any:
+    def _quickly(self, cells: Cells) -> Any:
+        if isinstance(cells, Fields):
+            return self._cast(cells)
+        if isinstance(cells, list) and set(map(type, cells)) == {float}:
+            cells = pa.array(cells, pa.float64())
+        own = pa.int64() if self.whole else pa.float64()
+        return cells if not self.na and getattr(cells, "type", None) == own else None
+
+    def _cast(self, fields: Fields) -> Any:
         if self.unit or "." in self.doubtful or any(map(is_numeral, self.na)):
             return None
+        text = self._trimmed(fields)
         if self.whole:
-            if fields.has_leading_zero():
-                return None
-            with suppress(pa.ArrowInvalid):
-                return fields.cast(pa.int64())
-        if self.mark == ".":
-            with suppress(pa.ArrowInvalid):
-                return fields.cast(pa.float64())
-        text = pc.ascii_trim_whitespace(fields.text())
-        text = pc.if_else(pc.is_in(text, pa.array([*MISSING_TEXT, *self.na])), None, text)
+            zeros = pc.binary_length(text.filter(pc.starts_with(text, "0")))
+            return None if (zeros.to_numpy() > 1).any() else text.cast(pa.int64())
         if self.mark == ",":
             if "," in self.doubtful or pc.any(pc.match_substring(text, ".")).as_py():
                 return None
             text = pc.replace_substring(text, ",", ".")
-        return None if self.whole or not self.mark else text.cast(pa.float64())
+        return text.cast(pa.float64()) if self.mark else None
 
 
 @dataclass(frozen=True)
@@ -353,27 +334,21 @@ class Moment(Kind):
                 f"{'year, the ' * bool(pattern)}day or the month comes first.",
                 f"Pass {' or '.join(offers)}; or, if these are no dates, {{text}}.",
             )
+        if dates.has_doubtful_century(parts):
+            problem = "{name} has {value} in {where}, whose year could be in either century."
+            raise MisfitError(problem, "Save the file with four-digit years.")
         try:
             return dates.moment(parts, bool(self.dayfirst))
-        except dates.CenturyError:
-            raise MisfitError(
-                "{name} has {value} in {where}, whose year could be in either century.",
-                "Save the file with four-digit years.",
-            ) from None
         except ValueError:
             order = f" with the {'day' if self.dayfirst else 'month'} first"
             raise _stray("dates" + order * ("first" in parts)) from None
 
-    @property
-    def _type(self) -> Any:
-        return pa.timestamp("us", "UTC" if self.zoned else None)
-
     def _array(self, values: list[Any]) -> Any:
-        return pa.array(values, self._type)
+        return pa.array(values, pa.timestamp("us", "UTC" if self.zoned else None))
 
-    def _quickly(self, fields: Fields) -> Any:
-        if self.na or self.pattern:
+    def _quickly(self, cells: Cells) -> Any:
+        if not isinstance(cells, Fields) or self.pattern:
             return None
-        array = fields.cast(self._type)
+        array = self._trimmed(cells).cast(self._array([]).type)
         earliest = pc.min(array).value or 0
         return array if earliest >= _YEAR_ONE else None  # Arrow accepts the placeholder year 0000

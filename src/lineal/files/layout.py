@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from typing import Any
 
 from lineal.data.columns import label_text
@@ -20,14 +19,6 @@ _REMARK = re.compile(r"#+[^\W\d](?!/A)")
 _VALUE = re.compile(r"[^\w;|\t]*\d[\d .,:/'+%$€£)eETZ\u00a0\u202f-]*")
 
 
-@dataclass(frozen=True)
-class Layout:
-    #: A name for each cell of a row; None for an empty column.
-    names: list[str | None]
-    #: The position of the first row of data among the rows.
-    start: int
-
-
 def is_value(cell: Any) -> bool:
     """Whether a cell looks like a number or a date, and so not like a name."""
     return _VALUE.fullmatch(cell) is not None if isinstance(cell, str) else True
@@ -35,6 +26,10 @@ def is_value(cell: Any) -> bool:
 
 def is_filled(cell: Any) -> bool:
     return bool(cell.strip()) if isinstance(cell, str) else True
+
+
+def _filled_at(cells: list[Any], places: list[int]) -> list[Any]:
+    return [cells[j] for j in places if j < len(cells) and is_filled(cells[j])]
 
 
 def usual_width(rows: list[Row]) -> int:
@@ -70,7 +65,7 @@ def find_header(rows: list[Row]) -> tuple[int, bool]:
         lacks_corner = fill == 1 and width == 2 and not is_filled(cells[0])
         if 2 * fill <= width and not lacks_corner:
             continue
-        over = [cells[j] for j in valued if j < len(cells) and is_filled(cells[j])]
+        over = _filled_at(cells, valued)
         words = [c for c in over if not is_value(c) and c.strip().lower() not in MISSING]
         wordy = bool(over) and 2 * len(words) > len(over)
         if best is None:
@@ -90,17 +85,21 @@ def find_header(rows: list[Row]) -> tuple[int, bool]:
 
 def find_layout(
     rows: list[Row], options: ReadOptions, title: str, short_header_allowed: bool = False
-) -> Layout:
-    """`short_header_allowed`: whether a header that is one name short means row names, as in R."""
+) -> tuple[list[str | None], int]:
+    """A name for each cell of a row (None for an empty column), and the first row of data.
+
+    `short_header_allowed`: whether a header that is one name short means row names, as in R.
+    """
     if not rows:
         raise DataError(f"{title} is empty.")
     remarks = 0
     while options.skip is None and len(rows) > 1 and _is_remark(rows, options):
         rows, remarks = rows[1:], remarks + 1
-    at, wordy = (0, False) if options.skip is not None else find_header(rows)
     if options.header is False:
-        at = 0 if options.skip is not None else _first_full_row(rows)
-        return Layout(_named([""] * usual_width(rows[at:]), rows[at:]), remarks + at)
+        full = [len(row.cells) for row in rows].index(usual_width(rows))
+        at = full if options.skip is None else 0
+        return _named([""] * usual_width(rows[at:]), rows[at:]), remarks + at
+    at, wordy = find_header(rows) if options.skip is None else (0, False)
     header, body = rows[at], rows[at + 1 :]
     if options.header is None and not wordy and is_data(header, body):
         raise DataError(
@@ -123,7 +122,7 @@ def find_layout(
             names += [""] * (width - len(names))
         while len(names) > width and not names[-1]:
             names.pop()
-    return Layout(_named(names, body, may_label_rows=True), remarks + at + 1)
+    return _named(names, body, may_label_rows=True), remarks + at + 1
 
 
 def _is_remark(rows: list[Row], options: ReadOptions) -> bool:
@@ -134,30 +133,22 @@ def _is_remark(rows: list[Row], options: ReadOptions) -> bool:
     return options.header is False or len(rows[0].cells) != usual_width(rows)
 
 
-def _first_full_row(rows: list[Row]) -> int:
-    width = usual_width(rows)
-    return next(i for i, row in enumerate(rows) if len(row.cells) == width)
-
-
 def is_data(header: Row, body: list[Row]) -> bool:
     """Whether the top row has numbers above numbers. Years, or 0 1 2, may well be names."""
-    cells = header.cells
-    over = [
-        cells[j] for j in sorted(_value_columns(body)) if j < len(cells) and is_filled(cells[j])
-    ]
+    over = _filled_at(header.cells, sorted(_value_columns(body)))
     if not over or not all(map(is_value, over)):
         return False
     names = [label_text(cell).strip() for cell in over]
     counts = len(names) > 2 and names == [str(j) for j in range(len(names))]
-    years = all(re.fullmatch(r"(19|20)\d\d", name) for name in names) and len(over) < len(cells)
-    return not (counts or years)
+    years = all(re.fullmatch(r"(19|20)\d\d", name) for name in names)
+    return not (counts or (years and len(over) < len(header.cells)))
 
 
 def _named(names: list[str], body: list[Row], may_label_rows: bool = False) -> list[str | None]:
     """A column without a name is dropped if empty, labels the rows if first, or else is V3."""
     result: list[str | None] = list(names)
     for j in [j for j, name in enumerate(names) if not name]:
-        cells = [row.cells[j] for row in body if j < len(row.cells) and is_filled(row.cells[j])]
+        cells = [cell for row in body for cell in _filled_at(row.cells, [j])]
         is_first = not any(result[:j])
         if not cells:
             result[j] = None

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from lineal.data.source import Source
 from lineal.errors import LinealError
-from lineal.files import DataFile
 from lineal.files.scanning import files_of
 
 _MOST_TEXT = 64 * 2**20  # bytes; counting lines is far slower than fitting
@@ -40,22 +40,9 @@ def locate(source: Source, positions: Iterable[int]) -> dict[int, Location]:
                     break
                 stop = start + file.read_piece(piece, []).num_rows
                 if rows := (wanted[len(found) : wanted.searchsorted(stop)] - start).tolist():
-                    unit, numbers = _numbers(file, piece, rows)
-                    found += [Location(name, unit, number) for number in numbers]
+                    numbers = list(islice(file.row_numbers(piece), rows[-1] + 1))
+                    found += [Location(name, file.unit, numbers[row]) for row in rows]
                 start = stop
     except LinealError:  # a small file's rows are held, and the file may have changed since
         return {}
     return dict(zip(wanted.tolist(), found, strict=True))
-
-
-def _numbers(file: DataFile, piece: Any, rows: list[int]) -> tuple[str, list[int]]:
-    """Where the file skips nothing between two rows, those between need not be looked up."""
-    if lines_in := getattr(file, "lines_in", None):
-        lines = lines_in(piece)
-        return "line", [lines[row] for row in rows]
-    (unit, first), (_, last) = (file.where_in(piece, rows[i]).split()[:2] for i in (0, -1))
-    low, high = (int(text.replace(",", "")) for text in (first, last))
-    if high - low == rows[-1] - rows[0]:
-        return unit, [low + row - rows[0] for row in rows]
-    halves = rows[: len(rows) // 2], rows[len(rows) // 2 :]
-    return unit, [number for half in halves for number in _numbers(file, piece, half)[1]]

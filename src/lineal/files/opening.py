@@ -8,7 +8,7 @@ from dataclasses import fields
 from importlib import import_module
 from typing import NamedTuple
 
-from lineal.errors import DataError, LinealError
+from lineal.errors import DataError, LinealError, check_choice
 from lineal.files.base import DataFile
 from lineal.files.options import ReadOptions
 from lineal.files.storage import Storage
@@ -62,6 +62,7 @@ _OTHERS = {
 def open_file(path: str | os.PathLike[str], options: ReadOptions | None = None) -> DataFile:
     """A local file, or `-` for standard input, with its header read and nothing else."""
     options, storage = options or ReadOptions(), Storage(path)
+    check_choice("format", options.format, (None, *_FORMATS))
     name = options.format or _format_of(storage)
     allowed = ("format", "names", "na", *_FORMATS[name].options)
     for field in fields(options):

@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from lineal.errors import LinealError, check_choice, quoted, suggestion
+from lineal.errors import LinealError, check_choice, parameters_of, quoted, suggestion
 
-FORMATS = ("csv", "parquet", "arrow", "jsonl", "xlsx", "stata", "spss", "rds")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 
 
@@ -18,7 +17,7 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " "}
 class ReadOptions:
     """How to read a file. Whatever is None is worked out from the file, if the file settles it."""
 
-    #: One of `FORMATS`. "csv" is any delimited text.
+    #: The kind of file. "csv" is any delimited text.
     format: str | None = None
     #: One character, "tab", or "whitespace" for any run of spaces and tabs.
     sep: str | None = None
@@ -46,22 +45,12 @@ class ReadOptions:
     date_format: str | None = None
 
     def __post_init__(self) -> None:
-        check_choice("format", self.format, (None, *FORMATS))
         check_choice("decimal", self.decimal, (None, ".", ","))
-        check_choice("header", self.header, (None, True, False))
-        check_choice("dayfirst", self.dayfirst, (None, True, False))
         for name in ("skip", "footer"):
-            count = getattr(self, name)
-            if count is not None and not (isinstance(count, int) and count >= 0):
-                raise LinealError(f"`{name}` must be a whole number from 0, not {count!r:.80}.")
-        for name in ("names", "na", "text"):
-            given = getattr(self, name)
-            if given is not None:
-                many = isinstance(given, Iterable) and not isinstance(given, str)
-                object.__setattr__(self, name, tuple(map(str, given if many else [given])))
-        object.__setattr__(self, "text", self.text or ())
+            if ((count := getattr(self, name)) or 0) < 0:
+                raise LinealError(f"`{name}` must be a whole number from 0, not {count}.")
         if self.sep is not None:
-            sep = _SEPARATOR_NAMES.get(str(self.sep), str(self.sep))
+            sep = _SEPARATOR_NAMES.get(self.sep, self.sep)
             if len(sep) != 1 or not sep.isascii() or sep in '"\r\n\0':
                 raise LinealError(
                     f'`sep` must be one ASCII character, "tab" or "whitespace", not {sep!r:.80}.'
@@ -70,7 +59,7 @@ class ReadOptions:
         if self.encoding is not None:
             try:
                 io.TextIOWrapper(io.BytesIO(), self.encoding)
-            except (LookupError, TypeError, ValueError):
+            except (LookupError, ValueError):
                 raise LinealError(
                     f"There is no encoding {quoted(self.encoding)}. "
                     'Common ones are "utf-8", "cp1252" and "utf-16".'
@@ -78,11 +67,17 @@ class ReadOptions:
 
     @classmethod
     def given(cls, options: dict[str, Any]) -> ReadOptions:
-        """From keyword arguments, which may be misspelt."""
-        known = [field.name for field in fields(cls)]
-        for name in options.keys() - known:
-            raise LinealError(f"There is no option {quoted(name)}. {suggestion(name, known)}")
-        return cls(**options)
+        """From a user's keyword arguments, which may be misspelt or of the wrong type."""
+        known, checked = [field.name for field in fields(cls)], {}
+        for name, value in options.items():
+            if name not in known:
+                raise LinealError(f"There is no option {quoted(name)}. {suggestion(name, known)}")
+            if name not in ("names", "na", "text"):
+                checked[name] = parameters_of(cls.__init__).checked(name, value)
+            elif value is not None:
+                many = isinstance(value, Iterable) and not isinstance(value, str)
+                checked[name] = tuple(map(str, value if many else [value]))
+        return cls(**checked)
 
 
 def option(name: str, value: object) -> str:

@@ -43,21 +43,12 @@ class UnclosedQuoteError(Exception):
         self.line = line
 
 
-class _Transcoder:
-    """Text in the user's encoding, read as UTF-8."""
-
-    def __init__(self, file: IO[bytes], encoding: str) -> None:
-        self._text = io.TextIOWrapper(file, encoding, newline="")
-
-    def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
-
-
 @contextmanager
-def utf8(storage: Storage, encoding: str | None) -> Iterator[IO[bytes] | _Transcoder]:
+def utf8(storage: Storage, encoding: str | None) -> Iterator[IO[bytes]]:
+    """The text as UTF-8. With an `encoding`, its `read` counts characters."""
     with storage.unpacked() as file:
         try:
-            yield file if encoding is None else _Transcoder(file, encoding)
+            yield file if encoding is None else codecs.EncodedFile(file, "utf-8", encoding)
         except UnicodeError:
             message = f"{storage.title} is not in the encoding {quoted(encoding)}."
             raise DataError(f"{message} {ENCODING_ADVICE}") from None
@@ -78,7 +69,9 @@ def chunks(
 ) -> Iterator[Chunk]:
     """The text from `offset` on. Without `sep`, quotes do not hold lines together."""
     with utf8(storage, encoding) as file:
-        _skip(file, offset)
+        ahead = offset
+        while ahead > 0 and (skipped := file.read(max(1, ahead // 4))):  # 1 to 4 bytes a character
+            ahead -= len(skipped)
         held, rest = None, b""
         while True:
             data = rest + _lines(file, size)
@@ -107,7 +100,7 @@ def chunks(
                 )
 
 
-def _lines(file: IO[bytes] | _Transcoder, size: int) -> bytes:
+def _lines(file: IO[bytes], size: int) -> bytes:
     """At least `size` bytes, unless the file ends. To stop at a line break saves a copy later."""
     if isinstance(file, io.BufferedReader):
         start = file.tell()
@@ -115,11 +108,6 @@ def _lines(file: IO[bytes] | _Transcoder, size: int) -> bytes:
         size += len(file.readline(_USUAL_LINE_BYTES))
         file.seek(start)
     return file.read(size)
-
-
-def _skip(file: IO[bytes] | _Transcoder, count: int) -> None:
-    while count > 0 and (skipped := file.read(max(1, count // 4))):  # a character has 1 to 4 bytes
-        count -= len(skipped)
 
 
 def record_end(data: bytes, sep: str | None, limit: int) -> int:
@@ -157,16 +145,12 @@ def _open_quote(data: bytes, sep: str, at: int) -> int:
     return toggles[0] if len(toggles) % 2 else -1
 
 
-def count_lines(data: bytes) -> int:
-    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
-
-
 def line_at(storage: Storage, encoding: str | None, offset: int) -> int:
     """The number of the line that starts at `offset`. Only a message pays for this count."""
     line, last = 1, b""
     with utf8(storage, encoding) as file:
         while offset > 0 and (data := file.read(1 << 20)[:offset]):
-            line += count_lines(data) - (last == b"\r" and data[:1] == b"\n")
+            line += data.count(b"\n") + data.count(b"\r") - (last + data).count(b"\r\n")
             offset, last = offset - len(data), data[-1:]
     return line
 

@@ -15,9 +15,10 @@ from lineal.data.memory import MemorySource
 from lineal.data.pieces import PieceBlock, Places, first_rows
 from lineal.data.settings import SETTINGS
 from lineal.data.source import Block, Source
-from lineal.errors import LinealError, printable
+from lineal.errors import DataError, LinealError, printable
 from lineal.files import DataFile, ReadOptions
 from lineal.files.file_sets import Files, Member, WholeFile, as_block, is_packed
+from lineal.files.untyped import UntypedFile
 
 #: Files are held if they take no more than this on disk, and 8 times as much once read.
 HELD_BYTES = 8 * 2**20
@@ -69,17 +70,21 @@ class _HeldFile:
         self.keys = member.keys(file)
         self.faults: dict[str, LinealError] = {}
         names = [*dict.fromkeys(file.names), *filter(None, [file.row_names])]
-        try:
-            self.table = file.read(names)
-        except LinealError:
-            self.table = file.read([name for name in names if self._is_readable(file, name)])
+        table = self._tried(file, names)
+        if table is None:
+            table = file.read([name for name in names if self._tried(file, [name]) is not None])
+        self.table = table
 
-    def _is_readable(self, file: DataFile, name: str) -> bool:
+    def _tried(self, file: DataFile, names: list[str]) -> Any:
+        """These columns; or None, if one has a fault of its own."""
         try:
-            file.read([name])
-        except LinealError as error:
-            self.faults[name] = error
-        return name not in self.faults
+            return file.read(names)
+        except DataError as error:
+            if isinstance(file, UntypedFile) and error.column is None:
+                raise  # a fault in a row holds for every column
+            if len(names) == 1:
+                self.faults[names[0]] = error
+            return None
 
     def read(self, name: str) -> PieceBlock:
         if name in self.faults:

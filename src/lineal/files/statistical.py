@@ -18,7 +18,7 @@ from lineal.data.columns import label_text
 from lineal.data.from_arrow import is_text
 from lineal.data.stated import with_labels, without
 from lineal.errors import DataError, joined, quoted, require
-from lineal.files.base import CAUTION, ROW_NAMES, Notes, TypedFile
+from lineal.files.base import CAUTION, ROW_NAMES, DataFile, Notes
 from lineal.files.options import ReadOptions, option
 from lineal.files.storage import Storage
 
@@ -34,7 +34,7 @@ class _Variable(NamedTuple):
     caution: str = ""
 
 
-class StatisticalFile(TypedFile):
+class StatisticalFile(DataFile):
     program: str
 
     @abstractmethod

@@ -6,12 +6,13 @@ import io
 import os
 import re
 import shutil
-import stat
 import sys
+import tempfile
 import threading
 import weakref
+import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -34,12 +35,11 @@ class Storage:
             )
         self.title = "standard input" if given == "-" else printable(given)
         self.path: Path | None = None
-        self._spool: _Spool | None = None
         with self.explaining():
             if given == "-":
                 if sys.stdin is None or sys.stdin.isatty():
                     raise LinealError("`-` means standard input, but nothing is piped into it.")
-                self._spool = _Spool(sys.stdin.buffer)
+                self._spool(sys.stdin.buffer)
             else:
                 self._locate(Path(os.path.expanduser(given)))
             with self.open() as file:
@@ -52,20 +52,24 @@ class Storage:
             hint = suggestion(path.name, nearby)
             hint = f" {hint}" if hint.startswith("Did") else ""
             raise LinealError(f"There is no file {self.title}.{hint}")
-        if stat.S_ISFIFO(path.stat().st_mode):
+        if path.is_fifo():
             with path.open("rb") as pipe:
-                self._spool = _Spool(pipe)
+                self._spool(pipe)
         elif path.is_file():
             self.path = path.absolute()
         else:
             raise LinealError(f"{self.title} is {'a folder' if path.is_dir() else 'no file'}.")
 
+    def _spool(self, stream: IO[bytes]) -> None:
+        """Copy a stream to a file with no name, so the system removes it however we exit."""
+        file = tempfile.TemporaryFile(prefix="lineal-")  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        shutil.copyfileobj(stream, file, 1 << 20)
+        self._copy = file, file.tell(), threading.Lock()
+
     def open(self) -> IO[bytes]:
         """The bytes as they are stored."""
-        if self._spool is not None:
-            return io.BufferedReader(_SpoolReader(self._spool))
-        assert self.path is not None
-        return self.path.open("rb")
+        return self.path.open("rb") if self.path else io.BufferedReader(_SpoolReader(*self._copy))
 
     def open_for_arrow(self) -> Any:
         """The same, as a file that Arrow can read without Python's lock."""
@@ -75,12 +79,9 @@ class Storage:
     def unpacked(self) -> Iterator[IO[bytes]]:
         """The bytes, decompressed if need be."""
         with self.explaining(), self.open() as file:
-            unpack = next((f for m, f in _PACKINGS if m.match(self.first_bytes)), None)
-            if unpack is None:
-                yield file
-            else:
-                with unpack(file) as contents:
-                    yield contents
+            unpackers = (f for start, f in _PACKINGS.items() if re.match(start, self.first_bytes))
+            with next(unpackers, nullcontext)(file) as contents:
+                yield contents
 
     @contextmanager
     def explaining(self, kind: str | None = None) -> Iterator[None]:
@@ -104,8 +105,6 @@ class Storage:
 
 
 def _only_member(file: IO[bytes]) -> IO[bytes]:
-    import zipfile
-
     archive = zipfile.ZipFile(file)
     members = [n for n in archive.namelist() if not (n.endswith("/") or n.startswith("__MACOSX"))]
     if len(members) != 1:
@@ -113,35 +112,21 @@ def _only_member(file: IO[bytes]) -> IO[bytes]:
     return archive.open(members[0])
 
 
-_PACKINGS: list[tuple[re.Pattern[bytes], Callable[[IO[bytes]], Any]]] = [
-    (re.compile(rb"\x1f\x8b"), lambda file: import_module("gzip").open(file)),
-    (re.compile(rb"BZh[1-9]1AY&SY"), lambda file: import_module("bz2").open(file)),
-    (re.compile(rb"\xfd7zXZ"), lambda file: import_module("lzma").open(file)),
-    (re.compile(rb"\x28\xb5\x2f\xfd"), lambda file: pa.CompressedInputStream(file, "zstd")),
-    (re.compile(rb"\x04\x22\x4d\x18"), lambda file: pa.CompressedInputStream(file, "lz4")),
-    (re.compile(rb"PK\x03\x04"), _only_member),
-]
-
-
-class _Spool:
-    """A copy of a stream in a file with no name, so the system removes it however we exit."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        import tempfile
-
-        self.file = tempfile.TemporaryFile(prefix="lineal-")  # noqa: SIM115
-        self.lock = threading.Lock()
-        weakref.finalize(self, self.file.close)
-        shutil.copyfileobj(stream, self.file, 1 << 20)
-        self.size = self.file.tell()
+_PACKINGS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": lambda file: import_module("gzip").open(file),
+    rb"BZh[1-9]1AY&SY": lambda file: import_module("bz2").open(file),
+    rb"\xfd7zXZ": lambda file: import_module("lzma").open(file),
+    rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    rb"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
+    rb"PK\x03\x04": _only_member,
+}
 
 
 class _SpoolReader(io.RawIOBase):
-    """One reader's own position in a spool."""
+    """One reader's own position in a file that others read too."""
 
-    def __init__(self, spool: _Spool) -> None:
-        self._spool = spool
-        self._position = 0
+    def __init__(self, file: Any, size: int, lock: threading.Lock) -> None:
+        self._file, self._size, self._lock, self._position = file, size, lock, 0
 
     def readable(self) -> bool:
         return True
@@ -150,12 +135,12 @@ class _SpoolReader(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._spool.size)[whence]
+        self._position = offset + (0, self._position, self._size)[whence]
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        with self._spool.lock:
-            self._spool.file.seek(self._position)
-            count = self._spool.file.readinto(buffer)
+        with self._lock:
+            self._file.seek(self._position)
+            count: int = self._file.readinto(buffer)
         self._position += count
         return count

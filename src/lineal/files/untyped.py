@@ -16,13 +16,15 @@ from typing import Any, cast
 
 import numpy as np
 
+from lineal.data.columns import label_text
 from lineal.data.pieces import KindChangedError
 from lineal.errors import DataError, printable, quoted, warn
 from lineal.files.base import CAUTION, ROW_NAMES, TEXT, DataFile, Notes
-from lineal.files.deciding import Habits, as_text, decide, marks_among
-from lineal.files.kinds import Cells, Kind, MisfitError, Number, Text, distinct
+from lineal.files.deciding import Context, as_text, decide, marks_among
+from lineal.files.fields import Plan
+from lineal.files.kinds import Cells, Kind, MisfitError, Number, Text, encode
 from lineal.files.options import ReadOptions, option
-from lineal.files.records import Row
+from lineal.files.records import Chunk, Row, chunks, line_at
 from lineal.files.storage import Storage
 from lineal.files.totals import LAST_ROWS, column_ending_in_its_sum, labelled_totals
 from lineal.spelling import name_text
@@ -56,6 +58,9 @@ class UntypedFile(DataFile):
     sep: str | None = None
     #: The first rows of data, with a cell for each position.
     _first_rows: list[Row]
+    #: The piece that holds those rows.
+    _first: Chunk
+    unit = "line"
 
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
@@ -65,20 +70,25 @@ class UntypedFile(DataFile):
         self.others: Sequence[Callable[[], DataFile]] = ()
         #: How often a kind has changed so that rows must be read again.
         self.revisions = 0
+        # By column: its kind so far, its distinct cells, and the kind that the whole table gives.
         self._kinds: dict[Key, Kind] = {}
         self._seen: dict[Key, dict[tuple[type, Any], None]] = {}
-        self._surveyed: dict[Key, Kind] = {}
+        self._whole_kinds: dict[Key, Kind] = {}
         self._marks_found: dict[bool, dict[str, list[str]]] = {}
         self._is_lenient = False
-        self._fault: DataError | None = None
 
     @abstractmethod
-    def _cells(self, piece: Any, places: list[int]) -> tuple[int, list[Cells]]:
-        """The number of rows in a piece, and its columns at `places`."""
+    def _cells(self, piece: Chunk, places: list[int], forms: Plan) -> tuple[int, list[Cells]]:
+        """The number of rows in a piece, and its columns at `places`, parsed if `forms` allow."""
 
-    @abstractmethod
-    def _ends(self, piece: Any) -> tuple[bool, bool]:
-        """Whether this piece is the first, and whether it is the last."""
+    def _head(self) -> Chunk:
+        return self._first
+
+    def _chunks(self, offset: int, size: int) -> Iterator[Chunk]:
+        return chunks(self.storage, self.options.encoding, self.sep, offset, size)
+
+    def _line(self, piece: Chunk) -> int:
+        return line_at(self.storage, self.options.encoding, piece.offset)
 
     def lead(self, others: Sequence[Callable[[], DataFile]]) -> None:
         """Become the first file of a table."""
@@ -87,20 +97,16 @@ class UntypedFile(DataFile):
     def follow(self, leader: UntypedFile) -> None:
         self.leader = leader
 
-    def _parsed_cells(self, piece: Any, places: list[int]) -> tuple[int, list[Cells]]:
-        """As `_cells`, but free to use the columns' kinds to do some of the converting."""
-        return self._cells(piece, places)
-
-    def _read(self, piece: Any, places: list[int]) -> Any:
-        n_rows, columns = self._parsed_cells(piece, places)
+    def _read(self, piece: Chunk, places: list[int]) -> Any:
+        n_rows, columns = self._cells(piece, places, {j: self._kind(j).plain_form for j in places})
         arrays = [self._convert(piece, j, cells) for j, cells in zip(places, columns, strict=True)]
         notes = list(map(self._notes, places, columns, arrays))
         table = self._table(places, arrays, notes, n_rows)
-        if self._ends(piece)[1] and self.options.footer is None:
+        if piece.is_last and self.options.footer is None:
             self._refuse_sums(table, piece, places)
         return table
 
-    def _convert(self, piece: Any, place: int, cells: Cells) -> Any:
+    def _convert(self, piece: Chunk, place: int, cells: Cells) -> Any:
         judge, key, tried = self.leader or self, self._key(place), []
         while True:
             kind = self._kind(place)
@@ -111,23 +117,18 @@ class UntypedFile(DataFile):
                 tried.append(kind)
                 if self._kind(place) in tried:
                     raise self._explained(misfit, key, piece) from None
-                cells = self._cells(piece, [place])[1][0]
+                cells = self._cells(piece, [place], {})[1][0]
             else:
                 if isinstance(kind, Text):
-                    judge._watch(key, cells)
+                    judge._recheck_text(key, cells)
                 return array
 
-    def _read_all(self, places: list[int]) -> Any:
-        while self._fault is None:
+    def read(self, names: Sequence[str] | None = None) -> Any:
+        while True:
             try:
-                return super()._read_all(places)
+                return super().read(names)
             except KindChangedError as change:
                 (self.leader or self).revise(change)
-            except CellError:
-                raise
-            except DataError as error:  # a fault in a row holds for every column
-                self._fault = error
-        raise self._fault
 
     def read_leniently(self, names: Sequence[str] | None = None) -> Any:
         self._is_lenient = True
@@ -138,7 +139,7 @@ class UntypedFile(DataFile):
                 if not error.stray:
                     raise
                 warn(f"{error} The column is kept as text.")
-                self._kinds[error.key] = self._surveyed[error.key] = as_text(self.options)
+                self._kinds[error.key] = self._whole_kinds[error.key] = as_text(self.options)
 
     def _key(self, place: int) -> Key:
         name = self._name_at[place]
@@ -154,53 +155,53 @@ class UntypedFile(DataFile):
 
     def _guess(self, key: Key) -> Kind:
         """From the first rows, and more if they leave the matter open."""
-        self._see(key, self._first_cells(self._places_of[key[0]][key[1]]))
+        self._note_cells(key, self._first_cells(self._places_of[key[0]][key[1]]))
         kind, later = self._judge(key), self._all_cells([key])
         while not kind.is_settled and (cells := next(later, None)):
-            kind = self._judge(key) if self._see(key, cells[0]) else kind
+            kind = self._judge(key) if self._note_cells(key, cells[0]) else kind
         return kind
 
-    def _watch(self, key: Key, cells: Cells) -> None:
+    def _recheck_text(self, key: Key, cells: Cells) -> None:
         """Any cell fits a column of text, so see whether the words are still the most."""
         with _DECIDING:
-            if key not in self._surveyed and len(self._seen[key]) < _MOST_CELLS:
-                new = self._see(key, distinct(cells, _MOST_CELLS))
+            if key not in self._whole_kinds and len(self._seen[key]) < _MOST_CELLS:
+                new = self._note_cells(key, encode(cells, _MOST_CELLS)[1])
                 is_doubtful = _NO_WORD.search("\n".join(map(str, new)))
                 if is_doubtful and self._judge(key) != self._kinds[key]:
-                    self._survey(key)
-            if key in self._surveyed:
+                    self._judge_whole(key)
+            if key in self._whole_kinds:
                 self._reconsider(key, [])
 
     def _reconsider(self, key: Key, misfits: list[Any]) -> None:
         """Judge a column from the whole table."""
         with _DECIDING:
-            if key not in self._surveyed:
-                self._survey(key)
-            if self._see(key, misfits):
-                self._surveyed[key] = self._judge(key)
-            if not self._surveyed[key].continues(self._kinds[key]):
+            if key not in self._whole_kinds:
+                self._judge_whole(key)
+            if self._note_cells(key, misfits):
+                self._whole_kinds[key] = self._judge(key)
+            if not self._whole_kinds[key].continues(self._kinds[key]):
                 raise KindChangedError(
                     f"The first rows of {self.title} mislead about what {quoted(key[0])} holds. "
                     f"To keep it as text, pass {option('text', key[0])}; "
                     "or read the file with `lineal.read` first.",
                     key[0],
-                    value=(key, self._surveyed[key], self._seen[key]),
+                    value=(key, self._whole_kinds[key], self._seen[key]),
                 )
-            self._kinds[key] = self._surveyed[key]
+            self._kinds[key] = self._whole_kinds[key]
 
     def revise(self, change: KindChangedError) -> None:
         """Take up the kind that a pass has found, perhaps on another machine."""
         key, self._kinds[key], self._seen[key] = cast("Any", change.value)
-        self._surveyed[key] = self._kinds[key]
+        self._whole_kinds[key] = self._kinds[key]
         self.revisions += 1
 
-    def _survey(self, key: Key) -> None:
+    def _judge_whole(self, key: Key) -> None:
         later = self._all_cells([key])
         while len(self._seen[key]) < _MOST_CELLS and (cells := next(later, None)):
-            self._see(key, cells[0])
-        self._surveyed[key] = self._judge(key)
+            self._note_cells(key, cells[0])
+        self._whole_kinds[key] = self._judge(key)
 
-    def _see(self, key: Key, cells: list[Any]) -> list[Any]:
+    def _note_cells(self, key: Key, cells: list[Any]) -> list[Any]:
         """Note some cells of a column, and give those that are new."""
         seen = self._seen.setdefault(key, {})
         before = len(seen)
@@ -210,10 +211,10 @@ class UntypedFile(DataFile):
     def _judge(self, key: Key) -> Kind:
         if key[0] in self.options.text:
             return as_text(self.options)
-        habits = Habits(self.options, self.sep, self._marks, self._is_lenient)
-        kind = decide([cell for _, cell in self._seen[key]], habits)
+        context = Context(self.options, self.sep, self._marks, self._is_lenient)
+        kind = decide([cell for _, cell in self._seen[key]], context)
         if isinstance(kind, Text) and (str, key[0]) in self._seen[key]:  # a header again, perhaps
-            rest = decide([cell for _, cell in self._seen[key] if cell != key[0]], habits)
+            rest = decide([cell for _, cell in self._seen[key] if cell != key[0]], context)
             kind = rest if isinstance(rest, Number) and rest.is_settled else kind
         if key[0] == ROW_NAMES and not (isinstance(kind, Number) and kind.whole):
             return Text(frozenset())
@@ -229,7 +230,7 @@ class UntypedFile(DataFile):
                 known = [(name, k) for name, k in keys if k < len(file._places_of.get(name, ()))]
                 places = [file._places_of[name][k] for name, k in known]
                 for piece in file.pieces() if places else ():
-                    yield [distinct(cells, most) for cells in file._cells(piece, places)[1]]
+                    yield [encode(cells, most)[1] for cells in file._cells(piece, places, {})[1]]
 
     def _marks(self, throughout: bool) -> dict[str, list[str]]:
         """The decimal marks that columns show in the first rows, or `throughout` the table."""
@@ -243,7 +244,7 @@ class UntypedFile(DataFile):
             self._marks_found[throughout] = marks_among(columns, self.options)
         return self._marks_found[throughout]
 
-    def _explained(self, misfit: MisfitError, key: Key, piece: Any) -> CellError:
+    def _explained(self, misfit: MisfitError, key: Key, piece: Chunk) -> CellError:
         judge, name, where = self.leader or self, key[0], self.where_in(piece, misfit.row)
         value = str(misfit.cell).strip()
         shown = value if len(value) <= 60 else f"{value[:57]}..."
@@ -251,8 +252,8 @@ class UntypedFile(DataFile):
         if value == name:
             advice = f"That looks like a second header. {self._leave_out(piece, misfit.row)}"
         elif misfit.stray:
-            cells = (cell for _, cell in list(judge._seen[key]))
-            strays = sorted(set(judge._kinds[key].misfits(cells)))
+            kind, seen = judge._kinds[key], list(judge._seen[key])
+            strays = sorted({label_text(cell).strip() for _, cell in seen if not kind.fits(cell)})
             na = option("na", [*(self.options.na or ()), *strays])
             is_short = len(strays) <= _MOST_STRAYS and len(na) < 400
             advice += f"Correct it{f', or declare it missing with {na}' * is_short}; "
@@ -264,14 +265,11 @@ class UntypedFile(DataFile):
         error.key, error.stray = key, misfit.stray
         return error
 
-    def _place(self, line: int) -> str:
-        return f"line {line:,} of {self.title}"
-
-    def _rows_from(self, piece: Any) -> int | None:
+    def _rows_from(self, piece: Chunk) -> int | None:
         """The number of rows in this piece and after it, with any footer, if quick to count."""
         return self.n_rows and self.n_rows + (self.options.footer or 0)
 
-    def _leave_out(self, piece: Any, row: int) -> str:
+    def _leave_out(self, piece: Chunk, row: int) -> str:
         if (count := self._rows_from(piece)) is None:
             return "Correct or delete it."
         footer = option("footer", count - row)
@@ -282,7 +280,7 @@ class UntypedFile(DataFile):
         kind, name = self._kind(place), quoted(key[0])
         if isinstance(kind, Text):
             is_open = self.options.na is None and array.null_count and len(array.dictionary) < 700
-            spellings = {"NA", "NULL", "null"}.intersection(distinct(cells) if is_open else ())
+            spellings = {"NA", "NULL", "null"}.intersection(encode(cells)[1] if is_open else ())
             if spellings and (level := _level_among(spellings, list(judge._seen[key]))):
                 caution = (
                     f"`{level}` among the levels of {name} is read as missing. "
@@ -300,32 +298,28 @@ class UntypedFile(DataFile):
             return {CAUTION: caution.encode()}
         return {}
 
-    def _refuse_sums(self, table: Any, last: Any, places: list[int]) -> None:
+    def _refuse_sums(self, table: Any, last: Chunk, places: list[int]) -> None:
         """`table` is what has been read of the `last` piece."""
 
         def sum_of(j: int) -> float:
-            total = 0.0
-            for piece in self.pieces():
-                array = self._convert(piece, places[j], self._cells(piece, [places[j]])[1][0])
-                total += np.nansum(array.to_numpy(zero_copy_only=False), dtype=float)
-            return total
+            columns = ((p, self._cells(p, [places[j]], {})[1][0]) for p in self.pieces())
+            arrays = (self._convert(piece, places[j], cells) for piece, cells in columns)
+            return float(sum(np.nansum(np.asarray(array), dtype=float) for array in arrays))
 
-        is_whole = all(self._ends(last))
+        is_whole = last.offset == self._first.offset
         j = column_ending_in_its_sum(table, None if is_whole else sum_of)
         if j is not None and table.column_names[j] != ROW_NAMES:
             value, name = table.column(j)[-1].as_py(), table.column_names[j]
             clue = f"its {quoted(name)}, {value:.15g}, is the sum of those above"
             raise self._totals_error(self.where_in(last, table.num_rows - 1), clue, 1)
 
-    def _refuse_totals(self, rows: list[Row], where: Callable[[int], str]) -> None:
-        """`rows` are the file's first and last, and `where` words the position of one of them."""
-        found = labelled_totals(rows) if self.options.footer is None else None
-        if found is not None:
+    def _refuse_totals(self, rows: list[Row], number: Callable[[int], int] | None = None) -> None:
+        """`rows` are the file's first and last. `number` gives one's line, if it has not that."""
+        if self.options.footer is None and (found := labelled_totals(rows)):
             i, label = found
-            is_footer = 0 < i >= len(rows) - LAST_ROWS
-            raise self._totals_error(
-                where(i), f"it has {quoted(label)}", (len(rows) - i) * is_footer
-            )
+            where = self._place(number(i) if number else rows[i].line)
+            count = len(rows) - i if 0 < i >= len(rows) - LAST_ROWS else 0
+            raise self._totals_error(where, f"it has {quoted(label)}", count)
 
     def _totals_error(self, where: str, clue: str, count: int) -> DataError:
         leave = f"leave it out with {option('footer', count)}" if count else "delete it"

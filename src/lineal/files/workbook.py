@@ -12,15 +12,21 @@ from zipfile import ZipFile, is_zipfile
 import python_calamine as calamine
 
 from lineal.errors import DataError, listed, quoted, suggestion, warn
+from lineal.files.fields import Plan
 from lineal.files.kinds import Cells
 from lineal.files.layout import find_layout, is_filled, is_value
 from lineal.files.options import ReadOptions, option
-from lineal.files.records import Row
+from lineal.files.records import Chunk, Row
 from lineal.files.storage import Storage
 from lineal.files.untyped import HEAD_ROWS, UntypedFile
 
+_PLAIN: dict[type, Any] = {timedelta: timedelta.total_seconds, time: time.isoformat}
+
 
 class WorkbookFile(UntypedFile):
+    unit = "row"
+    _first = Chunk(b"", 0, True)  # the only piece, since the sheet is in memory
+
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
         with storage.explaining("a workbook"), storage.open() as file:
@@ -32,22 +38,22 @@ class WorkbookFile(UntypedFile):
         if len(book.sheet_names) > 1:
             self.title = f"sheet {quoted(sheet.name)} of {self.title}"
         rows = [row for row in rows if row.line > (options.skip or 0)]
-        layout = find_layout(rows, options, self.title)
-        self._name_columns(layout.names)
-        self._rows = rows[layout.start : max(0, len(rows) - (options.footer or 0))]
+        header, top = find_layout(rows, options, self.title)
+        self._name_columns(header)
+        self._rows = rows[top : max(0, len(rows) - (options.footer or 0))]
         self._fill_merged(merged)
         self._first_rows = self._rows[:HEAD_ROWS]
         self.n_rows = len(self._rows)
-        self._refuse_totals(self._rows, lambda i: self.where_in(None, i))
+        self._refuse_totals(self._rows)
 
     def _open(self, file: IO[bytes]) -> Any:
         try:
             try:
                 return calamine.CalamineWorkbook.from_filelike(file)
             except calamine.CalamineError:
-                if self.path is None:
+                if self.storage.path is None:
                     raise
-                return calamine.CalamineWorkbook.from_path(self.path)  # which names the cause
+                return calamine.CalamineWorkbook.from_path(self.storage.path)  # names the cause
         except calamine.PasswordError:
             message = f"{self.title} is locked with a password. Save a copy without one."
             raise DataError(message) from None
@@ -84,23 +90,14 @@ class WorkbookFile(UntypedFile):
                     if line in by_line:
                         by_line[line][left] = by_line[top + 1][left]
 
-    def pieces(self) -> Iterator[None]:
-        return iter([None])  # the sheet is in memory already
+    def pieces(self) -> Iterator[Chunk]:
+        yield self._first
 
-    def _head(self) -> None:
-        return None
+    def _cells(self, piece: Chunk, places: list[int], forms: Plan) -> tuple[int, list[Cells]]:
+        return len(self._rows), [[row.cells[j] for row in self._rows] for j in places]
 
-    def _ends(self, piece: None) -> tuple[bool, bool]:
-        return True, True
-
-    def _cells(self, piece: None, places: list[int]) -> tuple[int, list[Cells]]:
-        return len(self._rows), [_simple([row.cells[j] for row in self._rows]) for j in places]
-
-    def _first_cells(self, place: int) -> list[Any]:
-        return _simple(super()._first_cells(place))
-
-    def where_in(self, piece: None, row: int) -> str:
-        return f"row {self._rows[row].line:,} of {self.title}"
+    def row_numbers(self, piece: Chunk) -> Iterator[int]:
+        return (row.line for row in self._rows)
 
 
 def _spans(file: IO[bytes], sheet: str) -> list[Any]:
@@ -124,15 +121,14 @@ def _spans(file: IO[bytes], sheet: str) -> list[Any]:
 
 def _simple(cells: list[Any]) -> list[Any]:
     """A duration counts in seconds, as it does in a data frame; a time of day is text."""
-    plain: dict[type, Any] = {timedelta: timedelta.total_seconds, time: time.isoformat}
-    if plain.keys().isdisjoint(map(type, cells)):
+    if _PLAIN.keys().isdisjoint(map(type, cells)):
         return cells
-    return [plain[type(cell)](cell) if type(cell) in plain else cell for cell in cells]
+    return [_PLAIN[type(cell)](cell) if type(cell) in _PLAIN else cell for cell in cells]
 
 
 def _rows_of(sheet: Any, most: int | None = None) -> list[Row]:
     grid = sheet.to_python(skip_empty_area=False, nrows=most)
-    return [Row(i + 1, cells) for i, cells in enumerate(grid) if any(map(is_filled, cells))]
+    return [Row(n, _simple(cells)) for n, cells in enumerate(grid, 1) if any(map(is_filled, cells))]
 
 
 def _holds_table(sheet: Any) -> bool:
