@@ -28,7 +28,7 @@ class View(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class Bins:
     """A view's cells, numbered by group, then y, then x. One more takes the rows with a NaN."""
 
     view: View
@@ -56,7 +56,7 @@ def _bin(values: Array, low: float, high: float, count: int) -> Array:
 
 
 class Density(NamedTuple):
-    grid: Grid
+    grid: Bins
     totals: Array  # by cell: the number of rows, the sum of x, and the sum of y
 
     @property

@@ -212,7 +212,7 @@ def effects(
     decades = math.log10(base) if base and any(map(_suits_log_axis, inputs)) else 0.0
     with np.errstate(all="ignore"):
         task = _Points(surface, pairs, [_share(model, surface, pair) for pair in pairs], decades)
-    # Rows drawn by lot give a picky input's curve values to pass through in the thick of the data.
+    # If the input is `in_factor`, its curve goes through the values of rows drawn by lot.
     found, panels = survey(model, task, views, scores=["lot"]), []
     for pair, view in zip(pairs, views, strict=True):
         cloud = found.cloud(view)
@@ -316,7 +316,7 @@ class _Tracer:
             return np.arange(len(focus.levels), dtype=float)
         seen = cloud.x if cloud.groups is None else cloud.x[cloud.groups == colour]
         seen = seen[np.isfinite(seen)]
-        if focus and focus.picky:
+        if focus and focus.in_factor:
             return np.unique(seen if cloud.density is None else [*seen, focus.low, focus.high])
         if cloud.density is not None:
             edges = np.linspace(*cloud.density.grid.limits[:2], cloud.density.grid.shape[2] + 1)

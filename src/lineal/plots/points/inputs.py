@@ -36,7 +36,7 @@ class Input:
     like: Column  # some of the column's rows
     variables: frozenset[int]  # the model's variables that read it
     discrete: bool
-    picky: bool  # as in `factor(round(x))`: a value that the data lacks may be an error
+    in_factor: bool  # as in `factor(round(x))`: a value that the data lacks may be an error
     logged: bool  # whether the model knows it only by its logarithm
     # The rest comes from `described`.
     levels: tuple[str, ...] = ()
@@ -56,7 +56,7 @@ class Input:
     @property
     def is_number(self) -> bool:
         """Whether it varies, and may be set to any value in its range."""
-        return not (self.discrete or self.picky or self.is_time) and self.sd > 0
+        return not (self.discrete or self.in_factor or self.is_time) and self.sd > 0
 
     def few_values(self) -> tuple[float, ...]:
         """Round numbers near the mean and a standard deviation either side, within the data."""
@@ -141,7 +141,7 @@ def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
     scope, sample = model.recipe.scope, model.require_rows().sample().block
     readers: dict[str, set[int]] = {}
     factors: set[str] = set()
-    picky: set[str] = set()
+    in_factor: set[str] = set()
     unlogged: set[str] = set()
     for v in variables:
         node = model.design.terms.variables[v]
@@ -151,13 +151,13 @@ def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
         for call in node.walk():
             if makes_factor(call):
                 factors.update(child.name for child in call.children if isinstance(child, Name))
-                picky.update(name.name for name in call.names)
+                in_factor.update(name.name for name in call.names)
     found = []
     for name, read_by in readers.items():
         column = scope.columns[name]
         like = take(sample.columns[column], slice(128))
         discrete = isinstance(like, Factor) or (name in factors and isinstance(like, np.ndarray))
-        traits = discrete, name in picky, name not in unlogged
+        traits = discrete, name in in_factor, name not in unlogged
         whole = Input(name, column, None, like, frozenset(read_by), *traits)
         if isinstance(like, Matrix):
             found += [replace(whole, name=name + n, part=j) for j, n in enumerate(like.names)]

@@ -21,7 +21,7 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, positions
 from lineal.errors import whole_number
 from lineal.estimators.model import Model
-from lineal.plots.points.cloud_points import SPARSE, Cloud, Density, Grid, Table, View
+from lineal.plots.points.cloud_points import SPARSE, Bins, Cloud, Density, Table, View
 
 MOST_POINTS = 10_000
 MOST_MARKED = 50
@@ -67,7 +67,7 @@ def survey(
         names = list({name: None for view in views for name in view[:2]})
         ends = model.fold(partial(_ends, task, names), _outermost, width)
         limits = {name: _limits(-low, high) for name, (low, high) in zip(names, ends, strict=True)}
-        grids = [Grid(view, (*limits[view.x], *limits[view.y])) for view in views]
+        grids = [Bins(view, (*limits[view.x], *limits[view.y])) for view in views]
         sieve = _Sieve(task, grids, {*scores, *(view.score for view in views if view.score)})
         totals, rows = model.fold(sieve.of_block, sieve.merged, width)
         densities = {g.view: Density(g, total) for g, total in zip(grids, totals, strict=True)}
@@ -126,7 +126,7 @@ class _Sieve:
     """Counts only grow as blocks merge, so a row that is dropped would never be wanted later."""
 
     task: Task
-    grids: Sequence[Grid]
+    grids: Sequence[Bins]
     scores: set[str]
 
     def of_block(self, block: FitBlock) -> _Sieved:
