@@ -157,7 +157,7 @@ def test_learning(run):
         ("predict m.json", "This needs new rows"),
         ("report data.csv y~x -o data.csv", "is also the input"),
         ("plot data.csv y~x -o out.txt", "must end in one of `.png`, `.svg` and `.pdf`"),
-        ("plot data.csv y~x --vcov HC3", "`--vcov` goes only with `--kind coef`."),
+        ("plot data.csv y~x --vcov HC3", "`--vcov` goes only with `--kind coef` or `--kind fit`."),
         ("lesson jnka", "Did you mean `janka`?"),
     ],
 )
@@ -220,8 +220,3 @@ def test_confint_is_printed_and_recorded(run):
 
 def test_groups_echo_the_files_name(run):
     assert 'data = "data.csv")' in run("fit", "data.csv", "y ~ x", "--by", "h")
-
-
-def test_saving_says_that_robust_errors_are_not_kept(capsys):
-    assert main(["fit", "data.csv", "y ~ x", "--cluster", "firm", "--save", "fit.json"]) == 0
-    assert "the saved fit will give the classical ones" in capsys.readouterr().err

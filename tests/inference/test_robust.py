@@ -221,7 +221,7 @@ def test_degenerate_fits_invent_no_errors(options):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"vcov": "HC7"}, "`vcov` must be one of 'const', 'HC0', 'HC1', 'HC2', 'HC3', 'NW', not"),
+        ({"vcov": "HC7"}, "`vcov` must be one of 'classical', 'const', 'HC0', 'HC1'"),
         ({"vcov": True}, '`vcov` must be "HC0" to "HC3", "NW" or a matrix, not True.'),
         ({"vcov": np.eye(3)}, "`vcov` is 3 by 3, but the fit has 2 coefficients."),
         ({"vcov": [[1, 0.5], [0, 1]]}, "`vcov` must be a symmetric matrix."),

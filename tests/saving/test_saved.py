@@ -13,6 +13,7 @@ from shelf import SHELF, quiet_lm, shelf_fit, trial
 
 import lineal
 from lineal import LinealError
+from lineal.saving import envelope
 
 pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
 
@@ -27,6 +28,9 @@ CALLS = {
     "hard": {"formula": "y ~ poly(year, 3, raw = TRUE) + I(x * 1e160)"},
     "few": {"formula": "y ~ x + z", "subset": "x > 12.5"},
     "named": {"formula": "y ~ x + g", "method": "svd"},
+    "white": {"formula": "y ~ x + firm", "vcov": "HC1", "weights": "w0"},
+    "clustered": {"formula": "y ~ x + firm", "cluster": ["k", "year"]},
+    "serial": {"formula": "y ~ x + firm", "vcov": "NW"},
 }
 
 
@@ -45,7 +49,7 @@ def assert_same_answers(a, b):
     assert_frame_equal(a.summary().coefficients, b.summary().coefficients, check_exact=True)
     assert str(a.anova()) == str(b.anova())
     predictions = [fit.predict(trial(), interval="prediction") for fit in (a, b)]
-    assert_frame_equal(*predictions, rtol=1e-13)
+    assert_frame_equal(*predictions, check_exact=True)
 
 
 @pytest.mark.parametrize("absorb", [False, True])
@@ -112,7 +116,7 @@ def test_a_function_is_asked_for_again(path):
     [
         (lambda text: text[:-200], "damaged.*not complete JSON"),
         (lambda text: text.replace('"complete": 60', '"complete": 61'), "damaged.*checksum"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer lineal"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer lineal"),
         (lambda text: "[1, 2]", "not a fit that lineal saved"),
         (lambda text: "", "not complete JSON"),
     ],
@@ -205,19 +209,42 @@ LASTING = {
     },
     "hard": {"formula": "y ~ firm + poly(year, 3, raw = TRUE) + x + I(2 * x)"},  # firm absorbed
     "few": {"formula": "y ~ x + z", "subset": "x > 12.5"},
+    "large": {"formula": "y ~ x + gappy + firm", "weights": "w0"},  # firm absorbed
+    "responses": {"formula": "cbind(y, y2) ~ x + g"},
+    "method": {"formula": "y ~ x + g", "method": "qr"},
+    "positions": {"formula": "y ~ gappy + g", "subset": "-c(6, 16)", "contrasts": {"g": "SAS"}},
+    "weights": {"formula": "y ~ g * x", "weights": "w", "contrasts": {"g": "helmert"}},
+    "scaled": {"formula": "y ~ I(x * 1e160) + I(z * 1e-170) + h"},
+    "clustered": {"formula": "y ~ x + firm", "cluster": "year"},  # firm absorbed
+    "serial": {"formula": "y ~ x + g", "vcov": "NW", "lag": 3},
 }
+ABSORBING = ("hard", "large", "clustered")
 
 
 @pytest.mark.parametrize(
     "file", sorted((Path(__file__).parents[1] / "saved").glob("*.json")), ids=lambda f: f.stem
 )
-def test_files_of_every_version_open_whole(file, monkeypatch):
-    monkeypatch.setattr("lineal.design.design.ABSORB_FROM", 2 if "hard" in file.stem else 200)
-    data, call = lasting_data(), LASTING[file.stem.rpartition("-")[2]]
+def test_files_of_every_version_open_whole(file, monkeypatch, path):
+    name = file.stem.rpartition("-")[2]
+    monkeypatch.setattr("lineal.design.design.ABSORB_FROM", 2 if name in ABSORBING else 200)
+    data, call = lasting_data(), LASTING[name]
     loaded, fresh = lineal.load(file), lineal.lm(data=data, **call)
     assert str(loaded.summary()) == str(fresh.summary())
+    assert str(saved_and_loaded(loaded, path).summary()) == str(fresh.summary())
+    assert_frame_equal(loaded.vcov(), fresh.vcov(), rtol=1e-7)
+    assert_frame_equal(loaded.update(data=data).tidy(), fresh.tidy(), rtol=1e-7)
+    if name == "responses":
+        assert_frame_equal(loaded.predict(data), fresh.predict(data), rtol=1e-9)
+        return
     assert_frame_equal(loaded.anova(), fresh.anova(), rtol=1e-9)
     predictions = [fit.predict(data, interval="prediction") for fit in (loaded, fresh)]
     assert_frame_equal(*predictions, rtol=1e-7)
-    if "env" not in call:
+    if not call.keys() & {"env", "method", "vcov", "cluster"} and name != "positions":
         assert_same_fit(loaded.add(data), lineal.lm(data=pd.concat([data, data]), **call))
+
+
+def test_a_fit_by_an_unknown_estimator_asks_for_an_upgrade(path):
+    shelf_fit("simple").save(path)
+    envelope.write(path, envelope.read(path)[1] | {"estimator": "tobit"})
+    with pytest.raises(LinealError, match="by `tobit`, which only a newer lineal"):
+        lineal.load(path)

@@ -17,8 +17,17 @@ from lineal.engine.caller import caller_variables
 from lineal.errors import LinealError, check_choice, parameters_of, whole_number
 from lineal.estimators import refitting
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.inference.covariance.choice import choose_covariance, warn_of_classical
+from lineal.inference.covariance.factored import Covariance
 from lineal.inference.linear import collinearity, nested, single_terms, standardizing, stepwise
-from lineal.inference.linear.anova import anova_frame, hierarchical, marginal, sequential
+from lineal.inference.linear.anova import (
+    anova_frame,
+    hierarchical,
+    marginal,
+    marginal_tests,
+    sequential,
+)
+from lineal.inference.term_tests import hierarchical_tests, wald_table
 from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
 from lineal.present.tables import AnovaTable
 
@@ -30,27 +39,46 @@ Change = Annotated[str | None, 'Write it as in ". ~ . + z". For other data, writ
 
 _SUMS = {1: sequential, 2: hierarchical, 3: marginal}
 _NUMERALS = {"I": 1, "II": 2, "III": 3}
+_WALD_TESTS = "For Wald tests, use `anova(type=2)` or `linear_hypothesis`."
 
 
 class Comparing(FitBase):
-    def anova(self, type: SumsOfSquares = 1) -> AnovaTable:
+    def anova(
+        self,
+        type: SumsOfSquares = 1,
+        *,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+    ) -> AnovaTable:
         """The analysis of variance: for each term, F = (its sum of squares / its df) / sigma².
 
         Args:
             type: What a term is adjusted for. 1: the terms before it. 2: all others but those that
                 contain it. 3: all others, as if every factor had sum contrasts.
                 Types 2 and 3 are those of car's `Anova`; see Fox (2016), chapter 8.
+            vcov: With `cluster` and `lag`, other errors, as in `summary`. Under robust ones, types
+                2 and 3 are Wald tests.
 
         >>> fit.anova().loc["dens", ["Df", "F value"]].round(2).tolist()
         [1.0, 636.98]
         """
-        model = self._linear("anova")
+        model = self._model
         type = _NUMERALS.get(type, type) if isinstance(type, str) else type
         check_choice("type", type, _SUMS)
         type = int(type)
         model.require_one_response("An analysis of variance")
         if type == 2 and not model.design.spans:
             type = 3  # as car does: only the intercept is there to be tested
+        if type > 1:
+            covariance = choose_covariance(model, vcov, cluster, lag)
+            if covariance.label is not None:
+                return _wald_anova(covariance, type)
+        elif vcov is None and cluster is None and lag is None:
+            warn_of_classical(model, "Type 1 `anova`", _WALD_TESTS)
+        elif choose_covariance(model, vcov, cluster, lag).label is not None:
+            raise LinealError(f"Type 1 `anova` has only classical errors. {_WALD_TESTS}")
+        model = self._linear("anova")
         with serial_blas:
             frame = anova_frame(model, _SUMS[type](model), type)
         return terms_table(frame, type, model.design.response_names[0])
@@ -162,14 +190,26 @@ class Comparing(FitBase):
 
     def _caller(self) -> Mapping[str, Any]:
         """Where new terms find their variables, if the fit was made without `data`."""
-        return caller_variables() if self._model.spec.data_label is None else {}
+        return caller_variables() if self._model.spec.given_as == "variables" else {}
 
     def _for_selection(self, what: str, test: str | None, k: float) -> LinearModel:
         self._model.require_one_response(what)
         check_choice("test", test, single_terms.TESTS)
         if not 0 <= k < math.inf:
             raise LinealError(f"`k` must be a number, 0 or more, not {k!r:.80}.")
+        if what != "`step`":
+            warn_of_classical(self._model, what, _WALD_TESTS)
         return self._linear(what.strip("`"))
+
+
+def _wald_anova(covariance: Covariance, type: int) -> AnovaTable:
+    model = covariance.model
+    with serial_blas:
+        frame = wald_table(covariance, (hierarchical_tests if type == 2 else marginal_tests)(model))
+    table = terms_table(frame, type, model.design.response_names[0])
+    table.heading = [*table.heading, f"Wald tests, with standard errors: {covariance.label}"]
+    table.attrs.update(covariance.attrs)
+    return table
 
 
 def _as_text(scope: object) -> object:
@@ -200,4 +240,6 @@ def anova(*fits: Comparing | Sequence[Comparing], test: str = "F") -> AnovaTable
         return given[0].anova()
     with serial_blas:
         frame = nested.nested_frame(models)
+    robust = next((model for model in models if model.spec.errors), models[0])
+    warn_of_classical(robust, "The F test between fits", _WALD_TESTS)
     return fits_table(frame, [model.design.terms.text for model in models])

@@ -14,9 +14,10 @@ from lineal.api.base import FitBase
 from lineal.arrays import Array
 from lineal.engine.labels import labels
 from lineal.errors import LinealError, check_choice, check_level, quoted, suggestion
+from lineal.estimators.standard_errors import TYPES
 from lineal.inference import estimates
 from lineal.inference.by_row import plan_rows
-from lineal.inference.covariance.choice import TYPES, choose_covariance
+from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.covariance.factored import classical
 from lineal.inference.linear.goodness import joint_covariance
 from lineal.inference.term_shares import partial_residuals
@@ -46,7 +47,8 @@ class Estimates(FitBase):
 
         Args:
             type: `"HC0"` to `"HC3"` allow unequal variances (MacKinnon and White, 1985). `"NW"`
-                also allows correlation between nearby rows (Newey and West, 1987).
+                also allows correlation between nearby rows (Newey and West, 1987). By default the
+                errors are those that the fit was given; `"classical"` asks for the usual ones.
             cluster: A column's name, an array or a list of them. Rows may be correlated within a
                 cluster (Cameron, Gelbach and Miller, 2011).
             lag: For `"NW"`, how far apart correlated rows may be; by default chosen from the data.

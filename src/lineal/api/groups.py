@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from lineal.api.fit import Fit
-from lineal.api.lm import FormulaText
-from lineal.errors import ChecksArguments, LinealError, listed, printable, quoted
+from lineal.api.lm import ErrorsType, FormulaText
+from lineal.caching import cached_property
+from lineal.errors import (
+    ChecksArguments,
+    LinealError,
+    LinealWarning,
+    listed,
+    printable,
+    quoted,
+    warn,
+)
 from lineal.estimators.specification import Specification, data_label
+from lineal.estimators.standard_errors import chosen_errors
+from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.linear.groups.fitting import Groups, fit_groups
 from lineal.inference.linear.groups.results import GroupResults
 
@@ -44,7 +57,16 @@ class Fits(ChecksArguments, Mapping[Any, Fit]):
         >>> list(fits.tidy())
         ['heavy', 'term', 'estimate', 'std_error', 'statistic', 'p_value']
         """
-        return self._results.tidy(conf_level if conf_int else None)
+        table = self._results.tidy(conf_level if conf_int else None)
+        if self._groups.spec.errors is None:
+            return table
+        columns = ["std_error", "statistic", "p_value", *["conf_low", "conf_high"] * conf_int]
+        values = np.full((*self._results.present.shape, len(columns)), np.nan)
+        for group, fit in self._robust_fits.items():
+            places = self._results.columns_for(fit._model.design.names)
+            values[group, places] = fit.tidy(conf_int, conf_level)[columns]
+        table[columns] = values[self._results.present]
+        return table
 
     def glance(self) -> pd.DataFrame:
         """Each group's `glance()` row, with the `by` columns in front.
@@ -53,7 +75,35 @@ class Fits(ChecksArguments, Mapping[Any, Fit]):
         >>> fits.glance()["nobs"].tolist()
         [19, 17]
         """
-        return self._results.glance()
+        table, columns = self._results.glance(), ["statistic", "p_value"]
+        if self._groups.spec.errors is not None:
+            values = np.full((len(self), len(columns)), np.nan)
+            for group, fit in self._robust_fits.items():
+                values[group] = fit.glance()[columns].iloc[0]
+            table[columns] = values
+        return table
+
+    @cached_property
+    def _robust_fits(self) -> dict[int, Fit]:
+        """Robust errors take a pass over each group's own fit. Trouble is reported once."""
+        fits, troubles = {}, {}
+        for group in np.flatnonzero(self._results.n).tolist():
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", LinealWarning)
+                model = self._groups.model(group)
+                caught.clear()  # `lm_by` has given these
+                try:
+                    choose_covariance(model)
+                    fits[group] = Fit(model)
+                except LinealError as error:
+                    troubles[group] = str(error)
+            if caught:
+                troubles.setdefault(group, str(caught[0].message))
+        if troubles:
+            group, reason = min(troubles.items())
+            first = quoted(self._groups.keys.tolist()[group])
+            warn(f"Errors are lacking in {len(troubles):,} of the groups, first {first}: {reason}")
+        return fits
 
     def __getitem__(self, key: Any) -> Fit:
         group = self._find(key)
@@ -108,6 +158,9 @@ def lm_by(
     tol: float = 1e-7,
     method: str = "auto",
     env: Mapping[str, Any] | None = None,
+    vcov: ErrorsType = None,
+    cluster: Any = None,
+    lag: int | None = None,
 ) -> Fits:
     """Fit the model to each group of rows that share a value of `by`, one column or several.
 
@@ -135,7 +188,10 @@ def lm_by(
         method,
         env or {},
         data_label(data) or "data",
+        errors=chosen_errors(vcov, cluster, lag),
     )
+    if spec.errors and spec.errors.arrays:
+        raise LinealError("In `lm_by`, `cluster` must name columns of `data`.")
     groups, results = fit_groups(spec, data, names)
     results.finish()
     return Fits(groups, results)

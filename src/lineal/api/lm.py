@@ -16,9 +16,11 @@ from lineal.engine.levels import find_design
 from lineal.estimators.fitting import fit_model
 from lineal.estimators.from_arrays import array_problem
 from lineal.estimators.specification import Specification, data_label, open_rows
+from lineal.estimators.standard_errors import chosen_errors
 from lineal.inference.inside import design_matrix
 
 FormulaText = Annotated[str, 'The formula comes first, as in `lm("y ~ x", data)`.']
+ErrorsType = Annotated[str | None, "A matrix of your own goes to a method, such as `summary`."]
 
 
 def lm(
@@ -33,6 +35,9 @@ def lm(
     tol: float = 1e-7,
     method: str = "auto",
     env: Mapping[str, Any] | None = None,
+    vcov: ErrorsType = None,
+    cluster: Any = None,
+    lag: int | None = None,
 ) -> Fit:
     """Fit a linear model by least squares, as R's `lm` does.
 
@@ -50,6 +55,9 @@ def lm(
         tol: How nearly a column must depend on those before it to be aliased.
         method: `"auto"`; or, to compare them, `"qr"`, `"cholesky"`, `"svd"` or `"inverse"`.
         env: Further values and Python functions that the formula may name.
+        vcov: The standard errors of every method, such as `"HC3"`; see `Fit.vcov`.
+        cluster: The column or columns by which they are clustered. A row without one is missing.
+        lag: The longest lag for `vcov="NW"`.
 
     >>> lineal.lm("hardness ~ dens", janka).coef().round(3).to_dict()
     {'(Intercept)': -1160.5, 'dens': 57.507}
@@ -65,6 +73,7 @@ def lm(
         method,
         {} if env is None else env,
         data_label(data),
+        errors=chosen_errors(vcov, cluster, lag),
     )
     caller = caller_variables() if data is None else None
     return Fit(rereading(lambda rows: fit_model(spec, open_rows(spec, rows, caller)), data))

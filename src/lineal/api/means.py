@@ -10,6 +10,7 @@ import pandas as pd
 
 from lineal.api.base import FitBase
 from lineal.errors import LinealError, check_level
+from lineal.inference.covariance.choice import choose_covariance, warn_of_classical
 
 if TYPE_CHECKING:
     from lineal.present.means import BoxCox, MarginalMeans
@@ -37,7 +38,6 @@ class Effects(FitBase):
         >>> fit.emmeans("dens", at={"dens": [30, 60]})["emmean"].round(1).to_dict()
         {'30': 564.7, '60': 2289.9}
         """
-        from lineal.inference.covariance.choice import choose_covariance
         from lineal.inference.effects.marginal_means import marginal_means
         from lineal.present.means import means_table
 
@@ -66,6 +66,7 @@ class Effects(FitBase):
         from lineal.inference.linear.tukey import tukey_hsd
         from lineal.present.means import tukey_table
 
+        warn_of_classical(self._model, "`tukey_hsd`", "Use `emmeans(...).pairs()`.")
         return tukey_table(tukey_hsd(self._linear("tukey_hsd"), which, conf_level), conf_level)
 
     def boxcox(self, lambdas: Any = None, level: float = 0.95) -> BoxCox:

@@ -9,10 +9,11 @@ import numpy as np
 
 from lineal.api.base import FitBase
 from lineal.errors import LinealError, check_choice, check_level, printable
-from lineal.estimators.from_arrays import ARRAYS_LABEL, new_arrays
+from lineal.estimators.from_arrays import new_arrays
 from lineal.estimators.model import Model
 from lineal.inference import prediction
-from lineal.inference.covariance.choice import choose_covariance
+from lineal.inference.covariance.choice import choose_covariance, warn_of_classical
+from lineal.inference.covariance.factored import Covariance, classical
 from lineal.inference.term_shares import predict_terms
 
 
@@ -49,9 +50,19 @@ class Prediction(FitBase):
             if interval or se_fit or weights is not None:
                 raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
             return self._deliver(predict_terms(self._model, newdata))
-        covariance = choose_covariance(self._model, vcov, cluster, lag)
+        covariance = covariance_for(self._model, interval, se_fit, vcov, cluster, lag)
         plan = prediction.predict(covariance, newdata, interval, level, se_fit, weights)
         return self._deliver(plan.series())
+
+
+def covariance_for(model: Model, interval: str | None, se_fit: bool, *errors: Any) -> Covariance:
+    """Bare predictions need no errors, and so take no pass for them."""
+    if not (interval or se_fit):
+        return classical(model)
+    if interval == "prediction" and all(given is None for given in errors):
+        instead = 'Only the doubt about the mean is robust, as in `interval="confidence"`.'
+        warn_of_classical(model, "The noise in a prediction interval", instead)
+    return choose_covariance(model, *errors)
 
 
 def checked_interval(interval: str | None) -> str | None:
@@ -61,7 +72,7 @@ def checked_interval(interval: str | None) -> str | None:
 
 def as_fitted(model: Model, newdata: Any) -> Any:
     """New rows under the fit's own names, which for `lm_fit` takes a matrix like X."""
-    if newdata is not None and model.spec.data_label == ARRAYS_LABEL:
+    if newdata is not None and model.spec.given_as == "arrays":
         return new_arrays(newdata, model.design)
     if _is_bare_numbers(newdata):
         terms, columns = model.design.terms, model.recipe.scope.columns

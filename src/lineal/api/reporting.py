@@ -12,7 +12,7 @@ from lineal.errors import DataError, LinealError
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.files.locating import locate
 from lineal.files.scanning import files_of
-from lineal.inference.covariance.factored import classical
+from lineal.inference.covariance.choice import choose_covariance
 from lineal.learn.explain import topics_for
 from lineal.learn.findings import Checkup
 from lineal.plots.points.coefficient_intervals import intervals
@@ -33,8 +33,8 @@ def report_contents(model: LinearModel) -> Contents:
     makers: dict[str, Callable[[], Any]] = {
         "diagnostics": lambda: _diagnostics(model),
         "effects": lambda: effects(model, None, 0.95, _PANELS),
-        "intervals": lambda: intervals(classical(model), 0.95, None, False),
-        "anova": Comparing(model).anova,
+        "intervals": lambda: intervals(choose_covariance(model), 0.95, None, False),
+        "anova": lambda: _anova(model),
         "findings": Learning(model).check,
         "simple_effects": lambda: _simple_effects(model),
     }
@@ -52,6 +52,15 @@ def report_contents(model: LinearModel) -> Contents:
     abridged = model.n * model.design.width > _MOST_EXPLAINED
     explanations = _explanations(replace(model, rows=None) if abridged else model)
     return Contents(model, **parts, explanations=explanations, abridged=abridged, reasons=reasons)
+
+
+def _anova(model: LinearModel) -> Any:
+    if model.spec.errors is not None:
+        raise LinealError(
+            "Sums of squares test terms only under classical errors. "
+            "`anova(type=2)` gives Wald tests under this fit's own."
+        )
+    return Comparing(model).anova()
 
 
 def _diagnostics(model: LinearModel) -> Diagnostics:

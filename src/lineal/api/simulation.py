@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from lineal.api.base import FitBase
+from lineal.errors import warn
 from lineal.rng import Rng, as_rng
 
 if TYPE_CHECKING:
@@ -39,6 +40,9 @@ class Simulation(FitBase):
         from lineal.inference.linear.bootstrap import bootstrap
         from lineal.present.bootstrap import Bootstrap
 
+        errors = self._model.spec.errors
+        if errors and (errors.clusters or errors.vcov == "NW" or kind == "residuals"):
+            warn("`bootstrap` draws single rows independently, and ignores this fit's own errors.")
         return Bootstrap(
             bootstrap(self._linear("bootstrap"), n, as_rng(seed), kind), self._model.design.names
         )

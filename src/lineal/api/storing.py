@@ -6,6 +6,8 @@ import os
 from typing import Any, Self
 
 from lineal.api.base import FitBase
+from lineal.estimators.least_squares.model import LinearModel
+from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.linear.goodness import with_residual_summary
 
 
@@ -20,7 +22,11 @@ class Storing(FitBase):
         from lineal.inference.effects.typical_values import noting_many_valued
         from lineal.saving.contents import save
 
-        save(noting_many_valued(with_residual_summary(self._linear("save"))), path)
+        model = self._model
+        if model.rows is not None:
+            choose_covariance(model)  # while there are rows to find the fit's own errors from
+        summarised = with_residual_summary(model) if isinstance(model, LinearModel) else model
+        save(noting_many_valued(summarised), model.kept_errors, path)
 
     def add(self, more_rows: Any) -> Self:
         """The fit on the old rows and these together. The new rows' cross-products are added to

@@ -7,10 +7,9 @@ from typing import Any
 import pandas as pd
 
 from lineal.api.base import FitBase
-from lineal.api.prediction import as_fitted, checked_interval
+from lineal.api.prediction import as_fitted, checked_interval, covariance_for
 from lineal.errors import check_level
 from lineal.inference import prediction, tidy
-from lineal.inference.covariance.factored import classical
 from lineal.inference.estimates import findings
 from lineal.inference.linear.goodness import linear_findings, measures_of_fit
 
@@ -76,9 +75,10 @@ class Tidy(FitBase):
         model.require_one_response("`augment`")
         interval = checked_interval(interval)
         check_level(conf_level)
+        covariance = covariance_for(model, interval, se_fit)
 
         def predicted(rows: Any) -> pd.DataFrame:
-            plan = prediction.predict(classical(model), rows, interval, conf_level, se_fit, None)
+            plan = prediction.predict(covariance, rows, interval, conf_level, se_fit, None)
             return plan.table().rename(columns=_AS_IN_BROOM)
 
         if newdata is None:

@@ -15,7 +15,7 @@ from lineal.api.fit import Fit
 from lineal.cli.inputs import Inputs, chosen, is_formula, is_saved_fit, refuse_options
 from lineal.cli.records import anova_records, as_json, fit_record
 from lineal.data.dask.scheduler import on_cluster
-from lineal.errors import LinealError, check_level, listed, printable, quoted, warn
+from lineal.errors import LinealError, check_level, listed, printable, quoted
 from lineal.files.atomic import written_whole
 from lineal.inference.linear.goodness import linear_findings
 from lineal.present.annotated import limits_text
@@ -29,13 +29,7 @@ def run(given: Namespace) -> None:
         _COMMANDS[given.command](given)
 
 
-def _errors(given: Namespace) -> dict[str, Any]:
-    return chosen(given, "vcov", "cluster", "lag")
-
-
 def _fit(given: Namespace) -> None:
-    if given.anova is not None and _errors(given):
-        warn("The analysis of variance uses the classical errors, not those of the summary.")
     if not given.confint:
         refuse_options(given, ("level",), "goes only with `--confint`")
     if given.by is not None:
@@ -45,15 +39,13 @@ def _fit(given: Namespace) -> None:
     text = as_json(_record(fit, given)) if given.json else _text(fit, given)
     if given.save is not None:
         fit.save(given.save)
-        if _errors(given):
-            warn("Robust errors need the rows, so the saved fit will give the classical ones.")
     print(text)
 
 
 def _text(fit: Fit, given: Namespace) -> str:
-    parts = [str(fit.summary(**_errors(given)))]
+    parts = [str(fit.summary())]
     if given.confint:
-        parts.append(limits_text(fit.confint(level=_level(given), **_errors(given))))
+        parts.append(limits_text(fit.confint(level=_level(given))))
     if given.anova is not None:
         parts.append(str(fit.anova(type=given.anova)))
     return "\n".join(parts)
@@ -66,9 +58,7 @@ def _level(given: Namespace) -> float:
 
 
 def _record(fit: Fit, given: Namespace) -> dict[str, Any]:
-    record = fit_record(
-        linear_findings(fit._model, **_errors(given)), _level(given) if given.confint else None
-    )
+    record = fit_record(linear_findings(fit._model), _level(given) if given.confint else None)
     if given.anova is not None:
         record["anova"] = anova_records(fit.anova(type=given.anova))
     return record
@@ -113,6 +103,10 @@ def _after_model(given: Namespace, last: str | None) -> str | None:
 
 
 def _predict(given: Namespace) -> None:
+    if not (given.interval or given.se_fit):
+        refuse_options(
+            given, ("vcov", "cluster", "lag"), "affects only `--interval` and `--se-fit`"
+        )
     new = _after_model(given, given.new)
     if new == given.file == "-":
         raise LinealError("Standard input can give the data or the new rows, but not both.")
@@ -127,7 +121,6 @@ def _predict(given: Namespace) -> None:
         keep=given.keep or (),
         weights=given.new_weights,
         **chosen(given, "interval", "level", "se_fit"),
-        **_errors(given),
     )
 
 
@@ -152,11 +145,13 @@ def _plot(given: Namespace) -> None:
         refuse_options(given, ("which",), "is for the diagnostic plots; try `--term`")
     else:
         refuse_options(given, ("term",), "needs a `--kind` other than diagnostics")
-    if given.kind != "coef":
-        refuse_options(given, ("vcov", "cluster"), "goes only with `--kind coef`")
+    if given.kind not in ("coef", "fit"):
+        refuse_options(
+            given, ("vcov", "cluster", "lag"), "goes only with `--kind coef` or `--kind fit`"
+        )
     fit = Inputs(given, output).fit()
     if given.kind in _PLOTS:
-        figure = getattr(fit, _PLOTS[given.kind])(given.term, **chosen(given, "vcov", "cluster"))
+        figure = getattr(fit, _PLOTS[given.kind])(given.term)
     else:
         figure = fit.plot(**chosen(given, "which"))
     with written_whole(output) as draft:

@@ -6,7 +6,7 @@ import os
 import sys
 from argparse import Namespace
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from lineal.cli import wording
 from lineal.data.source import Source
 from lineal.engine.sources import as_source
 from lineal.errors import LinealError, printable, quoted
+from lineal.estimators import standard_errors
 from lineal.files import ReadOptions
 from lineal.files.scanning import scan
 
@@ -45,7 +46,7 @@ def flag(name: str) -> str:
 
 def chosen(given: Namespace, *names: str) -> dict[str, Any]:
     """Those of these options that the user gave."""
-    return {name: value for name in names if (value := getattr(given, name)) is not None}
+    return {name: value for name in names if (value := getattr(given, name, None)) is not None}
 
 
 def refuse_options(given: Namespace, names: tuple[str, ...], reason: str) -> None:
@@ -89,7 +90,7 @@ class Inputs:
         return source
 
     def fit_options(self) -> dict[str, Any]:
-        options = chosen(self.given, *_FIT_OPTIONS)
+        options = chosen(self.given, *_FIT_OPTIONS, *standard_errors.ARGUMENTS)
         if "contrasts" in options:
             options["contrasts"] = dict(map(_contrast, options["contrasts"]))
         return options
@@ -114,7 +115,15 @@ class Inputs:
         if given.formula is None and is_saved_fit(given.file):
             refuse_options(given, _FIT_OPTIONS, "cannot change a saved fit")
             self._protect(os.path.expanduser(given.file))
-            return load(given.file)
+            fit = load(given.file)
+            if not (errors := chosen(given, *standard_errors.ARGUMENTS)):
+                return fit
+            if errors != {"vcov": "classical"}:
+                raise LinealError(
+                    "Other standard errors need the rows, which a saved fit does not hold. "
+                    "Choose them when you fit and save it."
+                )
+            return type(fit)(replace(fit._model, spec=replace(fit._model.spec, errors=None)))
         formula, data = self.formula(), self.data(given.file)
         return lm(formula, data, **self.fit_options())
 

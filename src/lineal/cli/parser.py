@@ -131,12 +131,17 @@ def _numbers(text: str) -> list[int]:
     return [int(part) for part in _commas(text)]
 
 
-def _errors(command: argparse.ArgumentParser, lags: bool = True) -> None:
+_ERROR_TYPES = ("HC0", "HC1", "HC2", "HC3", "NW", "classical")
+
+
+def _error_type(text: str) -> str:
+    return text.lower() if text.lower() in _ERROR_TYPES else text.upper()
+
+
+def _errors(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("standard errors").add_argument
-    kinds = ("HC0", "HC1", "HC2", "HC3", "NW")
-    add("--vcov", type=str.upper, choices=kinds, help="White's, or Newey and West's")
-    if lags:
-        add("--lag", metavar="N", type=int, help="the longest lag for NW")
+    add("--vcov", type=_error_type, choices=_ERROR_TYPES, help="White's, Newey-West or the usual")
+    add("--lag", metavar="N", type=int, help="the longest lag for NW")
     add("--cluster", metavar="COLUMN", action="append", help="cluster by this; repeatable")
 
 
@@ -178,7 +183,7 @@ def _plot(command: argparse.ArgumentParser) -> None:
     add("--which", metavar="1,2,3,5", type=_numbers, help="the diagnostic plots, by R's numbers")
     add("--term", metavar="NAME", action="append", help="draw only this term; repeatable")
     _path(command, "-o", "--output", help="a .png, .svg or .pdf file (default: plot.png)")
-    _errors(command, lags=False)
+    _errors(command)
     _model(command)
 
 
@@ -196,6 +201,7 @@ def _check(command: argparse.ArgumentParser) -> None:
 
 def _report(command: argparse.ArgumentParser) -> None:
     _path(command, "-o", "--output", help="the page to write (default: report.html)")
+    _errors(command)
     _model(command)
 
 

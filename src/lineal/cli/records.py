@@ -40,7 +40,7 @@ def _response_record(found: LinearFindings, level: float | None) -> dict[str, An
 
 def anova_records(table: pd.DataFrame) -> list[Any]:
     names = {"Df": "df", "Sum Sq": "sumsq", "Mean Sq": "meansq", "F value": "statistic"}
-    renamed = table.rename(columns=names | {"Pr(>F)": "p_value"})
+    renamed = table.rename(columns=names | {"F": "statistic", "Pr(>F)": "p_value"})
     return list(renamed.reset_index(names="term").to_dict("records"))
 
 

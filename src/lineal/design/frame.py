@@ -15,7 +15,7 @@ from lineal.design.training import columns_read
 from lineal.design.values import numbers, vector
 from lineal.errors import FormulaError
 from lineal.formula.terms import Terms
-from lineal.formula.tree import Node
+from lineal.formula.tree import Name, Node
 
 Variable = Array | Factor | Matrix
 
@@ -31,6 +31,8 @@ class Frame:
     rows: Array | None = None
     #: The rows for which `subset` is NA, if there are any. As in R, they count as missing.
     undecided: Array | None = None
+    #: For each way of clustering that lacks some labels, the rows that do. They count as missing.
+    unclustered: tuple[tuple[Node, Array], ...] = ()
 
     def __len__(self) -> int:
         return len(self.block if self.rows is None else self.rows)
@@ -44,6 +46,7 @@ class Frame:
             self.block,
             self.block_rows(rows),
             None if self.undecided is None else self.undecided[rows],
+            self.unclustered and tuple((node, gaps[rows]) for node, gaps in self.unclustered),
         )
 
     def block_rows(self, rows: Array) -> Array:
@@ -52,6 +55,8 @@ class Frame:
     def missing(self) -> Array | None:
         """Which rows lack a value; None if none do."""
         missing = self.undecided
+        for _, gaps in self.unclustered:
+            missing = gaps if missing is None else missing | gaps
         for value in (*self.values.values(), self.weights, self.offset):
             if value is not None and has_missing(value):
                 missing = is_missing(value) if missing is None else missing | is_missing(value)
@@ -104,10 +109,11 @@ class Recipe:
     weights: Node | None = None
     subset: Node | None = None
     offset: Node | None = None
+    clusters: tuple[Name, ...] = ()
 
     @cached_property
     def nodes(self) -> list[Node]:
-        arguments = (self.weights, self.subset, self.offset)
+        arguments = (self.weights, self.subset, self.offset, *self.clusters)
         return [*self.terms.variables, *(node for node in arguments if node is not None)]
 
     @cached_property
@@ -128,6 +134,9 @@ class Recipe:
                 values[0] = numbers(values[0])
         weights = None if self.weights is None else self.numbers(self.weights, block)
         frame = Frame(values, weights, self._offset(block), block)
+        for node in self.clusters:
+            if (gaps := is_missing(block.columns[self.scope.columns[node.name]])).any():
+                frame.unclustered += ((node, gaps),)
         if self.subset is None:
             return frame
         chosen = evaluate(self.subset, block, self.scope)

@@ -66,7 +66,7 @@ def account(
 ) -> tuple[Array | None, Tally]:
     """Which rows lack a value, and the tally. Variables not in `only` are taken to be complete."""
     tally = Tally(len(frame.block))
-    look = only is None or only or frame.undecided is not None
+    look = only is None or only or frame.undecided is not None or frame.unclustered
     missing = _find_missing(frame, recipe, fail, tally, only) if look else None
     tally.missing = 0 if missing is None else int(np.count_nonzero(missing))
     tally.complete, unused = len(frame) - tally.missing, missing
@@ -124,6 +124,7 @@ def _find_missing(
     values = [(node, value) for node, value in values if only is None or _name(node) in only]
     if recipe.subset is not None and frame.undecided is not None:
         values.append((recipe.subset, logical(frame.undecided, frame.undecided)))
+    values += [(node, logical(gaps, gaps)) for node, gaps in frame.unclustered]
     for node, value in values:
         absent, name = is_missing(value), _name(node)
         if not (count := int(np.count_nonzero(absent))):

@@ -17,7 +17,6 @@ from lineal.errors import DataError, LinealError
 from lineal.estimators.specification import Specification
 
 MATRIX = "X"
-ARRAYS_LABEL = "list(X, y)"
 _FIRST_ROWS, _RUN = 1024, 1 << 17
 
 
@@ -31,7 +30,8 @@ def array_problem(x: Any, y: Any, weights: Any, tol: float) -> tuple[Specificati
     intercept = _all_ones(values[0])
     table = {"y": y, MATRIX: Matrix(values[intercept:], matrix.names[intercept:])}
     formula = "y ~ 0 + X" if not intercept else "y ~ X" if len(values) > 1 else "y ~ 1"
-    return Specification(formula, weights, tol=tol, data_label=ARRAYS_LABEL), _labelled(x, table)
+    spec = Specification(formula, weights, tol=tol, data_label="list(X, y)", given_as="arrays")
+    return spec, _labelled(x, table)
 
 
 def _all_ones(column: Array) -> bool:

@@ -126,6 +126,11 @@ class Model(ABC):
         centre[self.design.covariates] = self.estimate.centre
         return Predictor(self.design, centre, multiplier(self.design, self.estimate.centred_coef))
 
+    @cached_property
+    def kept_errors(self) -> dict[str, Any]:
+        """The covariance that `spec.errors` asks for, once `choose_covariance` has found it."""
+        return {}
+
     @property
     def score_design(self) -> Design:
         """How the columns of each `FitBlock.scoring` are laid out."""

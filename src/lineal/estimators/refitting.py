@@ -21,7 +21,14 @@ from lineal.engine.rows import Rows
 from lineal.errors import ArgumentError, LinealError, listed, quoted, suggestion, warn
 from lineal.estimators.fitting import fit_model
 from lineal.estimators.model import Model
-from lineal.estimators.specification import ROW_ARGUMENTS, Specification, data_label, open_rows
+from lineal.estimators.specification import (
+    ROW_ARGUMENTS,
+    Specification,
+    column_named,
+    data_label,
+    open_rows,
+)
+from lineal.estimators.standard_errors import ARGUMENTS, updated_errors
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import Terms, has_dot
 from lineal.formula.tree import Call, Name, Node
@@ -56,11 +63,13 @@ def update(
             return rereading(lambda _: fit_model(spec, rows_for(model, terms, caller)), source)
     if "env" in arguments:
         arguments["env"] = arguments["env"] or {}
-    spec = replace(spec, **arguments)
+    errors = {name: arguments.pop(name) for name in ARGUMENTS if name in arguments}
+    spec = replace(spec, **arguments, errors=updated_errors(spec.errors, errors))
+    arguments |= errors
     if data is not None:
         _refuse_arrays(spec, arguments, "the new data")
         env = {**_fixed(model), **spec.env}
-        spec = replace(spec, env=env, data_label=data_label(data))
+        spec = replace(spec, env=env, data_label=data_label(data), given_as="data")
         _require_constants(model, spec)
         return rereading(lambda rows: fit_model(spec, open_rows(spec, rows)), data)
     if not _same_rows(source, model.source):
@@ -68,6 +77,7 @@ def update(
     given = [x for name in ROW_ARGUMENTS if isinstance(x := getattr(spec, name), str)]
     source = source.now(given)  # a column's name need not be an expression
     nodes = [*terms.variables, *(parse_expression(x) for x in given if x not in source.names)]
+    nodes += map(column_named, spec.clusters)
     source = source.now([name.name for node in nodes for name in node.names])
     if isinstance(source, MemorySource) and "env" in arguments:
         source = source.without(spec.env)
@@ -79,7 +89,7 @@ def update(
 def _fixed(model: Model) -> Variables:
     """The constants and functions that a fit without `data` took from its caller."""
     scope = model.recipe.scope
-    return {**scope.constants, **scope.functions} if model.spec.data_label is None else {}
+    return {**scope.constants, **scope.functions} if model.spec.given_as == "variables" else {}
 
 
 def _same_rows(a: Source, b: Source) -> bool:
@@ -89,8 +99,9 @@ def _same_rows(a: Source, b: Source) -> bool:
 
 
 def _refuse_arrays(spec: Specification, given: Mapping[str, Any], what: str) -> None:
-    for name in ROW_ARGUMENTS:
-        if name not in given and not isinstance(getattr(spec, name), str | None):
+    arrays = [name for name in ROW_ARGUMENTS if not isinstance(getattr(spec, name), str | None)]
+    for name in arrays + ["cluster"] * bool(spec.errors and spec.errors.arrays):
+        if name not in given:
             raise LinealError(
                 f"The fit's `{name}` was an array, which belongs to the old rows. "
                 f"Give `{name}=` for {what}, or `{name}=None`."
@@ -171,7 +182,7 @@ def recipe_for(recipe: Recipe, terms: Terms) -> Recipe:
 
 def _environment(spec: Specification, roots: list[Node], caller: Variables) -> Variables:
     """As in `lm`, the caller's variables count only if there was no `data`."""
-    if spec.data_label is not None:
+    if spec.given_as != "variables":
         return spec.env
     nodes = [node for root in roots for node in root.walk()]
     values = (node.name for node in nodes if isinstance(node, Name))

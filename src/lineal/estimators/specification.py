@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ from lineal.design.training import train
 from lineal.engine.rows import Rows
 from lineal.engine.sources import as_source
 from lineal.errors import FormulaError, LinealError, Span, check_choice, quoted, warn
+from lineal.estimators.standard_errors import ChosenErrors
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import expand, has_dot
 from lineal.formula.tree import Call, Formula, Name, Node
@@ -52,8 +53,10 @@ class Specification:
     tol: float = 1e-7
     method: str = "auto"
     env: Mapping[str, Any] = field(default_factory=dict)
-    #: How the echoed call names the data; None if the variables were the caller's.
-    data_label: str | None = "data"
+    data_label: str | None = "data"  # how the echoed call names the data, if the call had any
+    #: Whether the rows were `data`, the caller's variables, or the X and y of `lm_fit`.
+    given_as: Literal["data", "variables", "arrays"] = field(default="data", kw_only=True)
+    errors: ChosenErrors | None = field(default=None, kw_only=True)
     function: str = "lm"  # the one that was called
 
     def __post_init__(self) -> None:
@@ -69,22 +72,28 @@ class Specification:
             )
         if self.contrasts is not None and isinstance(self.contrasts, Mapping):
             self.contrasts = {name: private(choice) for name, choice in self.contrasts.items()}
+        if self.data_label is None:
+            self.given_as = "variables"
         self.env = dict(self.env)
         if self.env:
             self.env |= {name: private(value) for name, value in self._named_env().items()}
+
+    @property
+    def clusters(self) -> list[str]:
+        """The columns that hold each row's clusters."""
+        return self.errors.columns if self.errors else []
 
     def _named_env(self) -> dict[str, Any]:
         """What the call names of `env`, which may be all of `globals()`."""
         given = (self.formula, self.weights, self.subset, self.offset)
         text = " ".join(value for value in given if isinstance(value, str))
-        words = set(re.findall(r"[\w.]+", text))
+        words = set(re.findall(r"[\w.]+", text)).union(self.clusters)
         return {k: v for k, v in self.env.items() if k in words or f"`{k}`" in text}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        used = self._named_env()
-        return Specification, tuple(
-            used if f.name == "env" else getattr(self, f.name) for f in fields(self)
-        )
+        values = {f.name: getattr(self, f.name) for f in fields(self)}
+        values["env"] = self._named_env()
+        return partial(Specification, **values), ()
 
     @property
     def entry_point(self) -> Callable[..., Any]:
@@ -115,6 +124,10 @@ def data_label(data: Any) -> str | None:
     return None if data is None else "data"
 
 
+def column_named(name: str) -> Name:
+    return Name(Span(name, 0, len(name)), name)
+
+
 def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None = None) -> Rows:
     """Parse the formula, find its names, and let its transforms learn.
 
@@ -130,13 +143,15 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
             arguments.append(parse_expression(value))
         elif value is not None:
             column = value if isinstance(value, str) else f"({name})"
-            arguments.append(Name(Span(column, 0, len(column)), column))
+            arguments.append(column_named(column))
             arrays |= {} if isinstance(value, str) else {column: value}
         else:
             arguments.append(None)
-    env = spec.env
+    env, clusters = spec.env, tuple(map(column_named, spec.clusters))
+    arrays |= spec.errors.arrays if spec.errors else {}
     if source is None:
-        nodes = [formula, *(node for node in arguments if node and node.text[:2] != "`(")]
+        named = (node for node in (*arguments, *clusters) if node and node.text[:2] != "`(")
+        nodes = [formula, *named]
         source, env = _from_caller(formula, nodes, caller or {}, env)
     if "(subset)" in arrays:
         arrays["(subset)"] = _as_mask(arrays["(subset)"], source)
@@ -146,7 +161,9 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
     for caution in terms.cautions:
         warn(caution)
     nodes = [*terms.variables, *filter(None, arguments)]
-    scope, source = bind(nodes, with_columns(source, arrays), env)
+    scope, source = bind([*nodes, *clusters], with_columns(source, arrays), env)
+    for node in (node for node in clusters if node.name not in scope.columns):
+        raise LinealError(f"{quoted(node.name)} is a single value, so it cannot name clusters.")
     if has_dot(formula) and (found := {k: v for k, v in scope.columns.items() if k != v}):
         # A column that the formula spells another way must not come in again through the dot.
         terms = expand(formula, tuple(c for c in _dot_columns(source) if c not in found.values()))
@@ -155,7 +172,8 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
     train(nodes, source, scope)
     if scope.functions:
         guard_python_functions(nodes, source, scope)
-    return Rows(source, Recipe(terms, scope, *arguments))
+    weights, subset, offset = arguments
+    return Rows(source, Recipe(terms, scope, weights, subset, offset, clusters))
 
 
 def _dot_columns(source: Source) -> tuple[str, ...]:

@@ -101,6 +101,11 @@ def _lead(sheet: Worksheet) -> str:
         counts = {"a missing value": model.tally.missing, "weight zero": model.tally.zero_weight}
         left_out = [f"{count:,} with {why}" for why, count in counts.items() if count]
         words += f" That leaves out {joined(left_out)}."
+    if model.spec.errors is not None:
+        words += (
+            " It was given robust standard errors, but any that are worked out here are the "
+            'classical ones, those of `summary(vcov="classical")`.'
+        )
     aliased = np.flatnonzero(~model.solution.kept)
     if len(aliased):
         names = joined([sheet.name(j) for j in aliased[:3]], total=len(aliased))

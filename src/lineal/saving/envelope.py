@@ -16,7 +16,7 @@ from lineal.errors import LinealError, quoted
 from lineal.files.atomic import written_whole
 
 FORMAT = "lineal-fit"
-VERSION = 1
+VERSION = 2
 
 Json = dict[str, Any]
 
@@ -45,7 +45,8 @@ def _is_replaceable(path: str | os.PathLike[str]) -> bool:
     return not head or f'"{FORMAT}"'.encode() in head
 
 
-def read(path: str | os.PathLike[str]) -> Json:
+def read(path: str | os.PathLike[str]) -> tuple[int, Json]:
+    """The format's version, and the fit."""
     try:
         text = Path(path).expanduser().read_text(encoding="utf-8-sig")
         whole = json.loads(text, parse_int=float)
@@ -61,13 +62,13 @@ def read(path: str | os.PathLike[str]) -> Json:
             f"{quoted(path)} was saved by a newer lineal, in format version {version:g}; "
             f"this one reads up to version {VERSION}. Upgrade lineal to open it."
         )
-    if version != VERSION or whole.get("sha256") != _checksum(whole.get("fit")):
+    if version not in range(1, VERSION + 1) or whole.get("sha256") != _checksum(whole.get("fit")):
         raise damaged(path, "its contents do not match its version and checksum")
     try:
         fit: Json = json.loads(text, object_hook=_decoded)["fit"]
     except (ValueError, TypeError) as error:
         raise damaged(path, str(error)) from None
-    return fit
+    return int(whole["version"]), fit
 
 
 def damaged(path: str | os.PathLike[str], reason: str) -> LinealError:

@@ -113,13 +113,13 @@ def _require_mergeable(model: LinearModel) -> None:
             "Pass it again, as in `lineal.load(path, env={...})`."
         )
     require_by_row(recipe.nodes, recipe.scope, "added rows")
-    for name in ROW_ARGUMENTS:
-        node = getattr(recipe, name)
-        if node is not None and node.text == f"`({name})`":  # also a subset such as "1:20"
-            raise LinealError(
-                f"Rows cannot be added to this fit: its `{name}` was an array, which the new rows "
-                f"lack. Put it in the data, and fit with `{name}` naming that column."
-            )
+    texts = {node.text for node in recipe.nodes}  # a subset such as "1:20" is an array too
+    arrays = [name for name in ROW_ARGUMENTS if f"`({name})`" in texts]
+    for name in arrays + ["cluster"] * bool(spec.errors and spec.errors.arrays):
+        raise LinealError(
+            f"Rows cannot be added to this fit: its `{name}` was an array, which the new rows "
+            f"lack. Put it in the data, and fit with `{name}` naming that column."
+        )
     if spec.method != "auto":
         raise LinealError(f'Rows can be added only to a fit by the method "auto". {_REFIT}')
 

@@ -11,43 +11,74 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.errors import LinealError, check_choice, listed, printable, quoted, warn, whole_number
+from lineal.engine.grouping import Grouping, by_column
+from lineal.errors import LinealError, listed, printable, quoted, warn, whole_number
 from lineal.estimators.model import Model
+from lineal.estimators.standard_errors import CLASSICAL, ChosenErrors, check_together
 from lineal.inference.covariance.factored import Covariance, Meat, classical, suits_cells
+from lineal.inference.covariance.kept import as_values, from_values
 from lineal.inference.covariance.scores import rounding_level
 
 #: For each of White's types, the power of 1 - leverage that divides a squared residual.
 _POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
-TYPES = ("const", *_POWERS, "NW")
 
 
 def choose_covariance(
     model: Model, vcov: Any = None, cluster: Any = None, lag: int | None = None
 ) -> Covariance:
     """`vcov` is "HC0" to "HC3", "NW" or a matrix; `cluster` is one column or several.
+    With none of the three, the errors are those that the fit was given.
 
     The result's `label` is None if classical, or else such as "HC3", "Newey-West (lag 4)",
     "clustered by firm (50 clusters)" or "user-supplied". Its `df` is the residual degrees of
     freedom, or with `cluster` one less than the fewest clusters.
     """
-    if vcov is None and cluster is None and lag is None:
-        return classical(model)
-    kind = vcov if isinstance(vcov, str) else None
-    if kind is not None:
-        check_choice("vcov", kind, TYPES)
-    if lag is not None and kind != "NW":
-        raise LinealError('`lag` is only for Newey-West errors, which are called "NW".')
-    if cluster is not None and not (vcov is None or kind in ("HC0", "HC1")):
-        given = "a matrix" if kind is None else f'"{kind}"'
-        raise LinealError(f'`cluster` goes with "HC1", its default, or "HC0"; not with {given}.')
-    if kind == "const":
+    chosen = model.spec.errors
+    if vcov is None and cluster is None:
+        if lag is None:
+            return classical(model) if chosen is None else _chosen(model, chosen)
+        vcov = chosen.vcov if chosen else None
+    check_together(vcov, cluster is not None, lag)
+    if isinstance(vcov, str) and vcov in CLASSICAL:
         return classical(model)
     model.require_one_response("A robust covariance")
-    if cluster is not None:
-        return _clustered(model, cluster, kind or model.cluster_type)
-    if kind is None:
+    return _robust(model, vcov, {} if cluster is None else _ways(model, cluster), lag)
+
+
+def warn_of_classical(model: Model, what: str, instead: str) -> None:
+    """For a method that cannot honour the errors that the fit was given."""
+    if model.spec.errors is not None:
+        warn(f"{what} rests on the classical errors, not on this fit's robust ones. {instead}")
+
+
+def _chosen(model: Model, chosen: ChosenErrors) -> Covariance:
+    if not model.kept_errors:
+        model.require_one_response("A robust covariance")
+        if model.rows is None:
+            raise LinealError(
+                "The errors that this fit was given need its rows, which a saved fit does not hold "
+                'for `add` or `step`. Fit the model again, or ask for `vcov="classical"`.'
+            )
+        recipe = model.recipe
+        columns = (recipe.scope.columns[node.name] for node in recipe.clusters)
+        groupings = (by_column(model.source, column) for column in columns)
+        ways = dict(zip(chosen.clusters, groupings, strict=True))
+        model.kept_errors.update(as_values(_robust(model, chosen.vcov, ways, chosen.lag)))
+    return from_values(model, model.kept_errors)
+
+
+def _ways(model: Model, cluster: Any) -> dict[str, Grouping]:
+    from lineal.inference.covariance.clusters import cluster_ways
+
+    return cluster_ways(model, cluster)
+
+
+def _robust(model: Model, vcov: Any, ways: dict[str, Grouping], lag: int | None) -> Covariance:
+    if ways:
+        return _clustered(model, ways, vcov or model.cluster_type)
+    if not isinstance(vcov, str):
         return _supplied(model, vcov)
-    return _newey_west(model, lag) if kind == "NW" else _white(model, kind)
+    return _newey_west(model, lag) if vcov == "NW" else _white(model, vcov)
 
 
 def _sandwich(
@@ -80,10 +111,9 @@ def _white(model: Model, kind: str) -> Covariance:
     return _sandwich(model, meat, kind, model.estimate.test_df, suits_cells(model))
 
 
-def _clustered(model: Model, cluster: Any, kind: str) -> Covariance:
-    from lineal.inference.covariance.clusters import cluster_ways, clustered
+def _clustered(model: Model, ways: dict[str, Grouping], kind: str) -> Covariance:
+    from lineal.inference.covariance.clusters import clustered
 
-    ways = cluster_ways(model, cluster)
     meat, counts = clustered(model, ways)
     if kind == "HC1":
         meat *= (model.n - 1) / max(1, model.df_residual)

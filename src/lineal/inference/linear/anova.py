@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from itertools import compress
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from lineal.arrays import Array
 from lineal.design.contrasts import make_contrast
 from lineal.design.design import INTERCEPT
-from lineal.errors import LinealError, listed
+from lineal.errors import LinealError
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import unscaled
 from lineal.inference.linear import recoding
 from lineal.inference.linear.extra_squares import (
@@ -26,6 +28,7 @@ from lineal.inference.linear.extra_squares import (
     squared,
 )
 from lineal.inference.linear.recoding import CodedTerm
+from lineal.inference.term_tests import TermTest, picking, require_every_coefficient
 
 Sums = list[tuple[str, Extra]]
 
@@ -72,30 +75,50 @@ def marginal(model: LinearModel) -> Sums:
     The coefficients under sum contrasts are combinations of the fit's own, so each sum of squares
     is that of a linear hypothesis. Only terms with the same numeric variables mix.
     """
+    names, mixed = _marginal_hypotheses(model)
+    covariance, coef = unscaled(model), model.solution.coef[:, 0]
+    sums = {
+        t: Extra.of(effects_of(rows @ coef, covariance.of_combinations(rows)))
+        for t, rows in mixed.items()
+    }
+    rest = [t for t in names if t not in sums]
+    sums |= dict(zip(rest, deletions(model, rest), strict=True))
+    return [(name, sums[t]) for t, name in names.items()]
+
+
+def marginal_tests(model: Model) -> Iterator[TermTest]:
+    """The hypotheses of type 3, for Wald tests of any model."""
+    names, mixed = _marginal_hypotheses(model)
+    for t, name in names.items():
+        if t in mixed:
+            yield name, len(mixed[t]), mixed[t]
+        else:
+            yield name, len(span := model.design.spans[t]), picking(model, list(span))
+
+
+def _marginal_hypotheses(model: Model) -> tuple[dict[int, str], dict[int, Array]]:
+    """The terms' names; and the hypotheses that are not just a term's own coefficients."""
     design = model.design
-    if model.rank < design.width:
-        names = list(compress(design.names, ~model.solution.kept))
-        raise LinealError(
-            f"Type 3 tests need every coefficient, but the data cannot determine {listed(names)}. "
-            "With an empty cell, the average over all cells is unknown. "
-            "Use `type=2`, or simplify the model."
-        )
+    require_every_coefficient(
+        model,
+        "Type 3 tests",
+        "With an empty cell, the average over all cells is unknown. "
+        "Use `type=2`, or simplify the model.",
+    )
     first = int(design.intercept)
     names = [INTERCEPT] * first + list(design.terms.labels)
     terms = dict(enumerate(recoding.coded_terms(design), -first))  # the intercept is term -1
     groups: dict[frozenset[str], dict[int, CodedTerm]] = {}
     for t, term in terms.items():
         groups.setdefault(recoding.numbers_in(term), {})[t] = term
-    sums: dict[int, Extra] = {}
+    mixed: dict[int, Array] = {}
     for group in groups.values():
         if -1 in group or any(each.contrast for term in group.values() for each in term):
-            sums |= _under_sum_contrasts(model, group)
-    rest = [t for t in terms if t not in sums]
-    sums |= dict(zip(rest, deletions(model, rest), strict=True))
-    return [(name, sums[t]) for t, name in zip(terms, names, strict=True)]
+            mixed |= _under_sum_contrasts(model, group)
+    return dict(zip(terms, names, strict=True)), mixed
 
 
-def _under_sum_contrasts(model: LinearModel, terms: dict[int, CodedTerm]) -> dict[int, Extra]:
+def _under_sum_contrasts(model: Model, terms: dict[int, CodedTerm]) -> dict[int, Array]:
     """Leaves out a factor that is in no interaction. Its test is the same under any contrasts,
     and it may have thousands of levels; the intercept's test needs only their mean.
     """
@@ -120,12 +143,8 @@ def _under_sum_contrasts(model: LinearModel, terms: dict[int, CodedTerm]) -> dic
     for t, factor in apart.items():
         matrix = factor.contrast.matrix if factor.contrast else None
         hypotheses[0, design.spans[t]] = 1 / factor.size if matrix is None else matrix.mean(axis=0)
-    covariance, tests = unscaled(model), {}
-    for t, term in terms.items():
-        rows, hypotheses = hypotheses[: recoding.width(term)], hypotheses[recoding.width(term) :]
-        estimates = rows @ model.solution.coef[:, 0]
-        tests[t] = Extra.of(effects_of(estimates, covariance.of_combinations(rows)))
-    return tests
+    ends = np.cumsum([recoding.width(term) for term in terms.values()])
+    return dict(zip(terms, np.split(hypotheses, ends[:-1]), strict=True))
 
 
 def _with_sum_contrasts(term: CodedTerm) -> CodedTerm:

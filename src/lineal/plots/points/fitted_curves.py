@@ -26,7 +26,7 @@ from lineal.design.values import categories
 from lineal.engine.blocks import FitBlock, Predictor
 from lineal.engine.by_block import positions
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import classical
+from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
 from lineal.plots.points.choosing import MOST_PANELS, chosen
@@ -197,7 +197,7 @@ def effects(
 ) -> Effects:
     """A panel for each of the inputs `names`, or for as few as show the whole model."""
     model.require_one_response("A plot")
-    multiple, terms = t_multiplier(level, model.df_residual), model.design.terms
+    multiple, terms = t_multiplier(level, choose_covariance(model).df), model.design.terms
     nodes = [terms.variables[v] for v in terms.predictors]
     require_by_row(nodes, model.recipe.scope, "the new rows that trace the fitted curve")
     inputs = described(model, inputs_of(model, terms.predictors))
@@ -297,13 +297,14 @@ class _Tracer:
         values = zip(self.pair, (x, np.full(len(x), stop)), strict=True)
         block, rows = self.surface.at({i: i.as_column(v) for i, v in values if i}, len(x))
         fit = _spread(self.surface.heights(block), rows, len(x))
-        variance = classical(self.model).row_variances()(block)
+        variance = choose_covariance(self.model).row_variances()(block)
 
         def interval(variance: Array) -> Array:
             margin = _spread(np.sqrt(variance), rows, len(x)) * self.multiple * self.model.sigma
             return np.array([fit - margin, fit + margin])
 
-        weights = self._weights(block)
+        # Robust errors say nothing of a new row's noise, so they have no prediction band.
+        weights = None if self.model.spec.errors else self._weights(block)
         prediction = None if weights is None else interval(variance + 1 / weights)
         if focus and focus.discrete:
             x = x + self.pair.dodge(colour)

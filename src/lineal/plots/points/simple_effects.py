@@ -12,7 +12,7 @@ import pandas as pd
 
 from lineal.arrays import Array
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import classical
+from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.effects.marginal_means import marginal_means
 from lineal.inference.effects.mean_contrasts import pairs
 from lineal.plots.points.inputs import Input
@@ -65,7 +65,8 @@ def _within(model: Model, focus: Input, others: Sequence[Input]) -> SimpleEffect
             at[each.name] = pd.to_datetime(list(at[each.name]), unit="D")
     if focus.is_time and not (focus.discrete or focus.is_plain(model)):
         change = "going from {} to {}".format(*at[focus.name])
-    means = marginal_means(classical(model), [focus.name], [each.name for each in others], at)
+    covariance = choose_covariance(model)
+    means = marginal_means(covariance, [focus.name], [each.name for each in others], at)
     n_groups = np.unique(means.levels[1:], axis=1).shape[1]
     if len(means.axes) != 1 + len(others) or n_groups == len(means.centred):
         return None

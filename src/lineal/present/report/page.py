@@ -14,9 +14,8 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from lineal.estimators.least_squares.model import least_squares
 from lineal.estimators.model import Model
-from lineal.inference.linear.goodness import goodness
+from lineal.inference.linear.goodness import linear_findings
 from lineal.plots.coefficients import plot_coefficients, size_for
 from lineal.plots.diagnostics import PLOTS
 from lineal.plots.fitted import plot_effect, value_texts
@@ -61,6 +60,7 @@ class Contents:
 
 def render(contents: Contents) -> str:
     model, script = contents.model, _asset("report.js")
+    [summary] = linear_findings(contents.model)
     names, found, findings = contents.row_names, contents.diagnostics, contents.findings
     if found is not None:
         if findings is not None:
@@ -72,7 +72,8 @@ def render(contents: Contents) -> str:
         contents=contents,
         model=model,
         design=model.design,
-        goodness=goodness(least_squares(model, "R²")),
+        goodness=summary.goodness,
+        errors=summary.covariance.label,
         coefficients=coefficients.T.tolist(),
         coefficients_html=tables.coefficients_html(model, coefficients),
         findings=findings,

@@ -10,7 +10,7 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.errors import printable
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import classical
+from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.estimates import coefficient_table, confidence_limits
 from lineal.plots.points.simple_effects import SimpleEffects
 from lineal.present.html_tables import in_one_style, table_html
@@ -22,7 +22,7 @@ _NOISE = 1e-10  # an estimate of fewer standard errors than this is zero but for
 
 def coefficients(model: Model) -> Array:
     """Rows of estimates, errors, t, p and limits."""
-    covariance = classical(model)
+    covariance = choose_covariance(model)
     table = np.vstack([coefficient_table(covariance), confidence_limits(covariance, 0.95)])
     return _without_noise(table[:, :MOST_ROWS])
 

@@ -68,5 +68,5 @@ class _EqualWeights(Recipe):
 def _unweighted(model: LinearModel) -> LinearModel:
     """The fit on the same rows, with every positive weight set to 1."""
     old = model.recipe
-    recipe = _EqualWeights(old.terms, old.scope, old.weights, old.subset, old.offset)
+    recipe = _EqualWeights(old.terms, old.scope, old.weights, old.subset, old.offset, old.clusters)
     return fit_quietly(model.spec, Rows(model.source, recipe))
