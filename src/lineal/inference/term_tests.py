@@ -77,6 +77,8 @@ def wald_statistic(covariance: Covariance, rows: Array | None, last: int) -> flo
     model = covariance.model
     if rows is None or model.is_perfect:
         return math.nan
+    if len(covariance.clusters) == 1 and len(rows) >= covariance.clusters[0][1]:
+        return math.nan
     rows = _whitened(unscaled(model).of_combinations(rows), rows)
     try:
         root = covariance.of_combinations(rows)
