@@ -9,13 +9,13 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from lineal.data.columns import Column, Factor, Time, is_missing, take
+from lineal.data.columns import Column, Factor, Time, concatenate, is_missing, take
 from lineal.data.memory import from_table
 from lineal.data.source import Block
 from lineal.errors import DataError, printable, quoted
@@ -159,17 +159,17 @@ def first_rows(
     """The first `count` rows, and each column's kind: that of the first piece with a value."""
     heads: list[PieceBlock] = []
     kinds: Kinds = {}
-    void, rows = set(names), 0
+    all_missing, rows = set(names), 0
     for whole in pieces:
         if not heads or (rows < count and len(whole)):
             heads.append(whole if rows + len(whole) <= count else whole.head(count - rows))
             rows += len(heads[-1])
-        for name in list(void):
+        for name in list(all_missing):
             if found := has_values(whole.columns[name]):
-                void.remove(name)
+                all_missing.remove(name)
             if found or name not in kinds:
                 kinds[name] = take(whole.columns[name], np.arange(0)), whole.place.origin
-        if rows == count and not void:
+        if rows == count and not all_missing:
             break
     heads = [conformed(head, kinds) for head in heads]
     columns = {name: _joined(kinds[name][0], [h.columns[name] for h in heads]) for name in names}
@@ -179,15 +179,9 @@ def first_rows(
     return PieceBlock(columns, range(rows), place=place, own_index=index), kinds
 
 
-def _joined(like: Column, parts: list[Any]) -> Column:
-    if isinstance(like, Factor):
-        labels = tuple(dict.fromkeys(chain(like.labels, *(part.labels for part in parts))))
-        codes = np.concatenate([part.codes_among(labels) for part in parts])
-        return replace(like, codes=codes, labels=labels)
-    if isinstance(like, Time):
-        seconds = np.concatenate([part.seconds for part in parts])
-        return Time(seconds, np.concatenate([part.clock for part in parts]), kind=like.kind)
-    return np.concatenate(parts)
+def _joined(like: Column, parts: list[Column]) -> Column:
+    """The example's labels come first, since a piece with no value has none in their order."""
+    return concatenate([like, *parts] if isinstance(like, Factor | Time) else parts)
 
 
 class Places:

@@ -15,7 +15,6 @@ from lineal.arrays import Array
 from lineal.engine.by_block import largest
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.estimates import t_p_value
-from lineal.inference.influence import shrinkage
 from lineal.inference.linear.assumptions.normality import shapiro_wilk
 from lineal.learn.checking import FALSE_ALARMS
 from lineal.learn.checking.curvature import Curve, Smooth, curvature
@@ -26,10 +25,10 @@ from lineal.learn.checking.survey import (
     LEAST_SHIFT,
     MOVERS,
     SAMPLE_ROWS,
+    Cases,
     Response,
-    Some,
     Watched,
-    outlier_bar,
+    outlier_cutoff,
     shifts,
     survey,
 )
@@ -108,29 +107,29 @@ class Evidence:
 def gather(watched: Watched) -> Evidence:
     model, found = watched.model, survey(watched)
     sample, notable, df = found.sample, found.notable, model.df_residual
-    t, bar = notable.standardized / np.sqrt(shrinkage(notable.standardized, df)), outlier_bar(model)
-    wild = np.abs(t) > bar
+    t, cutoff = notable.studentized(df), outlier_cutoff(model)
+    outlying = np.abs(t) > cutoff
     curve = curvature(watched)
     if curve and _is_one_row(curve, notable, df):
         curve = None
-    lagged = found.lagged - _among_neighbours(notable.take(wild))
+    lagged = found.lagged - _among_neighbours(notable.take(outlying))
     serial, curve = serial_correlation(watched, replace(found, lagged=lagged), curve)
 
-    tame = ~np.isin(sample.positions, notable.positions[wild])
-    trend, excess = np.zeros(len(tame)), np.abs(t)
-    if curve and tame.sum() > 4:
-        smooth = Smooth(sample.take(tame), curve.along, max(3, min(7, len(tame) // 20)))
+    ordinary = ~np.isin(sample.positions, notable.positions[outlying])
+    trend, excess = np.zeros(len(ordinary)), np.abs(t)
+    if curve and ordinary.sum() > 4:
+        smooth = Smooth(sample.take(ordinary), curve.along, max(3, min(7, len(ordinary) // 20)))
         trend = smooth(sample)
         excess = np.minimum(excess, np.abs(t * (1 - smooth(notable) / notable.standardized)))
     residuals = sample.standardized - trend
     # What is left beside a strong curve is mostly the smooth's own error.
     traced = residuals @ residuals > 0.3 * (sample.standardized @ sample.standardized)
     # And a lone row that holds most of the sum of squares has bent all the other residuals.
-    swamped = wild.sum() == 1 and t[wild][0] ** 2 > 2 * df and model.n < SAMPLE_ROWS
+    swamped = outlying.sum() == 1 and t[outlying][0] ** 2 > 2 * df and model.n < SAMPLE_ROWS
     spread = shape = None
     if traced and not swamped:
         spread = uneven_spread(watched, sample, residuals, serial.correlation if serial else 0)
-        shape = None if curve or serial else _shape(model, residuals[tame])
+        shape = None if curve or serial else _shape(model, residuals[ordinary])
     if spread and shape and spread.p_value > 1e-4 and shape.p_value < spread.p_value**3:
         spread = None  # lopsided errors can pass for a faint trend in the spread
     if spread:
@@ -138,15 +137,15 @@ def gather(watched: Watched) -> Evidence:
         if curve and _is_noise(curve, sample, residuals, df):
             curve = None
     largest_rows = sample.positions[largest(np.abs(residuals), _EXAMPLES)]
-    if shape and wild.any():
+    if shape and outlying.any():
         largest_rows = notable.positions[largest(np.abs(t), _EXAMPLES)]
-    beyond = bar * (2 if shape or not traced else 1)
+    limit = cutoff * (2 if shape or not traced else 1)
     if shape and len(residuals) >= _LEAST_TAIL:
-        beyond = max(beyond, _end_of_tail(np.abs(t[wild]), np.abs(residuals[tame]), bar))
-    wild &= excess > beyond
+        limit = max(limit, _end_of_tail(np.abs(t[outlying]), np.abs(residuals[ordinary]), cutoff))
+    outlying &= excess > limit
 
     leaders = found.leaders
-    lead = leaders.standardized / np.sqrt(shrinkage(leaders.standardized, df))
+    lead = leaders.studentized(df)
     suspect = model.n * t_p_value(lead, df - 1) < _SUSPECT
     movers = _standouts(leaders, lead, leaders.shifts > 0, leaders.shifts.astype(np.float32))
     return Evidence(
@@ -154,8 +153,8 @@ def gather(watched: Watched) -> Evidence:
         spread,
         shape,
         serial,
-        _standouts(notable, t, wild, np.abs(t)),
-        *_influential(model, notable, t, excess, bool(curve or wild.any())),
+        _standouts(notable, t, outlying, np.abs(t)),
+        *_influential(model, notable, t, excess, bool(curve or outlying.any())),
         sample.positions[largest(trend * sample.standardized, _EXAMPLES)],
         largest_rows,
         Standouts(*(values[:MOVERS] for values in movers)),
@@ -164,15 +163,15 @@ def gather(watched: Watched) -> Evidence:
     )
 
 
-def _end_of_tail(wild: Array, tame: Array, bar: float) -> float:
+def _end_of_tail(outlying: Array, ordinary: Array, cutoff: float) -> float:
     """Where a long tail stops. Only rows beyond a gap in it are outliers.
 
     In a tail that falls off as a power, the log of the j-th largest value over the next, times j,
     is exponential (Rényi), and the mean of these is Hill's estimate of the power.
     """
-    top = -np.sort(-tame)[: max(10, len(tame) // 50) + 1]
+    top = -np.sort(-ordinary)[: max(10, len(ordinary) // 50) + 1]
     power = np.log(top[:-1] / top[-1]).mean()
-    sizes, end = np.append(-np.sort(-wild), bar), np.inf
+    sizes, end = np.append(-np.sort(-outlying), cutoff), np.inf
     while True:
         ratios, j = sizes[:-1] / sizes[1:], np.arange(1, len(sizes))
         unlikely = j * np.log(ratios) > power * np.log(j**2 / FALSE_ALARMS["outlier"])
@@ -184,7 +183,7 @@ def _end_of_tail(wild: Array, tame: Array, bar: float) -> float:
 
 
 def _influential(
-    model: LinearModel, rows: Some, t: Array, excess: Array, is_faulty: bool
+    model: LinearModel, rows: Cases, t: Array, excess: Array, is_faulty: bool
 ) -> tuple[Standouts, Standouts]:
     """The rows that drag the fit from the others, and those that decide part of it alone."""
     h, average = rows.leverage, model.rank / model.n
@@ -193,23 +192,23 @@ def _influential(
     unlikely = t_p_value(excess, model.df_residual - 1) < FALSE_ALARMS["influence"] * h / model.rank
     # A curve or an outlier blunts that test, so beside one a Cook's distance over 1 is enough.
     unlikely |= is_faulty & (shift > model.rank)
-    dragging = unlikely & (shift > LEAST_SHIFT) & (h > min(0.5, 2 * average))
-    decisive = (h > DECISIVE_LEVERAGE) & ~dragging & _far_out(model, rows)
-    return _standouts(rows, t, dragging, shift), _standouts(rows, t, decisive, h)
+    influential = unlikely & (shift > LEAST_SHIFT) & (h > min(0.5, 2 * average))
+    decisive = (h > DECISIVE_LEVERAGE) & ~influential & _far_out(model, rows)
+    return _standouts(rows, t, influential, shift), _standouts(rows, t, decisive, h)
 
 
-def _standouts(rows: Some, t: Array, chosen: Array, badness: Array) -> Standouts:
-    at = np.flatnonzero(chosen)[np.argsort(-badness[chosen], kind="stable")]
+def _standouts(rows: Cases, t: Array, chosen: Array, severity: Array) -> Standouts:
+    at = np.flatnonzero(chosen)[np.argsort(-severity[chosen], kind="stable")]
     return Standouts(rows.positions[at], rows.standardized[at], t[at], rows.leverage[at])
 
 
-def _among_neighbours(rows: Some) -> float:
+def _among_neighbours(rows: Cases) -> float:
     """What a run of outliers adds to the sum of lagged products."""
     e = rows.standardized * np.sqrt(1 - rows.leverage)
     return float((e[1:] * e[:-1]) @ (np.diff(rows.positions) == 1))
 
 
-def _is_noise(curve: Curve, sample: Some, residuals: Array, df: int) -> bool:
+def _is_noise(curve: Curve, sample: Cases, residuals: Array, df: int) -> bool:
     """Whether the curve fades once the noisy rows at its ends count for less, as with White."""
     values = sample.numbers[curve.along]
     bend = (values - values.mean()) ** 2
@@ -218,14 +217,14 @@ def _is_noise(curve: Curve, sample: Some, residuals: Array, df: int) -> bool:
     return bool(inflation > 2 and curve.share * df / inflation < 6 * (1 - curve.share))
 
 
-def _is_one_row(curve: Curve, notable: Some, df: int) -> bool:
+def _is_one_row(curve: Curve, notable: Cases, df: int) -> bool:
     """Whether leaving out one far-off row would explain about as much as the curve does."""
     far = (np.abs(notable.numbers[curve.along]) > 3) | (notable.leverage > 0.5)
     by_row = float(np.nan_to_num(notable.standardized[far] ** 2).max(initial=0))
     return by_row > 0 and curve.share * df - by_row < _CLEAR_GAIN * (1 - by_row / df)
 
 
-def _far_out(model: LinearModel, rows: Some) -> Array:
+def _far_out(model: LinearModel, rows: Cases) -> Array:
     """Whether a row's leverage comes from numbers, rather than from a level all its own."""
     if model.n < 3 * model.rank and not model.design.codings:
         return np.zeros(len(rows.positions), dtype=bool)  # with so few rows, every one is far out
