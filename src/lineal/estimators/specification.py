@@ -182,7 +182,9 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
         guard_python_functions(nodes, source, scope)
     is_binomial = spec.family is not None and spec.family.endswith("binomial")
     weights, subset, offset = arguments
-    return Rows(source, Recipe(terms, scope, weights, subset, offset, clusters, binomial=is_binomial))
+    return Rows(
+        source, Recipe(terms, scope, weights, subset, offset, clusters, binomial=is_binomial)
+    )
 
 
 def _dot_columns(source: Source) -> tuple[str, ...]:

@@ -230,7 +230,9 @@ def _recipe(stored: Json, call: Json, clusters: list[str], env: Mapping[str, Any
     )
     terms = expand(parse_formula(stored["formula"]), tuple(stored["dot"]))
     arguments = {name: call[name] and parse_expression(call[name]) for name in ROW_ARGUMENTS}
-    recipe = Recipe(terms, scope, **arguments, clusters=tuple(map(column_named, clusters)))
+    recipe = Recipe(
+        terms, scope, **arguments, clusters=tuple(map(column_named, clusters)), binomial=False
+    )
     for name in {name.name for node in recipe.nodes for name in node.names} & env.keys():
         if name not in scope.columns and name not in constants:
             constants[name] = constant(private(env[name]), name)

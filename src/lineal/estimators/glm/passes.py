@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -239,7 +239,8 @@ class Passes:
         def by_rule(gram: Gram) -> Solution:
             nonlocal tolerances
             solution, tolerances = rank.solve_by_rule(gram, tol, find)
-            solution.growth = solution.growth[0], 0.0  # the response plays no part here
+            # The response plays no part here.
+            solution = replace(solution, growth=(solution.growth[0], 0.0))
             return solution
 
         solution = climb(gather(1), by_rule, gather)[1]
