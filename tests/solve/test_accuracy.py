@@ -147,3 +147,24 @@ def test_a_large_factor_with_hard_columns(rng, weights, monkeypatch):
     assert fit._model.gram.large is not None
     columns = fit.model_matrix().to_numpy().T
     assert digits_kept(fit, columns, data.y, data.w if weights else None) > 11
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("noise", [1e-3, 1e-7])
+def test_a_close_fit_needs_one_pass_until_its_trend_would_cost_digits(
+    monkeypatch, rng, intercept, noise
+):
+    monkeypatch.setattr("lineal.estimators.least_squares.trend._WORTH_A_LOOK", 0)
+    n = 30_000
+    data = pd.DataFrame(
+        {"x": rng.normal(3, 1, n), "z": rng.normal(size=n), "w": rng.uniform(1, 2, n)}
+    )
+    data["y"] = 5 * intercept + 2 * data.x + noise * rng.normal(size=n)
+    data.loc[::7, "z"] = np.nan
+    formula, used = f"y ~ {int(intercept)} + x + z", data.dropna()
+    fit = lineal.lm(formula, data, weights="w")
+    assert len(fit.accuracy().steps) == (1 if noise == 1e-3 else 2)
+    columns = [np.ones(len(used))] * intercept + [used.x, used.z]
+    assert digits_kept(fit, columns, used.y, used.w) > 11
+    added = lineal.lm(formula, data[:25_000], weights="w").add(data[25_000:])
+    assert digits_kept(added, columns, used.y, used.w) > 11

@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, take
+from lineal.data.columns import Column, Factor, Matrix, take
 from lineal.data.edits import private, same_values
 from lineal.data.from_arrow import from_arrow
 from lineal.data.from_python import from_python, index_values
@@ -25,7 +25,7 @@ from lineal.errors import DataError, LinealError, quoted
 T = TypeVar("T")
 _Reader = Callable[[slice | Array], Column]
 
-SMALL_ROWS = 20_000
+SMALL_ROWS, _SMALL_VALUES = 20_000, 2**19
 _SAMPLE_RUNS, _RUN_ROWS = 8, 16
 
 
@@ -135,6 +135,14 @@ class MemorySource(Source):
         gone = self.extra.keys() & set(names) - set(self.names)
         source.extra = {k: v for k, v in self.extra.items() if k not in gone}
         source._readers = {k: v for k, v in self._readers.items() if k not in gone}
+        return source
+
+    def for_columns(self, count: int) -> MemorySource:
+        """This table, but no longer small if so many of its columns would be much to copy."""
+        if not self.is_small or self.n_rows * count <= _SMALL_VALUES:
+            return self
+        source = self._copy()
+        source.is_small = source.in_one_block = False
         return source
 
     def undivided(self) -> MemorySource:
@@ -310,7 +318,7 @@ def from_mapping(columns: Mapping[Any, Any]) -> MemorySource:
     )
     source = MemorySource(columns, list(columns), n_rows, next((s.index for s in series), None))
     source.probes = {str(key): _probe(values) for key, values in columns.items()}
-    return source
+    return source.for_columns(sum(len(v.values) for v in columns.values() if isinstance(v, Matrix)))
 
 
 def from_table(data: Any) -> MemorySource:

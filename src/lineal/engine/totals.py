@@ -91,6 +91,7 @@ class Pass:
     slices: int = 1
     #: Missing values show in a block's sums, so they are sought only in variables that had some.
     incomplete: frozenset[str] = frozenset()
+    trend: Array | None = None  # slopes, whose share of the response is taken out before summing
 
     def run(self, rows: Rows) -> Totals:
         return rows.fold(
@@ -137,7 +138,7 @@ class Pass:
             skip = None if missing is None else np.flatnonzero(missing)
             if skip is not None:  # those rows become zeros, so any level will do for them
                 codes = {v: np.maximum(values, 0) for v, values in codes.items()}
-            sums = cross_products(pieces, self.centre, roots, codes, plan, skip)
+            sums = cross_products(pieces, self.centre, roots, codes, plan, skip, self.trend)
         weightless = {}
         if tally.zero_weight:
             zero = (frame.weights == 0) & (True if missing is None else ~missing)

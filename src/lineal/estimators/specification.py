@@ -169,6 +169,8 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
     for caution in terms.cautions:
         warn(caution)
     nodes = [*terms.variables, *filter(None, arguments)]
+    if isinstance(source, MemorySource):
+        source = source.for_columns(len(nodes))
     scope, source = bind([*nodes, *clusters], with_columns(source, arrays), env)
     for node in (node for node in clusters if node.name not in scope.columns):
         raise LinealError(f"{quoted(node.name)} is a single value, so it cannot name clusters.")

@@ -33,10 +33,12 @@ def cross_products(
     codes: Mapping[int, Array],
     plan: CellPlan | None,
     skip: Array | None = None,
+    trend: Array | None = None,
 ) -> tuple[Array, Tables]:
     """panel @ panel.T, and the sums by cell that `plan` asks for.
 
     The rows of data in `skip` are set to zero, which is cheaper than taking them out.
+    `trend` is a combination of the middle rows, which is taken from the last.
     """
     n, height = pieces[-1].shape[-1], len(centre)
     stretches = -(-n // panel_rows(height)) or 1
@@ -50,6 +52,8 @@ def cross_products(
         rows = slice(start, start + length)
         filled = panel[:, : n - start]
         fill_rows(filled, pieces, centre, rows)
+        if trend is not None:
+            filled[-1] -= trend @ filled[1:-1]
         if root_weights is not None:
             filled[0] = root_weights[rows]
             filled[1:] *= filled[0]

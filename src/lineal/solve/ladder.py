@@ -16,8 +16,8 @@ from lineal.solve import extended
 from lineal.solve.gram import Gram
 from lineal.solve.solution import Solution
 
-#: Up to this many rows another pass costs next to nothing, so more is asked of the first.
-FEW_ROWS = 20_000
+#: Up to this many rows and products another pass costs little, so more is asked of the first.
+FEW_ROWS, _FEW_PRODUCTS = 20_000, 5_000_000
 _DIGITS_WITH_FEW_ROWS = (13.0, 12.5)  # of the columns, and of the residual sum of squares
 _DIGITS_WITH_MANY_ROWS = (11.0, 11.0)
 _DIGITS_ONCE_CLIMBING = 14.0
@@ -58,7 +58,8 @@ def more_slices(gram: Gram, growth: float) -> int | None:
 def is_accurate(gram: Gram, solution: Solution) -> bool:
     if gram.slices > 1:
         return solution.digits >= _DIGITS_ONCE_CLIMBING
-    wanted = _DIGITS_WITH_FEW_ROWS if gram.n <= FEW_ROWS else _DIGITS_WITH_MANY_ROWS
+    is_cheap = gram.n <= FEW_ROWS and gram.n * gram.products[0].size <= _FEW_PRODUCTS
+    wanted = _DIGITS_WITH_FEW_ROWS if is_cheap else _DIGITS_WITH_MANY_ROWS
     columns, responses = solution.growth
     return columns * gram.noise <= 10 ** -wanted[0] and responses * gram.noise <= 10 ** -wanted[1]
 

@@ -240,8 +240,7 @@ class Passes:
             nonlocal tolerances
             solution, tolerances = rank.solve_by_rule(gram, tol, find)
             # The response plays no part here.
-            solution = replace(solution, growth=(solution.growth[0], 0.0))
-            return solution
+            return replace(solution, growth=(solution.growth[0], 0.0))
 
         solution = climb(gather(1), by_rule, gather)[1]
         return int(count), solution, tolerances

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lineal.estimators.least_squares import trend
 from lineal.learn.blocks import Block, Table, code
 from lineal.learn.explanation import Step
 from lineal.learn.maths import number
@@ -41,7 +42,12 @@ def route(sheet: Worksheet) -> Step:
         for count, step in enumerate(model.steps, 1)
     ]
     content.append(Table(["pass over the rows", "digits promised"], rows))
-    if len(model.steps) == 1:
+    if methods == (trend.METHOD,):
+        content.append(
+            "A few rows showed the fit to be so close that its residuals would cancel. So their "
+            "slopes' share was taken out of the response first, and added back to the sums."
+        )
+    elif len(model.steps) == 1:
         content.append("That was enough, so one pass did it.")
     else:
         columns, response = model.solution.growth
