@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lineal.api.fit import Fit as Fit
     from lineal.api.glm import glm as glm
     from lineal.api.groups import lm_by as lm_by
+    from lineal.api.lm import ivreg as ivreg
     from lineal.api.lm import lm as lm
     from lineal.api.lm import lm_fit as lm_fit
     from lineal.api.lm import load as load
@@ -42,6 +43,7 @@ _HOMES = {
     "dataset": "bundled",
     "datasets": "bundled",
     "glm": "api.glm",
+    "ivreg": "api.lm",
     "lm": "api.lm",
     "lm_fit": "api.lm",
     "model_matrix": "api.lm",

@@ -22,6 +22,7 @@ FIT = lineal.lm("y ~ x + g", DATA)
 # What the required parameters need, beyond those of a fit's methods in `routes.ARGUMENTS`.
 REQUIRED = {
     "formula": "y ~ x",
+    "ivreg.formula": "y ~ x | z",
     "data": DATA,
     "by": "g",
     "X": DATA[["x"]],

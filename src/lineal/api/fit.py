@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from functools import cache
+from importlib import import_module
+from typing import Any, Self, cast
+
 from lineal.api.comparing import Comparing
 from lineal.api.estimates import Estimates
 from lineal.api.influence import Influence
@@ -15,6 +19,8 @@ from lineal.api.summaries import Summaries
 from lineal.api.testing import Testing
 from lineal.api.tidy import Tidy
 from lineal.api.writing import Writing
+
+_SUBCLASSES = {"GlmModel": ("glm_fit", "GlmFit"), "PanelModel": ("panel_fit", "PanelFit")}
 
 
 class Fit(
@@ -33,3 +39,21 @@ class Fit(
     Writing,
 ):
     """A fitted linear model. R's `f(fit, ...)` is `fit.f(...)`, with underscores for dots."""
+
+    def __new__(cls, model: Any = None, *arguments: Any, **keywords: Any) -> Self:
+        """An instance of the class that suits the model, which `update` can change."""
+        fit = super().__new__(cls if model is None else _class_for(model.__class__))
+        if not isinstance(fit, cls):  # Python would not call it
+            Fit.__init__(fit, model, *arguments, **keywords)
+        return cast(Self, fit)
+
+
+@cache
+def _class_for(kind: type) -> type[Fit]:
+    """The subclasses are imported only when a model needs them."""
+    for base in kind.__mro__:
+        if base.__name__ in _SUBCLASSES:
+            module, name = _SUBCLASSES[base.__name__]
+            found: type[Fit] = getattr(import_module(f"lineal.api.{module}"), name)
+            return found
+    return Fit

@@ -1,4 +1,4 @@
-"""The ways in: `lm`, `lm_fit`, `model_matrix` and `load`."""
+"""The ways in: `lm`, `ivreg`, `lm_fit`, `model_matrix` and `load`."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ from lineal.api.fit import Fit
 from lineal.design.layout import lay_out, shapes_of
 from lineal.engine.caller import caller_variables
 from lineal.engine.levels import find_design
+from lineal.errors import LinealError
 from lineal.estimators.fitting import fit_model, fit_to
 from lineal.estimators.from_arrays import array_problem
 from lineal.estimators.specification import Specification, data_label, open_rows
 from lineal.estimators.standard_errors import chosen_errors
+from lineal.formula.bars import SPELLINGS
 from lineal.inference.inside import design_matrix
 
 FormulaText = Annotated[str, 'The formula comes first, as in `lm("y ~ x", data)`.']
@@ -41,7 +43,8 @@ def lm(
     """Fit a linear model by least squares, as R's `lm` does.
 
     Args:
-        formula: In R's notation, such as `"log(y) ~ x * group"`.
+        formula: In R's notation, such as `"log(y) ~ x * group"`. Fixed effects and instruments
+            follow bars, as in `"y ~ w | firm + year | x ~ z"`.
         data: A pandas, polars or Arrow table, a dict of arrays, a path or glob, a lazy source or
             a Dask frame. Without it, names are the caller's variables.
         weights: An array, or an expression such as `"1/dens^2"`; inverse to the variances.
@@ -77,6 +80,47 @@ def lm(
     return Fit(fit_to(spec, data))
 
 
+def ivreg(
+    formula: FormulaText,
+    data: Any = None,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+    tol: float = 1e-7,
+    env: Mapping[str, Any] | None = None,
+    vcov: ErrorsType = None,
+    cluster: Any = None,
+    lag: int | None = None,
+) -> Fit:
+    """Two-stage least squares, spelled as in R's package AER: `"y ~ x + w | z + w"`.
+
+    After the bar come all the instruments, the exogenous regressors among them. The other
+    arguments are those of `lm`, in which the same model is `"y ~ w | x ~ z"`.
+
+    >>> lineal.ivreg("mpg ~ wt | disp", lineal.dataset("mtcars")).coef().round(2).to_dict()
+    {'(Intercept)': 39.01, 'wt': -5.88}
+    """
+    spec = Specification(
+        formula,
+        weights,
+        subset,
+        offset,
+        na_action,
+        contrasts,
+        tol,
+        env={} if env is None else env,
+        data_label=data_label(data),
+        function="ivreg",
+        errors=chosen_errors(vcov, cluster, lag),
+    )
+    if spec.parsed.instruments is None:
+        raise LinealError(f"`ivreg` needs instruments. {SPELLINGS}")
+    return Fit(fit_to(spec, data))
+
+
 def lm_fit(X: Any, y: Any, *, weights: Any = None, tol: float = 1e-7) -> Fit:  # noqa: N803
     """Fit y on the columns of the matrix X. No intercept is added.
 
@@ -108,6 +152,8 @@ def model_matrix(
         formula, subset=subset, na_action=na_action, env={} if env is None else env
     )
     rows = open_rows(spec, data, caller_variables() if data is None else None)
+    if rows.recipe.terms.has_bar:
+        raise LinealError("`model_matrix` takes a formula without a bar.")
     layout = lay_out(rows.recipe.terms, shapes_of(rows.sample()))
     design, tally = find_design(rows, layout, contrasts, na_action == "fail")
     return design_matrix(rows, design, tally.complete)

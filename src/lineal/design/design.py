@@ -87,7 +87,7 @@ class Design:
             {v for v in term.factors if self.terms.has_margin(t, v)}
             for t, term in enumerate(self.layout.by_term)
         ]
-        if not self.intercept:  # the first factor stands in for it
+        if not self.terms.has_constant:  # the first factor stands in for it
             for factors, term in zip(chosen, self.layout.by_term, strict=True):
                 if term.factors:
                     factors.discard(term.factors[0])

@@ -57,10 +57,10 @@ class Layout:
 
     @cached_property
     def centred(self) -> Array:
-        """Which rows may be shifted by a constant, because the intercept takes it up."""
+        """Which rows may be shifted by a constant, because the model takes it up."""
         mask = np.zeros(self.height, dtype=bool)
         mask[self.plain.start : self.plain.stop] = mask[self.responses.start :] = (
-            self.terms.intercept
+            self.terms.has_constant
         )
         return mask
 

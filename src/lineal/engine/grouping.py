@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +27,7 @@ class Grouping:
     only the distinct values, and each block looks its own up among them.
     """
 
-    values: Any  # a range, a tuple of labels, an array or an Index
+    values: pd.Index[Any]
     read: Callable[[Block], Column]
     columns: tuple[str, ...]  # that a block must hold for `of_block`
     known: Array | None  # by row of the source
@@ -36,8 +37,8 @@ class Grouping:
 
     def of_block(self, block: Block) -> Array:
         if self.known is None:
-            codes, values = _distinct(self.read(block))
-            return np.asarray(np.append(self.values.get_indexer(pd.Index(values)), -1)[codes])
+            codes, values = distinct(self.read(block))
+            return np.asarray(np.append(self.values.get_indexer(values), -1)[codes])
         rows = block.positions
         return self.known[rows.start : rows.stop] if isinstance(rows, range) else self.known[rows]
 
@@ -52,7 +53,7 @@ def by_column(source: Source, name: str) -> Grouping:
 
 def by_values(column: Column, name: str) -> Grouping:
     """Groups from a column that is not part of the source, with a value for each of its rows."""
-    codes, values = _distinct(_checked(column, name))
+    codes, values = distinct(_checked(column, name))
     return Grouping(values, partial(_column, name), (), codes)
 
 
@@ -61,15 +62,15 @@ def crossed(source: Source, a: Grouping, b: Grouping) -> Grouping:
     read = partial(_pairs, a, b)
     if a.known is None or b.known is None:
         return _grouping(source, read, tuple(dict.fromkeys(a.columns + b.columns)))
-    codes, values = _distinct(read(Block({}, range(len(a.known)))))
+    codes, values = distinct(read(Block({}, range(len(a.known)))))
     return Grouping(values, read, (), codes)
 
 
 def _grouping(source: Source, read: Callable[[Block], Column], names: Sequence[str]) -> Grouping:
     if isinstance(source, MemorySource):
-        codes, values = _distinct(read(source.undivided().sample(names)))
+        codes, values = distinct(read(source.undivided().sample(names)))
         return Grouping(values, read, (), codes)
-    found = source.fold(partial(_values_in, read), _union, names)
+    found = source.fold(partial(_values_in, read), operator.add, names).total()
     return Grouping(found, read, tuple(names), None)
 
 
@@ -92,28 +93,62 @@ def _numbers(column: Column) -> Array:
     return column.seconds if isinstance(column, Time) else np.asanyarray(column)
 
 
-def _distinct(column: Column) -> tuple[Array, Any]:
+def distinct(column: Column) -> tuple[Array, pd.Index[Any]]:
+    """Each row's place among some distinct values, or -1; and those. Some may go unused."""
     if isinstance(column, Factor):
-        return column.codes, column.labels
+        if len(column.labels) > len(column.codes):
+            column = column.without_unused()
+        return column.codes, pd.Index(column.labels, dtype=object)
     values = _numbers(column)
     if values.dtype.kind in "iu" and len(values):
         low, high = int(values.min()), int(values.max())
-        if high - low < min(len(values), 2**31) and high < 2**63:  # no need to hash these
+        if high - low < min(len(values), 2**31) and high < 2**63 - 1:  # no need to hash these
             codes = np.subtract(values, values.dtype.type(low), dtype=np.int32, casting="unsafe")
-            return codes, range(low, high + 1)
-    return distinct_numbers(values)
+            return codes, pd.RangeIndex(low, high + 1)
+    codes, found = distinct_numbers(values)
+    return codes, pd.Index(found, dtype=float if found.dtype.kind == "f" else None)
 
 
-def _values_in(read: Callable[[Block], Column], block: Block) -> pd.Index[Any]:
-    column = read(block)
-    if isinstance(column, Factor):
-        return pd.Index(column.labels)
-    values: pd.Index[Any] = pd.Index(distinct_numbers(_numbers(column))[1])
-    return values
+def _values_in(read: Callable[[Block], Column], block: Block) -> Distinct:
+    return Distinct.of(read(block))
 
 
-def _union(a: pd.Index[Any], b: pd.Index[Any]) -> pd.Index[Any]:
-    return a.append(b).unique() if len(a) and len(b) else a if len(a) else b
+@dataclass(frozen=True, eq=False)
+class Distinct:
+    """The values of some blocks. Repeats are removed only when the list has doubled."""
+
+    parts: tuple[pd.Index[Any], ...]
+
+    @classmethod
+    def of(cls, column: Column) -> Distinct:
+        return cls((distinct(column)[1],))
+
+    def __add__(self, later: Distinct) -> Distinct:
+        joined = Distinct(self.parts + later.parts)
+        if sum(map(len, joined.parts)) < 2 * len(self.parts[0]):
+            return joined
+        return Distinct((joined._unique(),))
+
+    def _unique(self) -> pd.Index[Any]:
+        first, *rest = [part for part in self.parts if len(part)] or self.parts[:1]
+        if any(part.dtype.kind in "iu" for part in (first, *rest)):  # floats would blur long IDs
+            first, *rest = (as_whole(part) for part in (first, *rest))
+        return first.append(rest).unique() if rest else first
+
+    def total(self) -> pd.Index[Any]:
+        """Whole numbers that nearly fill a range become that range, which needs no hashing."""
+        values = self._unique()
+        if values.dtype.kind == "i" and len(values):
+            low, high = int(values.min()), int(values.max())
+            if high - low < 2 * len(values) and high < 2**63 - 1:
+                return pd.RangeIndex(low, high + 1)
+        return values
+
+
+def as_whole(values: pd.Index[Any]) -> pd.Index[Any]:
+    numbers = values.to_numpy()
+    is_whole = numbers.dtype.kind == "f" and ((numbers % 1 == 0) & (abs(numbers) < 2**63)).all()
+    return values.astype(np.int64) if is_whole else values
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +175,9 @@ class GroupSums:
     def _settled(self) -> GroupSums:
         if sum(len(codes) for codes, _ in self.waiting) < max(1, self.count):
             return self
+        return self.summed_up()
+
+    def summed_up(self) -> GroupSums:
         return GroupSums(self.count, self.total(), ())
 
     def total(self) -> Array:

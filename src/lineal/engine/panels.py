@@ -34,7 +34,7 @@ def rough_centre(sample: Frame, layout: Layout) -> Array:
     intercept takes up the rest exactly; and if it proves a poor one, the error estimate shows that.
     """
     centre = np.zeros(layout.height)
-    if not layout.terms.intercept or not len(sample):
+    if not layout.terms.has_constant or not len(sample):
         return centre
     some = slice(None, None, len(sample) // _CENTRE_ROWS + 1)
     panel = np.concatenate(

@@ -91,7 +91,8 @@ def new_rows(recipe: Recipe, newdata: Any) -> Rows:
             "The fit's `offset` was an array, so the new rows have none. "
             "Put it in the data, and write `offset(name)` in the formula."
         )
-    nodes = [*(recipe.terms.variables[v] for v in recipe.terms.predictors), *recipe.offsets]
+    terms = recipe.terms
+    nodes = [*(terms.variables[v] for v in (*terms.predictors, *terms.effects)), *recipe.offsets]
     if scope.functions:
         require_by_row(nodes, scope, "new rows")
     wanted = {name for node in nodes for name in row_names(node, scope)}

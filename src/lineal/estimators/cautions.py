@@ -14,9 +14,9 @@ _NEARLY_COLLINEAR = 1e10  # the growth of errors, roughly the largest variance i
 _FEW_DIGITS = 7
 
 
-def warn_about_columns(model: Model) -> None:
+def warn_about_columns(model: Model, aliasing: bool = True) -> None:
     estimate = model.estimate
-    if model.rank < model.design.width:
+    if aliasing and model.rank < model.design.width:
         warn(_aliasing(model))
     if estimate.growth > _NEARLY_COLLINEAR and (message := _near_collinearity(model)):
         warn(message)

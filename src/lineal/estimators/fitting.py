@@ -20,6 +20,10 @@ def fit_to(spec: Specification, data: Any) -> Model:
 
 def fit_model(spec: Specification, rows: Rows) -> Model:
     """Fit the model, and warn of what its user should know."""
+    if rows.recipe.terms.has_bar:
+        from lineal.estimators.panel.fitting import fit_panel
+
+        return fit_panel(spec, rows)
     if spec.family is not None:
         from lineal.estimators.glm.fitting import fit_glm
 

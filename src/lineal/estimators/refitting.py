@@ -57,7 +57,7 @@ def update(
             warn(caution)
     if data is None:
         source = model.source.now(list(model.recipe.scope.columns.values()))
-        if has_dot(parse_formula(spec.formula)):  # which takes in any new column
+        if has_dot(spec.parsed):  # which takes in any new column
             source = source.now(None)
         if source is model.source and not arguments:
             return rereading(lambda _: fit_model(spec, rows_for(model, terms, caller)), source)
@@ -135,7 +135,11 @@ def spec_for(model: Model, terms: Terms) -> Specification:
 def _idle_removals(old: Terms, change: str, new: Terms) -> list[str]:
     """R passes over a misspelt `. - x` in silence."""
     before, after = ([x.name for node in t.variables for x in node.names] for t in (old, new))
-    idle = {x.name for x in parse_formula(change).right.names} - {".", *before, *after}
+    idle = {x.name for x in parse_formula(change, old.formula.as_in_aer).right.names} - {
+        ".",
+        *before,
+        *after,
+    }
     return [
         f"The model has no {quoted(name)} to remove. {suggestion(name, before)}"
         for name in sorted(idle)

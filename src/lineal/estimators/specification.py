@@ -100,6 +100,10 @@ class Specification:
         return partial(Specification, **values), ()
 
     @property
+    def parsed(self) -> Formula:
+        return parse_formula(self.formula, as_in_aer=self.function == "ivreg")
+
+    @property
     def entry_point(self) -> Callable[..., Any]:
         """The public function that was called."""
         function: Callable[..., Any] = inspect.unwrap(
@@ -109,7 +113,7 @@ class Specification:
 
     def echo(self, formula: str | None = None) -> str:
         """The call as R would print it."""
-        given = [f"formula = {formula or parse_formula(self.formula).text}"]
+        given = [f"formula = {formula or self.parsed.text}"]
         if self.family is not None:
             given.append(
                 f"family = {self.family}" + (f'(link = "{self.link}")' if self.link else "")
@@ -141,7 +145,7 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
 
     Without `data`, the names are looked up in `caller`.
     """
-    formula = parse_formula(spec.formula)
+    formula = spec.parsed
     source = None if data is None else as_source(data)
     arguments: list[Node | None] = []
     arrays: dict[str, Any] = {}

@@ -6,6 +6,7 @@ import math
 from functools import lru_cache
 
 from lineal.errors import FormulaError, LinealError, Span, quoted
+from lineal.formula.bars import split_at_bars
 from lineal.formula.tokens import Token, tokenize
 from lineal.formula.tree import Call, Chain, Formula, Group, Literal, Name, Node, Unary
 from lineal.spelling import number_text, string_text
@@ -28,25 +29,28 @@ _PYTHON_WORDS = {"and": "&", "or": "|", "not": "!", "in": "%in%"}
 _KEYWORDS = {"TRUE": True, "FALSE": False, "NA": None, "Inf": math.inf, "NaN": math.nan}
 
 
-def parse_formula(source: str) -> Formula:
-    """The tree of `response ~ terms` or `~ terms`."""
+def parse_formula(source: str, as_in_aer: bool = False) -> Formula:
+    """The tree of `response ~ terms` or `~ terms`. `as_in_aer`, a lone bar leads to instruments."""
     if not isinstance(source, str):
         raise LinealError(
             f'The formula comes first and is text, such as "y ~ x", not a {type(source).__name__}.'
         )
-    return _parse_formula(source)
+    return _parse_formula(source, as_in_aer)
 
 
 @lru_cache(maxsize=256)
-def _parse_formula(source: str) -> Formula:
+def _parse_formula(source: str, as_in_aer: bool) -> Formula:
     parser = _Parser(source)
     left = None if parser.at("~") else parser.expression()
     if parser.next.kind == "end" or parser.at("="):
         raise FormulaError("A formula needs a `~`, as in `y ~ x`.", parser.next.span)
     parser.expect("~")
-    right = parser.expression()
+    right, instruments = parser.expression(), None
+    if parser.at("~"):
+        parser.take()
+        instruments = parser.expression()
     parser.finish()
-    return Formula(Span(source, 0, len(source)), left, right)
+    return split_at_bars(Span(source, 0, len(source)), left, right, instruments, as_in_aer)
 
 
 @lru_cache(maxsize=256)

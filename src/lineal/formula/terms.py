@@ -12,12 +12,23 @@ variables stand in the order in which the formula first mentions them.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from lineal.caching import cached_property
 from lineal.errors import FormulaError, Span, quoted
-from lineal.formula.tree import Call, Chain, Formula, Group, Literal, Name, Node, Unary
+from lineal.formula.bars import SPELLINGS, effects_in
+from lineal.formula.tree import (
+    Call,
+    Chain,
+    Formula,
+    Group,
+    Literal,
+    Name,
+    Node,
+    Unary,
+    spell_formula,
+)
 
 MAX_TERMS = 10_000
 _MAX_PRODUCTS = 500_000
@@ -37,6 +48,19 @@ class Terms:
     intercept: bool
     cautions: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()  # those that `.` was expanded over
+    #: The variables that are fixed effects. They leave the model no intercept of its own.
+    effects: tuple[int, ...] = ()
+    endogenous: int = 0  # how many terms, from the first, were named as instrumented
+    instruments: Terms | None = None  # over the same variables, with the exogenous terms
+
+    @property
+    def has_bar(self) -> bool:
+        return bool(self.effects) or self.instruments is not None
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether an intercept or the effects take up any constant."""
+        return self.intercept or bool(self.effects)
 
     @property
     def response(self) -> Node | None:
@@ -65,18 +89,33 @@ class Terms:
             raise FormulaError("A fit needs a response on the left of the `~`.", span)
 
     def spell(self, labels: Iterable[str]) -> str:
-        """A formula with this response, intercept and offsets, and the terms `labels`."""
-        right = " + ".join([*labels, *(self.variables[v].text for v in self.offsets)]) or "1"
-        right += "" if self.intercept else " - 1"
-        return f"{self.response.text} ~ {right}" if self.response else f"~{right}"
+        """A formula like this one, but with the terms `labels`."""
+        endogenous, instruments = self.labels[: self.endogenous], ""
+        exogenous = [label for label in labels if label not in endogenous]
+        if (given := self.instruments) is not None and endogenous:
+            instruments = " + ".join(given.labels[len(self.terms) - self.endogenous :]) or "1"
+        elif given is not None:
+            instruments = given._sum(given.labels)
+        return spell_formula(
+            self.response.text if self.response else "",
+            self._sum([*exogenous, *(self.variables[v].text for v in self.offsets)]),
+            " + ".join(self.variables[v].text for v in self.effects),
+            " + ".join(endogenous),
+            instruments,
+        )
+
+    def _sum(self, labels: Sequence[str]) -> str:
+        return (" + ".join(labels) or "1") + ("" if self.has_constant else " - 1")
 
     def has_margin(self, term: int, variable: int) -> bool:
-        """Whether earlier terms already span `term` without `variable`.
+        """Whether earlier or lower terms already span `term` without `variable`.
 
         If so, a factor there is coded by contrasts; if not, by one column for every level.
         """
         margin = set(self.terms[term]) - {variable}
-        return not margin or any(margin.issubset(earlier) for earlier in self.terms[:term])
+        if not margin or any(margin.issubset(earlier) for earlier in self.terms[:term]):
+            return True
+        return tuple(sorted(margin)) in self.terms  # instrumented terms stand first
 
 
 @lru_cache(maxsize=256)
@@ -86,25 +125,59 @@ def has_dot(formula: Formula) -> bool:
 
 @lru_cache(maxsize=256)
 def expand(formula: Formula, columns: Sequence[str] = ()) -> Terms:
-    """The terms of `formula`, where `.` stands for the `columns` not in the response."""
+    """The terms of `formula`, where `.` stands for the `columns` that it names nowhere else."""
     algebra = _Algebra(formula, columns)
-    found = algebra.expand(formula.right, adding=True)
-    variables = tuple(algebra.variables)
-    if formula.left is not None and frozenset({0}) in found:
-        del found[frozenset({0})]
-        algebra.cautions.append(
-            f"The response {quoted(formula.left.text)} is on the right too; it is left out there."
-        )
-    offsets = tuple(
-        i
-        for i, node in enumerate(variables)
-        if isinstance(node, Call) and node.function == "offset"
+    endogenous, _ = algebra.side(formula.endogenous)
+    terms, intercept = algebra.side(formula.right)
+    instruments, with_intercept = algebra.side(formula.instruments, dot=terms)
+    if formula.endogenous is not None:
+        _check_roles(formula, algebra.variables, terms, endogenous, instruments)
+        instruments, with_intercept = terms + [t for t in instruments if t not in terms], intercept
+    effects = effects_in(formula.effects)
+    for effect in effects:
+        v = algebra.positions.get(effect.text)
+        if [term for term in terms if v in term] == [(v,)]:
+            raise FormulaError(
+                f"{quoted(effect.text)} is on both sides of the bar, after which `lm` takes fixed "
+                f"effects. Leave it out on one side. {SPELLINGS}",
+                effect.span,
+            )
+    first = len(algebra.variables)
+    found = Terms(
+        formula,
+        (*algebra.variables, *effects),
+        (*endogenous, *terms),
+        algebra.offsets,
+        intercept and not effects,
+        tuple(algebra.cautions),
+        tuple(columns),
+        tuple(range(first, first + len(effects))),
+        len(endogenous),
     )
-    terms = sorted((tuple(sorted(term)) for term in found if term.isdisjoint(offsets)), key=len)
-    cautions = tuple(algebra.cautions)
-    return Terms(
-        formula, variables, tuple(terms), offsets, algebra.intercept, cautions, tuple(columns)
-    )
+    if formula.instruments is None:
+        return found
+    given = replace(found, terms=tuple(instruments), intercept=with_intercept and not effects)
+    return replace(found, instruments=given)
+
+
+def _check_roles(
+    formula: Formula,
+    variables: Sequence[Node],
+    exogenous: list[Term],
+    endogenous: list[Term],
+    instruments: list[Term],
+) -> None:
+    assert formula.endogenous is not None
+    if not endogenous:
+        raise FormulaError(f"No regressor is named here. {SPELLINGS}", formula.endogenous.span)
+    for term in endogenous:
+        if term in exogenous or term in instruments:
+            label = ":".join(variables[v].text for v in term)
+            place = "before the bar" if term in exogenous else "among its own instruments"
+            raise FormulaError(
+                f"{quoted(label)} is instrumented, so it cannot stand {place} too. {SPELLINGS}",
+                formula.endogenous.span,
+            )
 
 
 class _Algebra:
@@ -113,7 +186,11 @@ class _Algebra:
         self.positions: dict[str, int] = {}
         self.intercept = True
         self.cautions: list[str] = []
-        taken = {name.name for name in formula.left.names} if formula.left else set()
+        elsewhere = [formula.left, formula.effects, formula.endogenous]
+        elsewhere += [formula.instruments] if formula.endogenous else []
+        taken = {name.name for part in elsewhere if part for name in part.names}
+        self.has_response = formula.left is not None
+        self.dot: _Sets | None = None
         self.others = [column for column in columns if column not in taken]
         self.has_columns = bool(columns)
         if formula.left is not None:
@@ -125,8 +202,33 @@ class _Algebra:
             self.variables.append(node)
         return frozenset({self.positions[node.text]})
 
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        return tuple(
+            v
+            for v, node in enumerate(self.variables)
+            if isinstance(node, Call) and node.function == "offset"
+        )
+
+    def side(self, node: Node | None, dot: list[Term] | None = None) -> tuple[list[Term], bool]:
+        """The terms of one part of the formula in order, and whether it has an intercept."""
+        if node is None:
+            return [], True
+        self.intercept, self.dot = True, None if dot is None else dict.fromkeys(map(frozenset, dot))
+        found, offsets = self.expand(node, adding=True), self.offsets
+        if self.has_response and frozenset({0}) in found:
+            del found[frozenset({0})]
+            self.cautions.append(
+                f"The response {quoted(self.variables[0].text)} is on the right too; "
+                "it is left out there."
+            )
+        terms = (tuple(sorted(term)) for term in found if term.isdisjoint(offsets))
+        return sorted(terms, key=len), self.intercept
+
     def expand(self, node: Node, adding: bool) -> _Sets:
         match node:
+            case Name(name=".") if self.dot is not None:
+                return dict(self.dot)
             case Name(name="."):
                 if not self.has_columns:
                     raise FormulaError(
@@ -150,8 +252,8 @@ class _Algebra:
                 return {}
             case Chain(rest=(("|", _), *_)):
                 raise FormulaError(
-                    "lineal has no random or absorbed effects to put after `|`. Add the group "
-                    "as a factor, as in `y ~ x + factor(g)`; for a logical or, use `I(a | b)`.",
+                    "lineal has no random effects. For a fixed effect of each group, write "
+                    "`y ~ x | g`, with no parentheses; for a logical or, use `I(a | b)`.",
                     node.span,
                 )
             case Chain(rest=(("^", exponent),)):

@@ -133,13 +133,46 @@ class Call(Node):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Formula(Node):
-    left: Node | None
-    right: Node
+class Effect(Node):
+    """A fixed effect, with a level for each combination of the values of its `parts`."""
+
+    parts: tuple[Node, ...]
 
     @property
     def children(self) -> tuple[Node, ...]:
-        return (self.right,) if self.left is None else (self.left, self.right)
+        return self.parts
 
     def _spell(self) -> str:
-        return f"{self.left.text} ~ {self.right.text}" if self.left else f"~{self.right.text}"
+        return "^".join(part.text for part in self.parts)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Formula(Node):
+    """`left ~ right | effects | endogenous ~ instruments`, or `left ~ right | instruments`."""
+
+    left: Node | None
+    right: Node
+    effects: Node | None = None
+    endogenous: Node | None = None
+    instruments: Node | None = None
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        parts = self.left, self.right, self.effects, self.endogenous, self.instruments
+        return tuple(part for part in parts if part is not None)
+
+    @property
+    def as_in_aer(self) -> bool:
+        """Whether `instruments` lists them all, the exogenous regressors too."""
+        return self.instruments is not None and self.endogenous is None
+
+    def _spell(self) -> str:
+        parts = self.left, self.right, self.effects, self.endogenous, self.instruments
+        return spell_formula(*(part.text if part else "" for part in parts))
+
+
+def spell_formula(left: str, right: str, effects: str, endogenous: str, instruments: str) -> str:
+    """A formula from the text of its parts, of which all but `right` may be empty."""
+    stage = f"{endogenous} ~ {instruments}" if endogenous else instruments
+    right = " | ".join(filter(None, [right, effects, stage]))
+    return f"{left} ~ {right}" if left else f"~{right}"

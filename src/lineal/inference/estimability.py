@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.rows import Rows
 from lineal.estimators.model import Model
 from lineal.inference.by_row import UNDETERMINED, RowPlan, RowTask, plan_rows
+
+if TYPE_CHECKING:
+    from lineal.estimators.panel.model import WithinModel
 
 _ESTIMABLE = 1e-6
 _DRIFT = 1e-9  # the error of a dependence, which grows with a row's distance from the data
@@ -56,12 +60,16 @@ def where_determined(
     """`task` on the new `rows`, with NaN for those that lack a value; or on the fit's own."""
     if rows is None:
         return plan_rows(model, task, names, width=width, extra=extra)
-    if not model.estimate.is_full_rank:
-        task, names = partial(_if_determined, Estimability(model), task), [*names, UNDETERMINED]
+    if model.design.terms.effects:
+        of_rows = cast("WithinModel", model).determined()
+    else:
+        of_rows = None if model.estimate.is_full_rank else Estimability(model).of_rows
+    if of_rows is not None:
+        task, names = partial(_if_determined, of_rows, task), [*names, UNDETERMINED]
         width += model.design.width - model.estimate.rank
     return RowPlan(model, rows, task, names, width, extra, pad=True, drop=False)
 
 
-def _if_determined(estimability: Estimability, task: RowTask, block: FitBlock) -> Array:
-    determined = estimability.of_rows(block) | np.isinf(block.linear_predictor[0])
+def _if_determined(of_rows: RowTask, task: RowTask, block: FitBlock) -> Array:
+    determined = of_rows(block) | np.isinf(block.linear_predictor[0])
     return np.vstack([np.where(determined, task(block), np.nan), ~determined])

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.data.columns import Factor, Matrix, Time
+from lineal.data.columns import Column, Factor, Matrix, Time
 from lineal.design.design import Design
-from lineal.design.frame import Frame
+from lineal.design.frame import Frame, Recipe
 from lineal.design.matrix import MatrixBlock
 from lineal.engine.blocks import FitBlock
 from lineal.engine.labels import labels
@@ -20,7 +20,7 @@ from lineal.engine.rows import Rows
 from lineal.errors import LinealError
 from lineal.estimators.dependence import dependences
 from lineal.estimators.model import Model
-from lineal.formula.tree import Name
+from lineal.formula.tree import Name, Node
 from lineal.inference.by_row import RowPlan, marked_positions, plan_rows, row_labels
 
 MAX_VALUES = 1_000_000_000
@@ -65,7 +65,7 @@ def model_frame(model: Model, pad: bool = False) -> pd.DataFrame:
         shown = frame if pad else block.frame
         return marked_positions(shown), pd.DataFrame(dict(frame_columns(rowless, shown)))
 
-    positions, tables = zip(*model.map_frames(piece), strict=True)
+    positions, tables = zip(*model.map_frames(piece, extra=model.recipe.columns), strict=True)
     table: pd.DataFrame = pd.concat(tables) if len(tables) > 1 else tables[0]
     return table.set_axis(row_labels(positions, model.source))
 
@@ -73,8 +73,7 @@ def model_frame(model: Model, pad: bool = False) -> pd.DataFrame:
 def frame_columns(model: Model, frame: Frame) -> Iterable[tuple[str, Any]]:
     """A frame's variables as named pandas columns."""
     recipe = model.recipe
-    for v, value in frame.values.items():
-        node = recipe.terms.variables[v]
+    for v, node, value in _variables(recipe, frame):
         name = node.name if isinstance(node, Name) else node.text
         column = frame.block.columns.get(recipe.scope.columns.get(name, ""))
         if isinstance(node, Name) and isinstance(column, Time) and column.kind != "span":
@@ -103,6 +102,16 @@ def frame_columns(model: Model, frame: Frame) -> Iterable[tuple[str, Any]]:
         yield "(weights)", frame.weights
     if recipe.offset is not None:
         yield "(offset)", frame.kept(recipe.numbers(recipe.offset, frame.block))
+
+
+def _variables(recipe: Recipe, frame: Frame) -> Iterable[tuple[int, Node, Column]]:
+    """A fixed effect is shown as its columns, and not as the numbers of its levels."""
+    for v, value in frame.values.items():
+        node = recipe.terms.variables[v]
+        if v in recipe.terms.effects:
+            yield from ((v, x, frame.kept(recipe.column(x, frame.block))) for x in node.children)
+        else:
+            yield v, node, value
 
 
 def alias(model: Model) -> pd.DataFrame:

@@ -72,6 +72,11 @@ def predict(
     extra: list[str] = []
     if interval is not None or se_fit:
         model.require_one_response("A standard error or an interval")
+        if model.design.terms.effects:
+            raise LinealError(
+                "Fixed effects have no standard errors, and so neither have the predictions. "
+                "For intervals, write the effects as factors, as in `y ~ x + factor(g)`."
+            )
         variances = covariance.row_variances()
     if interval is not None:
         multiple = t_multiplier(level, covariance.df)

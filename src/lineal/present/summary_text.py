@@ -142,11 +142,11 @@ def _measures(found: LinearFindings) -> list[str]:
     if good.numdf > 0:
         r_squared, adjusted = (format_general(value, _DIGITS) for value in good[:2])
         lines.append(f"Multiple R-squared:  {r_squared},\tAdjusted R-squared:  {adjusted} ")
-        lines.append(_f_test(found))
+        lines.append(f_test_line(found))
     return lines
 
 
-def _f_test(found: LinearFindings) -> str:
+def f_test_line(found: LinearFindings) -> str:
     good, is_wald = found.goodness, found.covariance.label is not None
     if is_wald and math.isnan(good.f) and not found.model.is_perfect:
         cause = (

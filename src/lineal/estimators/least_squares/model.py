@@ -11,6 +11,7 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.engine.blocks import Fingerprint
+from lineal.engine.screening import Tally
 from lineal.engine.totals import Pass, Totals
 from lineal.errors import LinealError
 from lineal.estimators.estimate import Estimate
@@ -46,11 +47,8 @@ class LinearModel(Model):
 
     @property
     def log_likelihood(self) -> float:
-        """Of the normal model, at the maximum-likelihood variance RSS / n."""
         self.require_one_response("The likelihood")
-        n, norm = self.n, float(self.solution.residual_norm[0])
-        log_rss = 2 * math.log(norm) if norm else -math.inf
-        return (self.tally.log_weights - n * (math.log(2 * math.pi / n) + 1 + log_rss)) / 2
+        return normal_log_likelihood(self.tally, float(self.solution.residual_norm[0]))
 
     @property
     def has_residual_summary(self) -> bool:
@@ -111,6 +109,12 @@ class LinearModel(Model):
     def restricted(self, columns: Array) -> Solution:
         """The solution on some of the columns, in this order, without reading a row."""
         return solve(self.gram.select(columns), pick(self.tolerances, columns))
+
+
+def normal_log_likelihood(tally: Tally, residual_norm: float) -> float:
+    """At the maximum-likelihood variance, RSS / n."""
+    log_rss = 2 * math.log(residual_norm) if residual_norm else -math.inf
+    return (tally.log_weights - tally.n * (math.log(2 * math.pi / tally.n) + 1 + log_rss)) / 2
 
 
 def least_squares(model: Model, what: str, instead: str = "") -> LinearModel:

@@ -105,6 +105,10 @@ def _mindful_of_rounding(covariance: Covariance, by_cells: bool) -> Covariance:
 def _white(model: Model, kind: str) -> Covariance:
     from lineal.inference.covariance.white import white
 
+    if _POWERS[kind] and model.recipe.terms.has_bar:
+        raise LinealError(
+            f'"{kind}" needs leverages, which a formula with a bar has not. Use "HC1".'
+        )
     meat = white(model, _POWERS[kind])
     if kind == "HC1":
         meat *= model.n / max(1, model.df_residual)
@@ -113,10 +117,11 @@ def _white(model: Model, kind: str) -> Covariance:
 
 def _clustered(model: Model, ways: dict[str, Grouping], kind: str) -> Covariance:
     from lineal.inference.covariance.clusters import clustered
+    from lineal.inference.covariance.nesting import clustered_df
 
     meat, counts = clustered(model, ways)
     if kind == "HC1":
-        meat *= (model.n - 1) / max(1, model.df_residual)
+        meat *= (model.n - 1) / max(1, clustered_df(model, ways, counts))
     parts = [f"{printable(name)} ({n:,} clusters)" for name, n in zip(ways, counts, strict=True)]
     label = f"clustered by {' and '.join(parts)}{f', {kind}' * (kind != model.cluster_type)}"
     clusters = tuple(zip(ways, counts, strict=True))

@@ -112,7 +112,8 @@ def clustered(model: Model, ways: dict[str, Grouping]) -> tuple[Meat, list[int]]
     """The meat, and each way's number of clusters.
 
     With several ways, pairs of rows that share two clusters would count twice, so the meats of
-    the intersections are taken off and added in turn. Each has its own G / (G - 1).
+    the intersections are taken off and added in turn. Each has its own G / (G - 1); but if
+    the formula has a bar, all take the least G, as in fixest.
     """
     meats, counts = [], []
     for size in range(1, len(ways) + 1):
@@ -129,8 +130,10 @@ def clustered(model: Model, ways: dict[str, Grouping]) -> tuple[Meat, list[int]]
                     names[0],
                 )
             counts += [count] * (size == 1)
-            meats.append(meat * ((-1) ** (size + 1) * count / (count - 1)))
-    return reduce(operator.add, meats), counts
+            meats.append((meat * (-1) ** (size + 1), count))
+    if model.recipe.terms.has_bar:
+        meats = [(meat, min(counts)) for meat, _ in meats]
+    return reduce(operator.add, (meat * (g / (g - 1)) for meat, g in meats)), counts
 
 
 def _all_alone(grouping: Grouping) -> bool:

@@ -1,0 +1,139 @@
+"""Which rows and levels a fit with fixed effects keeps.
+
+A row that is alone in a level is fitted exactly by that level's effect, and so are the rows of a
+level in which a count is always zero. They say nothing of the coefficients, but would count among
+the observations and clusters. Dropping them can leave others alone, so it goes on until none is.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from lineal.arrays import Array
+from lineal.data.columns import Factor
+from lineal.design.frame import Frame
+from lineal.design.levels import join_labels
+from lineal.engine.by_block import add_each
+from lineal.engine.grouping import GroupSums
+from lineal.engine.levels import Labels
+from lineal.engine.rows import Rows
+from lineal.engine.screening import Tally, check_tally, screen
+from lineal.errors import DataError, listed
+from lineal.estimators.panel.effects import Dropped
+from lineal.estimators.panel.numbering import MISSING, UNSEEN, number_levels
+from lineal.estimators.panel.recipe import PanelRecipe, PanelRows
+from lineal.solve.connected import without_singletons
+
+#: Gives rows of booleans, each of which must be true somewhere in a level for it to be kept.
+Needs = Callable[[Frame], Array]
+_BLOCK_ROWS = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    tally: Tally
+    labels: Labels  # of the factors among the response, regressors and instruments
+    sums: tuple[GroupSums, ...]  # by effect
+
+    def __add__(self, later: Census) -> Census:
+        labels = {v: join_labels(own, later.labels[v]) for v, own in self.labels.items()}
+        sums = tuple(a + b for a, b in zip(self.sums, later.sums, strict=True))
+        return Census(self.tally + later.tally, labels, sums)
+
+
+def settle_rows(
+    rows: Rows, fail: bool, needs: Needs | None = None
+) -> tuple[PanelRows, Census, Dropped]:
+    """The rows with their levels numbered, and the census of those that are kept."""
+    given, terms = rows.recipe, rows.recipe.terms
+    effects = [terms.variables[v] for v in terms.effects]
+    numberings = number_levels(effects, rows.source, given.scope) if effects else []
+
+    def numbered() -> PanelRows:
+        return PanelRows(rows.source, PanelRecipe.of(given, numberings))
+
+    census = _count(numbered(), fail, needs)
+    check_tally(census.tally)
+    dropped, empty = Dropped(census.tally.missing), UNSEEN
+    while True:
+        sums = [each.total() for each in census.sums]
+        counts = [table[0] for table in sums]
+        kept = [np.asarray(table.all(axis=0)) for table in sums]
+        cause = "constant"
+        if all(
+            np.count_nonzero(a) == np.count_nonzero(b) for a, b in zip(kept, counts, strict=True)
+        ):
+            cause = "singletons" if any((count == 1).any() for count in counts) else ""
+        if cause == "singletons":
+            kept = [
+                count > 0 for count in without_singletons(counts, _partners(numbered(), counts))
+            ]
+        numberings = [
+            numbering.keeping(keep, np.where(count > 0, MISSING, empty))
+            for numbering, keep, count in zip(numberings, kept, counts, strict=True)
+        ]
+        # Rows of weight zero go with a level that has no others.
+        if not cause and (not census.tally.zero_weight or all(keep.all() for keep in kept)):
+            return numbered(), census, dropped
+        before, census, empty = census.tally.n, _count(numbered(), False, needs), MISSING
+        if cause:
+            dropped = dropped._replace(**{cause: getattr(dropped, cause) + before - census.tally.n})
+        if not census.tally.n:
+            raise _nothing_left(listed(effect.text for effect in effects), dropped)
+
+
+def _nothing_left(effects: str, dropped: Dropped) -> DataError:
+    reason = "is alone in a level" if dropped.singletons else ""
+    if dropped.constant:
+        reason += " or " * bool(reason) + "has the same outcome as all others in a level"
+    return DataError(
+        f"There are no rows to fit: each {reason} of {effects}, whose effect then fits it "
+        "exactly. Use coarser effects."
+    )
+
+
+def _count(rows: PanelRows, fail: bool, needs: Needs | None) -> Census:
+    return rows.fold(partial(_count_block, rows.recipe, fail, needs), Census.__add__, _BLOCK_ROWS)
+
+
+def _count_block(recipe: PanelRecipe, fail: bool, needs: Needs | None, frame: Frame) -> Census:
+    frame, tally = screen(frame, recipe, fail)
+    terms = recipe.terms
+    used = {0, *terms.predictors, *(terms.instruments.predictors if terms.instruments else ())}
+    labels = {
+        v: frame.factor(v).without_unused().labels
+        for v in sorted(used)
+        if isinstance(frame.values[v], Factor)
+    }
+    present = _present(frame)[None]
+    if needs is not None:
+        present = np.vstack([present, needs(frame) * present])
+    sums = (
+        GroupSums.of(numbering.size, frame.factor(v).codes, present)
+        for v, numbering in recipe.numberings.items()
+    )
+    return Census(tally, labels, tuple(sums))
+
+
+def _present(frame: Frame) -> Array:
+    return np.ones(len(frame)) if frame.weights is None else np.sign(frame.weights)
+
+
+def _partners(rows: Rows, counts: list[Array]) -> list[Array]:
+    """For each effect and level, the sums of every effect's numbers over its rows."""
+    if len(counts) == 1:
+        return [(counts[0] * np.arange(len(counts[0])))[None]]
+    task = partial(
+        _partners_in, dict(zip(rows.recipe.terms.effects, map(len, counts), strict=True))
+    )
+    return [sums.total() for sums in rows.fold(task, add_each, _BLOCK_ROWS)]
+
+
+def _partners_in(sizes: dict[int, int], frame: Frame) -> tuple[GroupSums, ...]:
+    frame = frame.complete()
+    numbers = np.stack([frame.factor(v).codes for v in sizes]) * _present(frame)
+    return tuple(GroupSums.of(size, frame.factor(v).codes, numbers) for v, size in sizes.items())

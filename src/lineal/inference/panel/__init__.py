@@ -1,0 +1,1 @@
+"""What only fits with fixed effects or instruments have."""

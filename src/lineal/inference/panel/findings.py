@@ -1,0 +1,70 @@
+"""What the summary of a fit with fixed effects or instruments reports."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from lineal.caching import cached_property
+from lineal.estimators.panel.model import PanelModel
+from lineal.inference.covariance.choice import choose_covariance
+from lineal.inference.estimates import information_criterion
+from lineal.inference.linear.goodness import Goodness, LinearFindings
+from lineal.inference.panel.instruments import endogenous_names, iv_tests, wald_f
+
+
+class PanelFindings(LinearFindings):
+    def __init__(self, model: PanelModel, *errors: Any) -> None:
+        super().__init__(choose_covariance(model, *errors))
+        self._model, self._errors = model, errors
+
+    @property
+    def model(self) -> PanelModel:  # type: ignore[override]
+        return self._model
+
+    @cached_property
+    def goodness(self) -> Goodness:
+        """R² credits the effects too. F is Wald's test of the slopes alone."""
+        model = self.model
+        unexplained = model.estimate.deviance / (model.total_squares or math.nan)
+        df = model.n - model.design.terms.has_constant
+        adjusted = 1 - unexplained * df / (model.df_residual or math.nan)
+        slopes = model.rank - model.design.intercept
+        f = wald_f(self.covariance, slopes) if slopes and not model.is_perfect else math.nan
+        return Goodness(1 - unexplained, adjusted, f, slopes, int(self.covariance.df))
+
+    @property
+    def within_r_squared(self) -> float:
+        estimate = self.model.estimate
+        if not self.model.effects.values:
+            return math.nan
+        return 1 - estimate.deviance / (float(estimate.norms[-1]) ** 2 or math.nan)
+
+    @cached_property
+    def iv_tests(self) -> pd.DataFrame | None:
+        return iv_tests(self.model, *self._errors) if endogenous_names(self.model) else None
+
+    def measures(self) -> dict[str, float]:
+        """What `glance` shows. Two stages have no likelihood."""
+        model, good = self.model, self.goodness
+        log_likelihood = aic = bic = math.nan
+        if model.stages is None:
+            log_likelihood = model.log_likelihood
+            aic, bic = (information_criterion(model, k) for k in (2, math.log(model.n)))
+        return {
+            "r_squared": good.r_squared,
+            "adj_r_squared": good.adj_r_squared,
+            "within_r_squared": self.within_r_squared,
+            "sigma": self.sigma,
+            "statistic": good.f,
+            "p_value": good.p_value,
+            "df": float(good.numdf or math.nan),
+            "logLik": log_likelihood,
+            "AIC": aic,
+            "BIC": bic,
+            "deviance": model.estimate.deviance,
+            "df_residual": model.df_residual,
+            "nobs": model.n,
+        }
