@@ -56,11 +56,10 @@ def panel_parts(model: WithinModel) -> list[Part]:
 
 def _tests_grid(tests: pd.DataFrame) -> Grid:
     values, rows = tests.to_numpy(dtype=float).T, [str(label) for label in tests.index]
-    headings = [*tests.columns[:-1], "Pr(p)"]  # by which p-values are known
-    grid = statistics_grid(
+    headings = list(tests.columns)
+    return statistics_grid(
         rows, headings, values, digits=_DIGITS, tests=(2,), absent=np.isnan(values), blank="NA"
     )
-    return grid._replace(headings=[*tests.columns, *grid.headings[len(headings) :]])
 
 
 class PanelSummary(Summary):

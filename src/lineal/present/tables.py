@@ -35,7 +35,7 @@ def statistics_grid(
     negligible. A last column headed "Pr(...)" holds p-values. Cells that are `absent` (R's NA, as
     opposed to its NaN) show `blank`.
     """
-    has_p = bool(headings) and headings[-1].startswith(("Pr(", "P("))
+    has_p = bool(headings) and headings[-1].startswith(("Pr(", "P(", "p-value"))
     test_digits = max(1, min(5, digits - 1))
     numbers: list[list[float]] = values[: len(values) - has_p].tolist()
     numbers = [zap_small(x, digits) if j in zapped else x for j, x in enumerate(numbers)]

@@ -29,7 +29,7 @@ from lineal.estimators.specification import Specification
 from lineal.formula.bars import SPELLINGS
 from lineal.solve.gram import Gram
 from lineal.solve.ladder import climb
-from lineal.solve.solution import Solution, uncentre
+from lineal.solve.solution import Solution
 from lineal.solve.two_stage import TwoStage
 
 
@@ -111,14 +111,12 @@ def _rounding(within: Within) -> Array:
 
 def _about(centre: Array, solution: Solution) -> Solution:
     """A solution for centred columns, with the coefficients of the columns themselves."""
-    coef, dependence = (
-        uncentre(centre, solution.centred_coef),
-        uncentre(centre, solution.dependence),
-    )
+    solution = replace(solution, centre=centre)
+    coef, dependence = map(solution.uncentre, (solution.centred_coef, solution.dependence))
     coef[:1] += centre[-1]
     dependence[:1] += centre[:-1][~solution.kept]
     coef[~solution.kept] = np.nan
-    return replace(solution, coef=coef, dependence=dependence, centre=centre)
+    return replace(solution, coef=coef, dependence=dependence)
 
 
 def _two_stages(columns: Columns, solution: Solution, least: Array, tol: float) -> TwoStage:
