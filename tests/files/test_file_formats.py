@@ -173,15 +173,50 @@ def test_rds_keeps_its_types():
             lineal.lm(f"y ~ {name}", EXPECTED / "odd.rds")
 
 
-def test_contrasts_in_rds_are_spelled_out():
-    with pytest.warns(lineal.LinealWarning, match='contrasts={"h": "helmert"}'):
-        lineal.lm("y ~ h", EXPECTED / "odd.rds")
-    with pytest.warns(lineal.LinealWarning) as said:
-        frame = lineal.read(EXPECTED / "odd.rds", columns=["y", "g"])
-    advice = json.loads(str(said[0].message).split("`contrasts=")[1].rstrip("`."))
-    coef = lineal.lm("y ~ g", frame, contrasts=advice).coef()
-    assert list(coef.index) == FROM_R["contrasts"]["index"]
-    np.testing.assert_allclose(coef, FROM_R["contrasts"]["values"])
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("block_rows", [None, 2])
+def test_contrasts_in_rds_are_applied(block_rows):
+    def coef(formula, **arguments):
+        with lineal.options(block_rows=block_rows):
+            return lineal.lm(formula, EXPECTED / "odd.rds", **arguments).coef()
+
+    assert list(coef("y ~ g").index) == FROM_R["contrasts"]["index"]
+    np.testing.assert_allclose(coef("y ~ g"), FROM_R["contrasts"]["values"])
+    np.testing.assert_allclose(coef("y ~ h"), coef("y ~ g", contrasts={"g": "helmert"}))
+    assert list(coef("y ~ g", contrasts={"g": "treatment"}).index[1:]) == ["gb", "gc"]
+    assert list(coef("y ~ factor(g)").index[1:]) == ["factor(g)b", "factor(g)c"]
+    with pytest.warns(lineal.LinealWarning, match="contrasts are dropped"):
+        assert list(coef("y ~ g", subset="g != 'a'").index[1:]) == ["gc"]
+    with pytest.warns(lineal.LinealWarning, match="cannot keep the contrasts of `g`"):
+        lineal.read(EXPECTED / "odd.rds", columns=["y", "g"])
+
+
+def test_int128_spoils_only_its_own_column(tmp_path):
+    levels = pl.Series(["b", "a", "b", "a"], dtype=pl.Enum(["b", "a"]))
+    wide = pl.Series([1, 2, 3, 4], dtype=pl.Int128)
+    table = pl.DataFrame({"y": [1, 3, 2, 5], "w": wide, "g": levels})
+    table.write_parquet(path := tmp_path / "t.parquet")
+    assert dict(lineal.lm("y ~ g", path).coef()) == pytest.approx({"(Intercept)": 1.5, "ga": 2.5})
+    with pytest.raises(lineal.LinealError, match="`w` has 128-bit"):
+        lineal.lm("y ~ w", path)
+
+
+@pytest.mark.filterwarnings("error::lineal.LinealWarning")
+@pytest.mark.parametrize(("suffix", "form"), [("sav", "DATE11"), ("dta", "%td")])
+def test_an_impossible_date_spoils_only_its_own_column(suffix, form, tmp_path):
+    frame = pd.DataFrame({"y": [1.0, 3, 2], "bad": [1, 1e17, 3], "good": [86_400.0] * 3})
+    path, write = tmp_path / f"t.{suffix}", getattr(pyreadstat, f"write_{suffix}")
+    write(frame, path, variable_format={"bad": form, "good": form})
+    assert lineal.lm("y ~ 1", path).coef().iloc[0] == 2
+    with pytest.warns(lineal.LinealWarning, match="`bad` has an impossible date"):
+        assert [kind.kind for kind in lineal.read(path).dtypes] == ["f", "f", "M"]
+
+
+@pytest.mark.parametrize("option", [{"sheet": True}, {"header": 1}, {"date_format": 3}])
+@pytest.mark.parametrize("opener", [lineal.read, lineal.scan])
+def test_options_of_the_wrong_type(opener, option):
+    with pytest.raises(TypeError, match=f"`{next(iter(option))}` must be"):
+        opener(EXPECTED / "odd.rds", **option)
 
 
 def write_labelled(path, codes, labels):

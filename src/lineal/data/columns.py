@@ -32,6 +32,8 @@ class Factor:
     labels: tuple[str, ...]
     kind: FactorKind
     ordered: bool = False
+    #: Those that an R file sets on it: the number of levels that they are for, and the choice.
+    contrasts: tuple[int, Any] | None = None
 
     def lookup(self, by_label: Array, missing: float) -> Array:
         """For each row, the entry of `by_label` for its label."""
@@ -211,7 +213,9 @@ def take(column: Column, rows: slice | Array) -> Column:
     if isinstance(column, np.ndarray):
         return pick(column)
     if isinstance(column, Factor):
-        return Factor(pick(column.codes), column.labels, column.kind, column.ordered)
+        return Factor(
+            pick(column.codes), column.labels, column.kind, column.ordered, column.contrasts
+        )
     if isinstance(column, Matrix):
         return Matrix(pick(column.values), column.names)
     return Time(pick(column.seconds), pick(column.clock), column.in_days, column.kind)

@@ -149,7 +149,7 @@ def conformed(whole: PieceBlock, kinds: Kinds) -> PieceBlock:
                     f"lacks in {origin}, so their order is unknown. Give it the same throughout.",
                     name,
                 )
-            whole.columns[name] = Factor(column.codes, column.labels, like.kind, like.ordered)
+            whole.columns[name] = replace(like, codes=column.codes, labels=column.labels)
     return whole
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,11 +18,49 @@ from lineal.data.columns import label_text
 from lineal.data.from_arrow import Categories, as_dictionary, is_text
 
 _HIDDEN_INTERVAL = b"hidden.interval"
+_INT, _FIXED_BYTES = 2, 15
 
 
 def hiding_intervals(contents: bytes) -> bytes:
     """Arrow cannot open a file with a column from `pandas.cut` unless its type has another name."""
     return contents.replace(b"pandas.interval\0", _HIDDEN_INTERVAL + b"\0")
+
+
+def parquet_metadata(file: Any) -> tuple[Any, set[str]]:
+    """A Parquet file's metadata, and its columns of polars' Int128.
+
+    Arrow refuses a whole file for one of those, so they are restated as 16 bytes each.
+    """
+    import pyarrow.parquet as pq
+
+    with suppress(pa.ArrowNotImplementedError):
+        return pq.read_metadata(file), set()
+    file.seek(-8, 2)
+    file.seek(-8 - int.from_bytes(file.read(4), "little"), 2)
+    before, key, after = file.read().partition(b"ARROW:schema")
+    coded = re.findall(rb"/////[\w+/]+=*", after)[0]
+    schema = bytearray(base64.b64decode(coded))
+
+    # The schema is a flatbuffer: see Schema.fbs in Arrow's format, which numbers the slots.
+    def number(at: int, size: int = 4) -> int:
+        return int.from_bytes(schema[at : at + size], "little", signed=True)
+
+    def slot(pointer: int, k: int) -> int:
+        table = pointer + number(pointer)
+        return table + number(table - number(table) + 4 + 2 * k, 2)
+
+    fields, names = slot(slot(8, 2), 1), set()
+    fields += number(fields)
+    for field in range(fields + 4, fields + 4 + 4 * number(fields), 4):
+        if (
+            schema[kind := slot(field, 2)] == _INT
+            and number(bits := slot(slot(field, 3), 0)) == 128
+        ):
+            schema[kind], schema[bits] = _FIXED_BYTES, 16
+            name = slot(field, 0) + number(slot(field, 0))
+            names.add(schema[name + 4 : name + 4 + number(name)].decode())
+    footer = before + key + after.replace(coded, base64.b64encode(schema))
+    return pq.read_metadata(pa.BufferReader(b"PAR1" + footer)), names
 
 
 def pandas_notes(schema: Any) -> dict[str, dict[str, Any]]:

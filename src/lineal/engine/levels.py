@@ -85,6 +85,13 @@ def settle_design(
             raise _one_level(node.text, levels[0], tally)
         if sample.kind in ("text", "collated"):
             _warn_of_lookalikes(node.text, levels)
+        if sample.contrasts and isinstance(node, Name) and choices.get(v) is None:
+            if len(levels) == sample.contrasts[0]:
+                choices[v] = sample.contrasts[1]
+            else:  # as in R
+                warn(
+                    f"{quoted(node.text)} lacks some levels, so its own contrasts are dropped."
+                )
         codings[v] = code_factor(levels, sample.kind, sample.ordered, choices.get(v), node.text)
     return make_design(layout, codings)
 
@@ -151,9 +158,12 @@ def _refuse_stray_words(rows: Rows, v: int, node: Name, labels: tuple[str, ...])
 
     found = (place for place in rows.map(first_word) if place)
     where, row, word = next(found, None) or ("some row", None, words[0])
+    from lineal.files.options import option  # the reader loads only when needed
+
+    na = option("na", sorted(words) if len(words) <= 6 else word)
     raise DataError(
         f"{quoted(node.name)} holds numbers, but {where} has {quoted(word)}. Correct it, or mark "
-        "it as missing (for a file, `na=` in `lineal.scan`, or `--na`). "
+        f"it as missing: for a file, pass {na} to `lineal.scan`. "
         f"If these are categories, write `factor({printable(node.text)})`.",
         node.name,
         row,

@@ -15,6 +15,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from lineal.errors import listed, warn
 from lineal.files.base import ROW_NAMES, TEXT, DataFile, columns_of, heed
 from lineal.files.opening import open_file
 from lineal.files.options import ReadOptions
@@ -46,6 +47,8 @@ def read(
     table = file.read_leniently(columns)
     arrays = [_for_pandas(*pair) for pair in zip(table.schema, table.columns, strict=True)]
     names, index = table.column_names, pd.RangeIndex(table.num_rows)
+    if lost := [name for name in names if name in file.contrasts]:
+        warn(f"A DataFrame cannot keep the contrasts of {listed(lost)}. Give `lm` the path itself.")
     if ROW_NAMES in names:
         index = pd.Index(arrays.pop(names.index(ROW_NAMES)))
         names.remove(ROW_NAMES)

@@ -43,6 +43,8 @@ class DataFile(ABC):
         self.options = options
         #: What messages call the file.
         self.title = storage.title
+        #: By name, the contrasts that the file sets on a factor, as `Factor.contrasts` has them.
+        self.contrasts: dict[str, tuple[int, Any]] = {}
 
     def _name_columns(self, names: Sequence[str | None]) -> None:
         """Take a name for each position: None to hide it, or `ROW_NAMES`."""

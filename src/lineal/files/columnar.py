@@ -18,6 +18,7 @@ from lineal.data.from_arrow import as_dictionary, is_text
 from lineal.data.pieces import SAMPLE_ROWS
 from lineal.data.settings import thread_count
 from lineal.data.threads import ordered_map
+from lineal.errors import DataError, quoted
 from lineal.files.base import ROW_NAMES, TEXT, DataFile
 from lineal.files.options import ReadOptions
 from lineal.files.storage import Storage
@@ -87,15 +88,14 @@ class ParquetFile(_ColumnarFile):
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
         with storage.explaining("Parquet"), storage.open_for_arrow() as file:
-            reader = pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
-            self._metadata, schema = reader.metadata, reader.schema_arrow
-            leaves = reader.reader.column_paths
-            self._take_schema(schema)
+            self._metadata, self._too_wide = stated.parquet_metadata(file)
+            reader = pq.ParquetFile(file, metadata=self._metadata, coerce_int96_timestamp_unit="us")
+            self._take_schema(reader.schema_arrow)
         self.n_rows = self._metadata.num_rows
         self._sampled: list[_Groups] = []
         self._distinct: dict[str, Any] = {}
         self._leaves: dict[str, list[int]] = {}
-        for leaf, path in enumerate(leaves):
+        for leaf, path in enumerate(reader.reader.column_paths):
             self._leaves.setdefault(path[0], []).append(leaf)
 
     def pieces(self) -> Iterator[_Groups]:
@@ -158,6 +158,8 @@ class ParquetFile(_ColumnarFile):
 
     def _read(self, piece: _Groups, places: list[int]) -> Any:
         fields = [self._schema.field(place) for place in places]
+        for name in self._too_wide.intersection(field.name for field in fields):
+            raise DataError(f"{quoted(name)} has 128-bit integers. Save it as Int64.", name)
         if not (places and piece.n_rows):
             empty = [pa.chunked_array([pa.nulls(0, field.type)]) for field in fields]
             return self._finished(places, empty, piece.n_rows)

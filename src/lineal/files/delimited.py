@@ -115,11 +115,9 @@ class DelimitedFile(UntypedFile):
         return len(rows), [[cells[j] for cells in rows] for j in places]
 
     def _rows_from(self, piece: Chunk) -> int | None:
-        if self.storage.size - piece.offset > 4 * _MOST_BYTES:
-            return None
-        rest = self._chunks(piece.offset, 1 << 20)
-        with suppress(DataError):
-            return sum(1 for part in rest for _ in self._rows(part))
+        if self.storage.size - piece.offset <= 4 * _MOST_BYTES:
+            with suppress(DataError):
+                return sum(1 for p in self._chunks(piece.offset, 1 << 20) for _ in self._rows(p))
         return None
 
     def _rows(self, piece: Chunk) -> Iterator[Row]:

@@ -24,10 +24,8 @@ WHOLE = ""
 #: For each place in a row that is wanted, how its numbers are written, or None to keep its text.
 Plan = Mapping[int, str | None]
 
-_NEWLINE, _RETURN, _QUOTE, _ZERO = b'\n\r"0'
+_NEWLINE, _QUOTE, _ZERO = b'\n"0'
 _CACHED_BYTES = 1 << 19
-#: All that `str.strip` removes.
-_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
 @dataclass(frozen=True)
@@ -122,17 +120,9 @@ def _is_well_quoted(text: bytes, sep: str, n_rows: int) -> bool:
 
 
 def _has_empty_row(text: bytes, sep: str) -> bool:
-    """Whether some line holds nothing but blanks. Only a few need a closer look."""
-    data, filler = np.frombuffer(text, np.uint8), f'{sep}"{_SPACES}'
-    ends = np.flatnonzero((data == _NEWLINE) | (data == _RETURN))
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    is_filler = np.zeros(256, dtype=bool)
-    is_filler[list(filler.encode())] = True
-    for step in range(4):
-        doubtful = is_filler.take(data.take(np.minimum(starts + step, ends))) & (starts < ends)
-        starts, ends = starts[doubtful], ends[doubtful]
-    spans = zip(starts.tolist(), ends.tolist(), strict=True)
-    return any(not text[start:end].decode(errors="replace").strip(filler) for start, end in spans)
+    """Whether some line may be only blanks. A pattern that starts with one byte is quickest."""
+    blanks = rf'[\x{ord(sep):02x}" \t\v\f\x1c-\x1f\x80-\xff]+[\r\n]'
+    return any(matches(text, start + blanks) for start in "^\n\r")
 
 
 def _has_leading_zero(text: bytes, sep: str) -> bool:

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from lineal.data.columns import take
+from lineal.data.columns import Factor, take
 from lineal.data.from_arrow import from_arrow
-from lineal.data.pieces import KindChangedError, Kinds, Named, Piece, PieceBlock, Place
+from lineal.data.pieces import KindChangedError, Kinds, Named, Piece, PieceBlock
 from lineal.data.source import Source
 from lineal.data.streaming import Detached, LocalSource
 from lineal.errors import DataError, LinealError, listed, printable
@@ -113,10 +113,15 @@ class FilePiece:
         return self.file.read_piece(self.part, names)
 
 
-def as_block(table: Any, names: Sequence[str], keys: dict[str, Any], place: Place) -> PieceBlock:
+def as_block(
+    table: Any, names: Sequence[str], keys: dict[str, Any], place: FilePiece
+) -> PieceBlock:
     """The columns `names`, from a file's table or from the `keys` that its folders give."""
     n, columns = table.num_rows, columns_of(table)
     index = _row_names(table.column(ROW_NAMES)) if ROW_NAMES in columns else None
+    for name, contrasts in place.file.contrasts.items():
+        if isinstance(factor := columns.get(name), Factor):
+            columns[name] = replace(factor, contrasts=contrasts)
     for name in keys.keys() & names:
         columns[name] = take(from_arrow(pa.repeat(keys[name], 1), name), np.zeros(n, np.intp))
     return PieceBlock(columns, range(n), place=place, own_index=index)

@@ -9,12 +9,6 @@ from itertools import filterfalse
 
 MARKS = (".", ",")
 
-_ALL_PLAIN = {
-    mark: re.compile(
-        rf"(?:[+-]?+(?:[0-9]++[{mark}]?+[0-9]*+|[{mark}][0-9]++)(?:[eE][+-]?[0-9]++)?+\0)*+"
-    )
-    for mark in MARKS
-}
 _SIGNS = str.maketrans("\u2212\u2013－＋．，％\u00a0\u202f\u2009\u2019", "---+.,%   '")
 _UNIT = r"(?:%|[A-Z]{0,2}[$¢-¥\u20a0-\u20c0฿￥]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr\.?|zł|Kč|円|元)"
 _EITHER_WAY = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}|-?\d+")
@@ -38,7 +32,8 @@ def _pattern(mark: str) -> re.Pattern[str]:
 
 def all_plain(cells: Sequence[str], mark: str = ".") -> bool:
     """Whether every cell is a number as a program would write it."""
-    return _ALL_PLAIN[mark].fullmatch("\0".join([*cells, ""])) is not None
+    plain = rf"[+-]?+(?:[0-9]++[{mark}]?+[0-9]*+|[{mark}][0-9]++)(?:[eE][+-]?[0-9]++)?+"
+    return re.fullmatch(rf"(?:{plain}\0)*+", "\0".join([*cells, ""])) is not None
 
 
 def read_numeral(text: str, mark: str) -> tuple[str, str] | None:

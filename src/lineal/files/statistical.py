@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import io
-import json
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,21 +31,25 @@ class _Variable(NamedTuple):
     values: Any
     labels: dict[Any, str] | None = None
     caution: str = ""
+    contrasts: tuple[int, Any] | None = None
 
 
 class StatisticalFile(DataFile):
     program: str
 
     @abstractmethod
-    def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
-        """The number of rows, and the columns."""
+    def _load(self, contents: bytes) -> list[_Variable]:
+        """The columns."""
 
     def __init__(self, storage: Storage, options: ReadOptions) -> None:
         super().__init__(storage, options)
-        self.n_rows: int
         with storage.unpacked() as file, storage.explaining(f"a file of {self.program}"):
-            self.n_rows, self._variables = self._load(file.read())
+            self._variables = self._load(file.read())
+        lengths = (len(v.values) for v in self._variables if v.values is not None)
+        self.n_rows: int = next(lengths, 0)
         self._name_columns([variable.name for variable in self._variables])
+        named = ((self._name_at[j], variable) for j, variable in enumerate(self._variables))
+        self.contrasts = {name: v.contrasts for name, v in named if v.contrasts}
         self._columns: dict[int, tuple[Any, Notes]] = {}
 
     def pieces(self) -> Iterator[range]:
@@ -59,7 +62,7 @@ class StatisticalFile(DataFile):
         return self._table(places, arrays, [self._columns[j][1] for j in places], len(piece))
 
     def _column(self, place: int) -> tuple[Any, Notes]:
-        name, (_, values, labels, caution) = self._name_at[place], self._variables[place]
+        name, (_, values, labels, caution, _) = self._name_at[place], self._variables[place]
         if values is None:
             raise DataError(f"{quoted(name)} does not hold single values.", name)
         if isinstance(values, np.ma.MaskedArray):
@@ -78,21 +81,33 @@ class StatisticalFile(DataFile):
         return column, {CAUTION: caution.encode()} if caution else {}
 
 
-def _variables(frame: pd.DataFrame, labels: list[Any]) -> tuple[int, list[_Variable]]:
-    """Stata and SPSS have no missing text but the empty string."""
-    return len(frame), [
-        _Variable(str(name), values.mask(values == "") if values.dtype.kind == "O" else values, own)
-        for (name, values), own in zip(frame.items(), labels, strict=True)
-    ]
+def _variables(read: Any, names: list[str], labels: dict[str, Any]) -> list[_Variable]:
+    """`read` takes names, and whether to convert dates. One impossible date stops it: find that."""
+    caution = ""
+    try:
+        frame = read(names, True)
+    except (OverflowError, ValueError):
+        if half := len(names) // 2:
+            return _variables(read, names[:half], labels) + _variables(read, names[half:], labels)
+        frame = read(names, False)
+        caution = f"{quoted(names[0])} has an impossible date, so it is read as the stored numbers."
+    # Stata and SPSS have no missing text but the empty string.
+    columns = ((name, c.mask(c == "") if c.dtype.kind == "O" else c) for name, c in frame.items())
+    return [_Variable(name, values, labels.get(name), caution) for name, values in columns]
 
 
 class StataFile(StatisticalFile):
     program = "Stata"
 
-    def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
-        with cast(Any, pd.read_stata(io.BytesIO(contents), iterator=True)) as reader:
-            frame, labels = reader.read(convert_categoricals=False), reader.value_labels()
-        return _variables(frame, [labels.get(s) for s in _label_sets(contents, frame.shape[1])])
+    def _load(self, contents: bytes) -> list[_Variable]:
+        def read(names: list[str], dates: bool) -> Any:
+            load = partial(pd.read_stata, convert_categoricals=False)
+            return load(io.BytesIO(contents), columns=names, convert_dates=dates)
+
+        with pd.read_stata(io.BytesIO(contents), iterator=True) as reader:
+            names, sets = list(reader.variable_labels()), reader.value_labels()
+        labels = map(sets.get, _label_sets(contents, len(names)))
+        return _variables(read, names, dict(zip(names, labels, strict=True)))
 
 
 def _label_sets(contents: bytes, k: int) -> list[str]:
@@ -112,16 +127,19 @@ def _label_sets(contents: bytes, k: int) -> list[str]:
 class SpssFile(StatisticalFile):
     program = "SPSS"
 
-    def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
-        read = require("pyreadstat", "formats").read_sav
-        frame, about = read(io.BytesIO(contents), encoding=self.options.encoding)
-        return _variables(frame, [about.variable_value_labels.get(name) for name in frame])
+    def _load(self, contents: bytes) -> list[_Variable]:
+        def read(some: list[str], dates: bool) -> Any:
+            return load(io.BytesIO(contents), usecols=some, disable_datetime_conversion=not dates)[0]
+
+        load = partial(require("pyreadstat", "formats").read_sav, encoding=self.options.encoding)
+        about = load(io.BytesIO(contents), metadataonly=True)[1]
+        return _variables(read, about.column_names, about.variable_value_labels)
 
 
 class RdsFile(StatisticalFile):
     program = "R"
 
-    def _load(self, contents: bytes) -> tuple[int, list[_Variable]]:
+    def _load(self, contents: bytes) -> list[_Variable]:
         rdata = require("rdata", "formats")
         encoding = self.options.encoding or "utf-8"
         plain = partial(rdata.conversion.convert, constructor_dict={}, default_encoding=encoding)
@@ -137,7 +155,7 @@ class RdsFile(StatisticalFile):
                 _r_variable(str(name), part, n_rows, plain)
                 for name, part in zip(about["names"], frame.value, strict=True)
             ]
-        return n_rows, variables + [_Variable(ROW_NAMES, np.asarray(rows))] * (not unnamed)
+        return variables + [_Variable(ROW_NAMES, np.asarray(rows))] * (not unnamed)
 
 
 def _attributes(part: Any, plain: Any) -> dict[str, Any]:
@@ -160,8 +178,8 @@ def _r_variable(name: str, part: Any, n_rows: int, plain: Any) -> _Variable:
         levels = ["NA" if level is None else level for level in vector(about["levels"])]
         codes = np.ma.filled(values, 0) - 1
         values = pd.Categorical.from_codes(codes, pd.Index(levels), ordered="ordered" in classes)
-        if "contrasts" in about:
-            return _Variable(name, values, None, _of_contrasts(name, plain(about["contrasts"])))
+        if stated := about.get("contrasts"):
+            return _Variable(name, values, contrasts=(len(levels), _contrasts(stated, plain)))
     elif "integer64" in classes:  # their bits, in a double
         values = np.ma.masked_equal(values.view(np.int64), -(2**63))
     elif "Date" in classes or "POSIXct" in classes:
@@ -180,10 +198,10 @@ def _r_variable(name: str, part: Any, n_rows: int, plain: Any) -> _Variable:
     return _Variable(name, values, labels)
 
 
-def _of_contrasts(name: str, stated: Any) -> str:
-    """R keeps a factor's contrasts with it, as a function's name or a matrix."""
-    given = np.asarray(stated).tolist()
-    choice = given[0].removeprefix("contr.") if isinstance(given[0], str) else given
-    argument = json.dumps({name: choice}, ensure_ascii=False)
-    advice = quoted(f"contrasts={argument}") if len(argument) < 400 else "them as `contrasts`"
-    return f"{quoted(name)} has contrasts of its own in R. They apply only if you pass {advice}."
+def _contrasts(part: Any, plain: Any) -> Any:
+    """R keeps a factor's contrasts as a function's name or a matrix, whose columns may be named."""
+    if part.info.type.name == "STR":
+        return str(plain(part)[0])
+    about = {name: plain(value) for name, value in _attributes(part, plain).items()}
+    matrix = np.reshape(part.value, about["dim"], order="F")
+    return pd.DataFrame(matrix, columns=about.get("dimnames", [None])[-1])

@@ -194,7 +194,10 @@ def _designs(
             for v, factor in factors.items():
                 levels = tuple(codings[v].levels[i] for i in np.flatnonzero(met[v][chosen[0]]))
                 name = whole.terms.variables[v].text
-                codings[v] = code_factor(levels, factor.kind, factor.ordered, choices.get(v), name)
+                if levels != codings[v].levels:
+                    codings[v] = code_factor(
+                        levels, factor.kind, factor.ordered, choices.get(v), name
+                    )
         except LinealError:
             continue
         yield make_design(whole.layout, codings), chosen
