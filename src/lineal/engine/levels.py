@@ -89,9 +89,7 @@ def settle_design(
             if len(levels) == sample.contrasts[0]:
                 choices[v] = sample.contrasts[1]
             else:  # as in R
-                warn(
-                    f"{quoted(node.text)} lacks some levels, so its own contrasts are dropped."
-                )
+                warn(f"{quoted(node.text)} lacks some levels, so its own contrasts are dropped.")
         codings[v] = code_factor(levels, sample.kind, sample.ordered, choices.get(v), node.text)
     return make_design(layout, codings)
 

@@ -82,10 +82,8 @@ class DelimitedFile(UntypedFile):
             wanted = above + rows
             if is_whole:
                 return lines[:wanted], start, len(lines) <= wanted
-            if (
-                len(lines) > (wanted if size < _HEAD_BYTES else above + 20)
-                or size > records.MAX_RECORD_BYTES
-            ):
+            enough = wanted if size < _HEAD_BYTES else above + 20
+            if len(lines) > enough or size > records.MAX_RECORD_BYTES:
                 return lines[:-1][:wanted], start, False
             size *= 8
 

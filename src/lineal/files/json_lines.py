@@ -115,7 +115,7 @@ class JsonLinesFile(UntypedFile):
                 table.validate(full=True)
                 return len(table), [table.column(key) for key in keys]
         objects, known = list(self._objects(piece)), set(self._keys)
-        if not all(record.keys() <= known for record in objects):
+        if not known.issuperset(chain(*objects)):
             self._has_late_keys = True
         return len(objects), [[_cell(record.get(key)) for record in objects] for key in keys]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -129,7 +129,9 @@ class SpssFile(StatisticalFile):
 
     def _load(self, contents: bytes) -> list[_Variable]:
         def read(some: list[str], dates: bool) -> Any:
-            return load(io.BytesIO(contents), usecols=some, disable_datetime_conversion=not dates)[0]
+            return load(io.BytesIO(contents), usecols=some, disable_datetime_conversion=not dates)[
+                0
+            ]
 
         load = partial(require("pyreadstat", "formats").read_sav, encoding=self.options.encoding)
         about = load(io.BytesIO(contents), metadataonly=True)[1]
