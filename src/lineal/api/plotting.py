@@ -29,6 +29,9 @@ class Plotting(FitBase):
         2. Normal Q-Q                          5. Residuals against leverage
         3. Scale-location                      6. Cook's distance against leverage
 
+        For a glm, as in R, they show Pearson residuals and the linear predictor, and the Q-Q plot
+        is a half-normal one of the deviance residuals.
+
         `ax` holds axes for each plot. See Cook and Weisberg, Residuals and Influence in
         Regression (1982).
 
@@ -47,6 +50,7 @@ class Plotting(FitBase):
         A factor gets a colour for each level. With more predictors, each one (or each of `terms`)
         gets a panel in which the others are held at their mean or commonest level, and a point is
         the curve plus the row's residual: Breheny and Burchett's conditional plot (2017).
+        A glm is drawn on the response's scale, with a confidence band alone.
 
         >>> fit.plot_fit().axes[0].get_title()
         'hardness = −1160 + 57.51 dens'
@@ -74,13 +78,15 @@ class Plotting(FitBase):
         *,
         level: float = 0.95,
         intercept: bool = False,
+        exponentiate: bool = False,
         vcov: Any = None,
         cluster: Any = None,
         ax: Any = None,
     ) -> Figure:
         """Each coefficient, or each of `terms`, with its intervals b ± t·se at 50% and at `level`.
 
-        `vcov` and `cluster` choose robust errors, as in `confint`.
+        `vcov` and `cluster` choose robust errors, as in `confint`. `exponentiate` draws a glm's
+        odds ratios or rate ratios, on a log axis.
 
         >>> [label.get_text() for label in fit.plot_coef(intercept=True).axes[0].get_yticklabels()]
         ['(Intercept)', 'dens']
@@ -89,7 +95,8 @@ class Plotting(FitBase):
         from lineal.plots.coefficients import plot_coefficients
         from lineal.plots.points.coefficient_intervals import intervals
 
-        found = intervals(choose_covariance(self._model, vcov, cluster), level, terms, intercept)
+        covariance = choose_covariance(self._model, vcov, cluster)
+        found = intervals(covariance, level, terms, intercept, exponentiate)
         return plot_coefficients(found, self._model.design.terms.text, ax)
 
     def av_plots(self, terms: Names = None, *, id_n: int = 3, ax: Any = None) -> Figure:
@@ -134,6 +141,24 @@ class Plotting(FitBase):
 
         found = residuals_by_term(self._model, terms, id_n)
         return plot_residuals(*found, self._model.design.terms.text, ax)
+
+    def plot_binned(
+        self, terms: Names = None, *, bins: int | None = None, ax: Any = None
+    ) -> Figure:
+        """Mean residuals in `bins` of about equal size, along the fitted values or each of `terms`.
+
+        Single residuals of 0s and 1s show nothing. If the model is right, about 19 of 20 means lie
+        within two standard errors of zero (Gelman and Hill 2007). By default there are √n bins,
+        and at most 100.
+
+        >>> logit = lineal.glm("am ~ wt", lineal.dataset("mtcars"), "binomial")
+        >>> logit.plot_binned().axes[0].get_xlabel()
+        'Fitted probability'
+        """
+        from lineal.plots.points.binned_residuals import binned
+        from lineal.plots.residuals import plot_binned
+
+        return plot_binned(*binned(self._model, terms, bins), self._model.design.terms.text, ax)
 
     def influence_plot(self, *, id_n: int = 2, ax: Any = None) -> Figure:
         """Studentized residuals against leverage, in circles whose area is Cook's distance.

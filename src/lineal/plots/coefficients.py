@@ -17,6 +17,7 @@ from lineal.plots.style import (
     colours,
     guide,
     head,
+    mark_logs,
     mark_numbers,
     note_at,
     number,
@@ -34,22 +35,29 @@ def size_for(intervals: Intervals) -> tuple[float, float]:
 def plot_coefficients(intervals: Intervals, formula: str, ax: Any = None) -> Figure:
     (ax,) = axes_for(1, ax, size=size_for(intervals))
     rows, colour = np.arange(len(intervals.names)), colours(1)[0]
-    ax.axvline(0, **guide())
+    nothing, estimates = float(intervals.are_ratios), intervals.estimates
+    if intervals.are_ratios:
+        ax.set_xscale("log")
+    ax.axvline(nothing, **guide())
     ax.hlines(rows, *intervals.outer, color=colour, linewidth=1.2, gid="interval")
     ax.hlines(rows, *intervals.inner, color=colour, linewidth=3.5, gid="inner interval")
-    ax.plot(intervals.estimates, rows, "o", color=colour, markersize=7, gid="points")
+    drawn = np.where((estimates > 0) | (not nothing), estimates, np.nan)
+    ax.plot(drawn, rows, "o", color=colour, markersize=7, gid="points")
     names = [
         shown(name, 30) + f"\nper {unit:,.7g}" * (unit != 1)
         for name, unit in zip(intervals.names, intervals.units.tolist(), strict=True)
     ]
     ax.set_yticks(rows, names, **VERBATIM)
     ax.set_ylim(len(rows) - 0.4, -0.6)
-    ax.update_datalim([(0, 0)])
+    ax.update_datalim([(nothing, 0)])
     ax.autoscale_view(scaley=False)
-    mark_numbers(ax)
-    ax.set_xlabel("Estimate")
+    if intervals.are_ratios:
+        mark_logs(ax.xaxis)
+    else:
+        mark_numbers(ax)
+    ax.set_xlabel(intervals.quantity)
     _write_estimates(ax, intervals.estimates.tolist())
-    notes = [f"Bars: 50% and {100 * intervals.level:g}% confidence intervals"]
+    notes = [f"Bars: 50% and {100 * intervals.level:g}% {intervals.method} intervals"]
     notes += [shown(intervals.errors, 70)] if intervals.errors else []
     if intervals.left_out:
         notes.append(f"{intervals.left_out:,} more are not shown: choose with terms=")
@@ -60,7 +68,7 @@ def plot_coefficients(intervals: Intervals, formula: str, ax: Any = None) -> Fig
 def _write_estimates(ax: Axes, estimates: Sequence[float]) -> None:
     """In a column at the right, since on a shared scale a small one looks like zero."""
     for row, estimate in enumerate(estimates):
-        text = number(estimate, 3) if estimate == estimate else "aliased"
+        text = number(estimate, 3).replace("inf", "∞") if estimate == estimate else "NA"
         note_at(ax, text, (1, row), xycoords=("axes fraction", "data"))
 
 

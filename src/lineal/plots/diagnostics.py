@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator
 
+from lineal.errors import counted
 from lineal.plots.canvas import axes_for, figure_of
 from lineal.plots.clouds import density_note, draw_cloud, draw_smooth
 from lineal.plots.points.diagnostic_points import Diagnostics, cook_contour
@@ -27,7 +28,6 @@ from lineal.plots.style import (
     shown,
 )
 
-_STANDARDIZED = "Standardized residuals"
 _COOK_LEVELS = 0.5, 1.0
 
 
@@ -40,16 +40,21 @@ def plot_diagnostics(found: Diagnostics, formula: str, ax: Any = None) -> Figure
 
 
 def residuals_against_fitted(ax: Axes, found: Diagnostics) -> None:
-    name_axes(ax, "Fitted values", "Residuals")
+    name_axes(ax, _predicted(found), "Pearson residuals" if found.is_glm else "Residuals")
     hint = "The fit is perfect" if found.is_perfect else "Should be a level band, with no curve"
+    if found.is_binary:
+        hint = "0s and 1s make two curves; see plot_binned()"
     head(ax, "Residuals vs Fitted", [hint, _leverage_note(found, "fitted exactly")])
     ax.axhline(0, **guide())
     _scatter(ax, found, 1)
 
 
 def normal_quantiles(ax: Axes, found: Diagnostics) -> None:
-    name_axes(ax, "Theoretical quantiles", _STANDARDIZED)
-    if not _begin(ax, found, 2, "Q-Q Residuals", "Normal errors follow the line"):
+    name, hint = _standardized(found), "Normal errors follow the line"
+    if found.is_glm:
+        name, hint = "|Std. deviance residuals|", "Half-normal: look for rows that stand apart"
+    name_axes(ax, "Theoretical quantiles", name)
+    if not _begin(ax, found, 2, "Q-Q Residuals", hint):
         return
     if found.quantiles is not None:
         ax.plot(*found.quantiles, "-", color=colours(1)[0], linewidth=3, zorder=3, gid="density")
@@ -60,8 +65,11 @@ def normal_quantiles(ax: Axes, found: Diagnostics) -> None:
 
 
 def scale_location(ax: Axes, found: Diagnostics) -> None:
-    name_axes(ax, "Fitted values", f"√|{_STANDARDIZED}|")
-    if _begin(ax, found, 3, "Scale-Location", "Level if the variance is constant"):
+    name_axes(ax, _predicted(found), f"√|{_standardized(found)}|")
+    hint = f"Level if the variance is {'as the family says' if found.is_glm else 'constant'}"
+    if found.is_binary:
+        hint = "With 0s and 1s, the curves always cross"
+    if _begin(ax, found, 3, "Scale-Location", hint):
         _scatter(ax, found, 3)
         _from_zero(ax)
 
@@ -84,7 +92,7 @@ def residuals_against_leverage(ax: Axes, found: Diagnostics) -> None:
     if found.cells is not None:
         _residuals_against_cells(ax, found, *found.cells)
         return
-    name_axes(ax, "Leverage", _STANDARDIZED)
+    name_axes(ax, "Leverage", _standardized(found))
     hint = "Rows beyond a Cook's distance curve sway the fit"
     if not _begin(ax, found, 5, "Residuals vs Leverage", hint):
         return
@@ -109,7 +117,7 @@ def _name_contour(ax: Axes, x: Any, height: Any, sign: int, edge: float, level: 
 
 
 def _residuals_against_cells(ax: Axes, found: Diagnostics, name: str, cells: list[str]) -> None:
-    name_axes(ax, name, _STANDARDIZED)
+    name_axes(ax, name, _standardized(found))
     if _begin(ax, found, 5, "Residuals vs Factor Levels", "Every row has the same leverage"):
         ax.axhline(0, **guide())
         _scatter(ax, found, 5)
@@ -154,6 +162,14 @@ class _LeverageTicks(Locator):
         return ticks
 
 
+def _predicted(found: Diagnostics) -> str:
+    return "Linear predictor" if found.is_glm else "Fitted values"
+
+
+def _standardized(found: Diagnostics) -> str:
+    return "Std. Pearson residuals" if found.is_glm else "Standardized residuals"
+
+
 def _begin(ax: Axes, found: Diagnostics, which: int, title: str, hint: str) -> bool:
     """The heading of a plot that needs standardized residuals, and whether there are any."""
     if found.clouds[which].count:
@@ -166,6 +182,8 @@ def _begin(ax: Axes, found: Diagnostics, which: int, title: str, hint: str) -> b
 
 
 def _leverage_note(found: Diagnostics, consequence: str) -> str:
+    if found.separated:
+        return f"{counted(found.separated, 'separated row')}: not shown"
     if not found.exact_count:
         return ""
     names, one = ", ".join(shown(name, 14) for name in found.exact_labels), found.exact_count == 1

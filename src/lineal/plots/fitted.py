@@ -18,7 +18,9 @@ from matplotlib.transforms import offset_copy
 from lineal.data.columns import SECONDS_PER_DAY
 from lineal.design.design import INTERCEPT
 from lineal.errors import counted
-from lineal.estimators.least_squares.model import least_squares
+from lineal.estimators.glm.model import GlmModel, event_name
+from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.links import IDENTITY
 from lineal.estimators.model import Model
 from lineal.formula.tree import Name
 from lineal.inference.linear.goodness import goodness
@@ -26,6 +28,7 @@ from lineal.plots.canvas import axes_for, figure_of, heading_for
 from lineal.plots.clouds import density_note, draw_cloud
 from lineal.plots.points.fitted_curves import Effect, Effects, Trace
 from lineal.plots.points.inputs import Input
+from lineal.plots.points.survey import separated_rows
 from lineal.plots.style import (
     DASHES,
     VERBATIM,
@@ -44,6 +47,7 @@ from lineal.plots.style import (
 
 _CONFIDENCE, _PREDICTION = 0.25, 0.08  # the bands' opacities
 _OVER_POINTS = 3.5
+_LINKED = {"inverse": "1 / {}", "1/mu^2": "1 / {}²", "logit": "logit {}", "probit": "probit {}"}
 _LOG_SCALE = " (log scale)"
 
 
@@ -179,8 +183,10 @@ def _legend(ax: Axes, effect: Effect, lines: Sequence[Any], explain_bands: bool)
 
 
 def response_name(model: Model) -> str:
-    offset = " − offset" if model.recipe.offsets else ""
-    return model.design.response_names[0] + offset
+    name, offset = model.design.response_names[0], bool(model.recipe.offsets)
+    if isinstance(model, GlmModel) and model.family.is_binomial:
+        name = f"P({event_name(model)})"
+    return name + (" − offset" if model.link is IDENTITY else " at offset 0") * offset
 
 
 def equation(model: Model, most: int) -> str:
@@ -191,10 +197,13 @@ def equation(model: Model, most: int) -> str:
         shapes[v] is not None and (len(shapes[v] or ()) == 1 or isinstance(variables[v], Name))
         for v in design.terms.predictors
     )
-    if all(plain) and 0 < model.rank <= 8:
+    if all(plain) and not separated_rows(model) and 0 < model.rank <= 8:
         names = ["" if name == INTERCEPT else name for name in design.names]
         right = _linear_text((b, name) for b, name in zip(coef, names, strict=True) if b == b)
-        if len(text := f"{response_name(model)} = {right}") <= most:
+        left = response_name(model)
+        if model.link is not IDENTITY:
+            left = _LINKED.get(model.link.name, f"{model.link.name}({{}})").format(left)
+        if len(text := f"{left} = {right}") <= most:
             return shown(text, most)
     return shown(design.terms.text, most)
 
@@ -205,11 +214,11 @@ def _linear_text(terms: Iterable[tuple[float, str]]) -> str:
 
 
 def _measures(model: Model) -> str:
-    measures = (
-        ("R²", goodness(least_squares(model, "R²")).r_squared),
-        ("residual s.e.", model.sigma),
-    )
-    known = [f"{name} = {number(value, 3)}" for name, value in measures if value == value]
+    measures = {"R²": goodness(model).r_squared} if isinstance(model, LinearModel) else {}
+    measures["residual s.e."], known = model.sigma, []
+    if isinstance(model, GlmModel):
+        measures, known = {"deviance": model.estimate.deviance}, [model.family.name]
+    known += [f"{name} = {number(value, 3)}" for name, value in measures.items() if value == value]
     return " · ".join([f"n = {model.n:,}", *known, *["weighted"] * model.is_weighted])
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from lineal.estimators.links import IDENTITY
 from lineal.estimators.model import Model
 from lineal.plots.canvas import axes_for, figure_of, heading_for
 from lineal.plots.clouds import density_note, draw_cloud, draw_smooth
@@ -20,8 +21,9 @@ def plot_added_variables(
     model: Model, panels: Sequence[AddedVariable], left_out: int, ax: Any = None
 ) -> Figure:
     axes = axes_for(len(panels), ax, heading_for(model.design.terms.text, left_out))
+    response = response_name(model) if model.link is IDENTITY else "Working response"
     for panel, each in zip(panels, axes, strict=True):
-        plot_added_variable(each, panel, response_name(model))
+        plot_added_variable(each, panel, response)
     return figure_of(axes)
 
 
@@ -40,12 +42,12 @@ def plot_components(
 ) -> Figure:
     axes = axes_for(len(panels), ax, heading_for(model.design.terms.text, left_out))
     for panel, each in zip(panels, axes, strict=True):
-        plot_component(each, panel)
+        plot_component(each, panel, "residual" if model.link is IDENTITY else "working residual")
     return figure_of(axes)
 
 
-def plot_component(ax: Axes, panel: Component) -> None:
-    name_axes(ax, panel.along, "Component + residual")
+def plot_component(ax: Axes, panel: Component, residual: str) -> None:
+    name_axes(ax, panel.along, f"Component + {residual}")
     draw_cloud(ax, panel.cloud)
     if panel.smooth is None:
         hint = "Bars are the levels' fitted effects"

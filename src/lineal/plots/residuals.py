@@ -6,14 +6,27 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lineal.engine.by_block import largest
+from lineal.errors import counted
 from lineal.plots.canvas import axes_for, figure_of, heading_for
 from lineal.plots.clouds import density_note, draw_cloud, draw_smooth
+from lineal.plots.points.binned_residuals import Binned
 from lineal.plots.points.residual_points import Bubbles, Quantiles, ResidualPanel
 from lineal.plots.points.survey import MOST_MARKED
-from lineal.plots.style import colours, guide, head, mark_numbers, mark_x, name_axes, number, shown
+from lineal.plots.style import (
+    colours,
+    guide,
+    head,
+    ink,
+    mark_numbers,
+    mark_x,
+    name_axes,
+    number,
+    shown,
+)
 
 _STUDENTIZED = "Studentized residuals"
 _LARGEST_BUBBLE = 900  # square points
@@ -71,3 +84,27 @@ def plot_residuals(
         mark_x(each, panel.levels, panel.is_time)
         head(each, shown(panel.name), [hint, density_note(panel.cloud)])
     return figure_of(axes)
+
+
+def plot_binned(panels: Sequence[Binned], left_out: int, formula: str, ax: Any = None) -> Figure:
+    axes = axes_for(len(panels), ax, heading_for(formula, left_out))
+    for panel, each in zip(panels, axes, strict=True):
+        plot_bins(each, panel)
+    return figure_of(axes)
+
+
+def plot_bins(ax: Axes, panel: Binned) -> None:
+    x, y, margin = panel.x, panel.residuals, panel.margins
+    name_axes(ax, panel.name, "Mean residual")
+    ax.axhline(0, **guide())
+    band: dict[str, Any] = {"color": ink(), "alpha": 0.12, "lw": 0, "gid": "envelope"}
+    if panel.levels or len(x) == 1:
+        ax.bar(x, 2 * margin, 0.6, -margin, **band)
+    else:
+        ax.fill_between(x, -margin, margin, **band)
+    outside = np.abs(y) > margin
+    ax.scatter(x, y, color=np.array(colours(2))[outside.astype(int)], lw=0, zorder=3, gid="points")
+    ax.use_sticky_edges = False
+    mark_x(ax, panel.levels, panel.is_time)
+    hint = f"Outside ±2 s.e.: {outside.sum():,} of {counted(len(x), 'bin')}; expect 1 in 20"
+    head(ax, "Binned Residuals", [hint])

@@ -23,6 +23,7 @@ from lineal.estimators.glm.separation import Separation
 from lineal.estimators.glm.working import Working
 from lineal.estimators.links import Link
 from lineal.estimators.model import Model
+from lineal.formula.tree import Call
 
 _SOLVED_TO = 1e-7  # how nearly the score equations must still hold in a later pass
 
@@ -149,6 +150,16 @@ class GlmModel(Model):
                 return math.inf
             dispersion = deviance / self.fold(_count, operator.add)
         return float(self.fold(partial(_log_likelihood, dispersion), operator.add))
+
+
+def event_name(model: GlmModel) -> str:
+    """What a binomial model gives the probability of, such as `low = yes`."""
+    node = model.design.terms.variables[0]
+    if model.outcomes is not None:
+        first, *others = model.outcomes.names
+        return f"{node.text} = {others[0]}" if len(others) == 1 else f"{node.text} ≠ {first}"
+    is_wrapped = isinstance(node, Call) and node.function in ("cbind", "I")
+    return (node.children[0] if is_wrapped else node).text
 
 
 def _count(block: FitBlock) -> float:

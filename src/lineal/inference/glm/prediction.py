@@ -29,8 +29,12 @@ def _through(link: Link, on_link: RowTask, names: list[str], block: FitBlock) ->
     if "se_fit" in names:
         rows[names.index("se_fit")] *= np.abs(link.inverse(eta).slope)
     if "lwr" in names:
-        ends = rows[1:3]
-        if link.limits is None:  # a power of eta, which turns back or has a pole at zero
-            ends = np.where(ends * eta < 0, np.copysign(0.0, eta), ends)
-        rows[1:3] = np.sort(link.mean(ends), axis=0)
+        rows[1:3] = interval_of_mean(link, eta, rows[1:3])
     return rows
+
+
+def interval_of_mean(link: Link, eta: Array, ends: Array) -> Array:
+    """From the rows of lower and upper limits for `eta`."""
+    if link.limits is None:  # a power of eta, which turns back or has a pole at zero
+        ends = np.where(ends * eta < 0, np.copysign(0.0, eta), ends)
+    return np.sort(link.mean(ends), axis=0)

@@ -101,7 +101,9 @@ class Cloud:
     def is_crowded(self) -> bool:
         return self.count > int(self.dots.sum())
 
-    def smooth(self) -> Curve:
+    def smooth(self, is_glm: bool = False) -> Curve:
+        """A glm's residuals are lopsided: a robust smooth would take the rarer side for wild."""
+        iterations = 0 if is_glm else 3
         if self.density is None:
-            return lowess(self.x[self.dots], self.y[self.dots])
-        return lowess(*self.density.centroids())
+            return lowess(self.x[self.dots], self.y[self.dots], iterations=iterations)
+        return lowess(*self.density.centroids(), iterations=iterations)

@@ -10,9 +10,12 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.data.columns import SECONDS_PER_DAY
 from lineal.errors import LinealError
+from lineal.estimators.glm.model import GlmModel
+from lineal.estimators.links import IDENTITY
 from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import Covariance
 from lineal.inference.estimates import confidence_limits
+from lineal.inference.glm.ratios import ratio_name
 from lineal.plots.points.choosing import as_columns, chosen
 
 _MOST_COEFFICIENTS = 40
@@ -28,10 +31,17 @@ class Intervals(NamedTuple):
     errors: str | None  # which standard errors, unless classical
     left_out: int
     units: Array  # the numbers above are the effect of so many units of each column
+    quantity: str = "Estimate"
+    are_ratios: bool = False
+    method: str = "confidence"
 
 
 def intervals(
-    covariance: Covariance, level: float, names: str | Sequence[str] | None, intercept: bool
+    covariance: Covariance,
+    level: float,
+    names: str | Sequence[str] | None,
+    intercept: bool,
+    exponentiate: bool = False,
 ) -> Intervals:
     """The intercept, which is seldom on the others' scale, is left out unless it is wanted."""
     model = covariance.model
@@ -45,9 +55,25 @@ def intervals(
     columns = np.add(picked, first)
     inner, outer = (confidence_limits(covariance, each)[:, columns] for each in (0.5, level))
     shown, estimates = [design.names[j] for j in columns], model.estimate.coef[columns, 0]
-    units = _units(model, columns, np.fmax.reduce(np.abs([estimates, *outer])))
+    finite = np.isfinite(estimates)
+    inner, outer = np.where(finite, [inner, outer], np.nan)
+    units = _units(model, columns, np.where(finite, np.fmax.reduce(np.abs([estimates, *outer])), 0))
     scaled = estimates * units, inner * units, outer * units
-    return Intervals(shown, *scaled, level, covariance.label, left_out, units)
+    found = Intervals(shown, *scaled, level, covariance.label, left_out, units)
+    if isinstance(model, GlmModel):
+        found = found._replace(quantity=f"Estimate ({model.link.name} scale)", method="Wald")
+    if not exponentiate:
+        return found
+    ratio = ratio_name(model)
+    if ratio is None:
+        raise LinealError(
+            "`exponentiate` needs the logit, log or cloglog link, or a response such as `log(y)`. "
+            "Otherwise exp(b) is not a ratio of anything."
+        )
+    estimates, inner, outer = (np.exp(np.where(np.isinf(x), x, x.clip(-99, 99))) for x in scaled)
+    return found._replace(
+        estimates=estimates, inner=inner, outer=outer, quantity=ratio.capitalize(), are_ratios=True
+    )
 
 
 def _units(model: Model, columns: Array, reach: Array) -> Array:
@@ -78,6 +104,11 @@ class Line(NamedTuple):
 def straight_line(model: Model) -> Line:
     model.require_one_response("`abline`")
     design, estimate = model.design, model.estimate
+    if model.link is not IDENTITY:
+        raise LinealError(
+            f"Under the {model.link.name} link the fit is a curve, which `abline` cannot draw. "
+            "Use `plot_fit(ax=ax)`."
+        )
     if design.codings or design.width - design.intercept > 1 or model.recipe.offsets:
         raise LinealError(
             "`abline` needs a straight line: one numeric predictor, and no offset. "

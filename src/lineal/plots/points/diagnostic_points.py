@@ -15,23 +15,25 @@ from lineal.arrays import Array
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import positions
 from lineal.errors import LinealError
+from lineal.estimators.glm.model import GlmBlock, GlmModel
 from lineal.estimators.model import Model
 from lineal.inference.influence import Influence, influence_of
 from lineal.plots.points.cloud_points import Cloud, Density, Table, View
 from lineal.plots.points.inputs import Input
 from lineal.plots.points.lowess import Curve
-from lineal.plots.points.survey import checked_marks, survey
+from lineal.plots.points.survey import checked_marks, separated_rows, survey
 
 #: For a Q-Q plot only ranks matter, so the grid is one column of fine cells, finest near zero.
 BY_RANK = View("zero", "asinh", "root", cells=(1, 8192))
 _VIEWS = {
-    1: View("fitted", "residual", "|residual|"),
+    1: View("predicted", "residual", "|residual|"),
     2: BY_RANK,
-    3: View("fitted", "root", "root"),
+    3: View("predicted", "root", "root"),
     4: View("number", "cook", "cook"),
     5: View("leverage below 1", "standardized", "cook"),
     6: View("odds", "cook", "cook"),
 }
+_BY_SIZE = BY_RANK._replace(score="ranked")
 _BY_CELL = View("cell", "standardized", "cook")
 _BELOW_ONE = View("zero", "odds", cells=(1, 1))  # counts the rows whose leverage is below 1
 _MOST_CELLS = 1000
@@ -53,6 +55,9 @@ class Diagnostics:
     cells: tuple[str, list[str]] | None  # what plot 5 has for x, if all leverages are equal
     exact_count: int  # rows of leverage 1: fitted exactly, so with no standardized residual
     exact_labels: list[Any]
+    is_glm: bool = False  # if so, residuals are Pearson's; the Q-Q plot has |deviance residuals|
+    is_binary: bool = False
+    separated: int = 0  # rows that are not drawn
     unit: str = "row"  # what the labels count
     numbering: str = "Observation number"  # what plot 4 has for x
 
@@ -66,17 +71,25 @@ class _Measures:
     influence: Influence
     factors: Sequence[int]
     inputs: Sequence[Input]
+    is_glm: bool
 
     def __call__(self, block: FitBlock) -> Table:
         rows = self.influence(block)
-        residual = block.residuals[0] if self.influence.sigma else np.zeros(len(block))
+        residual, sigma = block.residuals[0], self.influence.sigma
+        standardized = ranked = rows.standardized
+        if self.is_glm:
+            residual, ranked = block.pearson_residuals[0], np.abs(ranked)
+            standardized = residual / np.sqrt(rows.slack) / (sigma or np.nan)
+        residual = residual if sigma else np.zeros(len(block))
         table = {
             "fitted": block.fitted[0],
+            "predicted": block.linear_predictor[0],
             "residual": residual,
             "|residual|": np.abs(residual),
-            "standardized": rows.standardized,
-            "root": np.sqrt(np.abs(rows.standardized)),
-            "asinh": np.arcsinh(rows.standardized),
+            "standardized": standardized,
+            "root": np.sqrt(np.abs(standardized)),
+            "ranked": ranked,
+            "asinh": np.arcsinh(ranked),
             "zero": np.zeros(len(block)),
             "number": positions(block) + 1.0,
             "leverage": rows.leverage,
@@ -95,25 +108,28 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
     model.require_one_response("A plot")
     marks = checked_marks(marks)
     numbers, factors, influence = _plot_numbers(which), _crossed_factors(model), influence_of(model)
-    views = {number: _VIEWS[number] for number in numbers}
+    is_glm, separated = isinstance(model, GlmModel), separated_rows(model)
+    views = {n: _BY_SIZE if is_glm and n == 2 else _VIEWS[n] for n in numbers}
     by_cell = [_BY_CELL] if factors and 5 in views else []
-    task = _Measures(influence, factors, inputs)
+    task = _Measures(influence, factors, inputs, is_glm)
     found = survey(
         model, task, [*views.values(), *by_cell, _BELOW_ONE], influence.width, ["leverage"]
     )
     rows, cells = found.rows, None
     if by_cell and model.rank < model.n and rows["leverage"].max() * model.n <= model.rank + 1e-8:
         views[5], cells = _BY_CELL, _cell_names(model, factors)
-    if not found.densities and model.spec.na_action != "exclude":  # as R numbers them
+    if (
+        not (found.densities or separated) and model.spec.na_action != "exclude"
+    ):  # as R numbers them
         rows["number"] = np.arange(1.0, model.n + 1)
     clouds = {number: found.cloud(view, marks) for number, view in views.items()}
-    smooths = {number: cloud.smooth() for number, cloud in clouds.items() if number not in (2, 4)}
+    smooths = {n: cloud.smooth(is_glm) for n, cloud in clouds.items() if n not in (2, 4)}
     exact = np.flatnonzero(rows["leverage"] == 1)
-    exact_count = model.n - found.cloud(_BELOW_ONE).count
+    exact_count = model.n - separated - found.cloud(_BELOW_ONE).count
     line, quantiles = (math.nan, math.nan), None
     if 2 in clouds and clouds[2].count:
         clouds[2], line, quantiles = against_quantiles(
-            clouds[2], rows["standardized"], special.ndtri
+            clouds[2], rows["ranked"], _half_normal if is_glm else special.ndtri
         )
     names = found.labels.take(exact[:_MOST_NAMED]).tolist()
     return Diagnostics(
@@ -128,7 +144,26 @@ def diagnostics(model: Model, which: Any, marks: int, inputs: Sequence[Input] = 
         cells,
         exact_count,
         names,
+        is_glm,
+        is_glm and has_two_outcomes(model),
+        separated,
     )
+
+
+def _half_normal(p: Any) -> Any:
+    return special.ndtri((1 + p) / 2)
+
+
+def has_two_outcomes(model: Model) -> bool:
+    """Whether each row is a single success or failure."""
+    return (
+        isinstance(model, GlmModel) and model.family.is_binomial and model.fold(_all_or_none, min)
+    )
+
+
+def _all_or_none(block: FitBlock) -> bool:
+    assert isinstance(block, GlmBlock)
+    return not np.dot(block.working.y, 1 - block.working.y)
 
 
 def _plot_numbers(which: Any) -> list[int]:
@@ -171,7 +206,8 @@ def against_quantiles(
         inside = slice(2 * (counts > 2).argmax(), len(ends) - 2 * (counts[::-1] > 2).argmax())
         dense = Curve(ends[inside], heights.repeat(2)[inside])
     lower, upper = np.interp(1 + (n - 1) * np.array([0.25, 0.75]), *known)
-    line = (lower + upper) / 2, (upper - lower) / (2 * quantile(0.75))
+    slope = (upper - lower) / (quantile(0.75) - quantile(0.25))
+    line = lower - slope * quantile(0.25), slope
     dots = cloud.dots if dense is None else np.isfinite(z)
     x = quantile(plotting_positions(ranks, n))
     return replace(cloud, x=x, y=z, dots=dots, density=None), line, dense

@@ -2,6 +2,7 @@
 
 A row's point is the curve at its own value plus its residual (Breheny and Burchett 2017). So it
 is the response, adjusted to those typical values; and if nothing is held, the response itself.
+A glm's curve is worked out on the link's scale, and drawn on the response's.
 """
 
 from __future__ import annotations
@@ -25,10 +26,13 @@ from lineal.design.training import columns_read
 from lineal.design.values import categories
 from lineal.engine.blocks import FitBlock, Predictor
 from lineal.engine.by_block import positions
+from lineal.estimators.glm.model import GlmBlock, GlmModel
+from lineal.estimators.links import IDENTITY
 from lineal.estimators.model import Model
 from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
+from lineal.inference.glm.prediction import interval_of_mean
 from lineal.plots.points.choosing import MOST_PANELS, chosen
 from lineal.plots.points.cloud_points import Cloud, Table, View
 from lineal.plots.points.inputs import Input, columns_at, described, inputs_of, log_base
@@ -120,13 +124,14 @@ class _Surface:
                 factor, codes=factor.codes_among(coding.levels), labels=coding.levels
             )
         frame = Frame(values, None, None, block).complete()
-        return FitBlock(self.predictor, frame), np.arange(n) if frame.rows is None else frame.rows
+        return self.predictor.block(frame), np.arange(n) if frame.rows is None else frame.rows
 
     def heights(self, block: FitBlock) -> Array:
-        fitted = block.fitted[0]
+        """On the link's scale, where only separation makes them infinite."""
+        eta, known = block.linear_predictor[0], np.isfinite(block.centred_fit[0])
         if self.estimability is not None:
-            fitted = np.where(self.estimability.of_rows(block), fitted, np.nan)
-        return np.where(np.isfinite(fitted), fitted, np.nan)
+            known &= self.estimability.of_rows(block) | np.isinf(eta)
+        return np.where(known, eta, np.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,14 +162,29 @@ class _Points:
         given = {each: each.of_rows(block.frame) for each in pair if each}
         if pair.colour and pair.stops:
             given[pair.colour] = np.take(pair.stops, np.asarray(colour, dtype=int))
-        elif len(given) == len(self.surface.inputs):
+        elif len(given) == len(self.surface.inputs) and not isinstance(block, GlmBlock):
             return np.asarray(block.responses[0] + block.predictor.centre[-1])
         if share is not None:
             heights = block.times(share.coef)[0] + share.rest
         else:
             moved, rows = self.surface.at(given, len(block))
             heights = _spread(self.surface.heights(moved), rows, len(block))
+        if isinstance(block, GlmBlock):
+            return _moved(block, heights)
         return np.asarray(heights + block.residuals[0])
+
+
+@np.errstate(all="ignore")
+def _moved(block: GlmBlock, heights: Array) -> Array:
+    """Responses move as their means do, on the link's scale if it has room. So a count is scaled,
+    and a 0 or a 1 that is at the end of the link's range stays there.
+    """
+    link, y = block.working.link, block.working.y
+    added = link.mean(heights) + block.response_residuals[0]
+    if link.limits is None:
+        return np.asarray(added)
+    moved = link.mean(link.of(y) + heights - block.linear_predictor[0])
+    return np.where(np.isin(y, link.limits), y, np.where(np.isnan(moved), added, moved))
 
 
 class _Share(NamedTuple):
@@ -189,7 +209,7 @@ def _share(model: Model, surface: _Surface, pair: _Pair) -> _Share | None:
     if surface.estimability is not None or not len(defined) or pair.stops:
         return None
     varying = multiplier(design, coef)
-    return _Share(varying, float(typical.fitted[0, 0] - typical.times(varying)[0, 0]))
+    return _Share(varying, float(typical.linear_predictor[0, 0] - typical.times(varying)[0, 0]))
 
 
 def effects(
@@ -208,12 +228,14 @@ def effects(
         View(f"x {i}", f"y {i}", None, f"colour {i}" if pair.colour else None, pair.colours)
         for i, pair in enumerate(pairs)
     ]
-    base = None if model.recipe.offsets else log_base(terms.variables[0])
+    base = (
+        None if model.recipe.offsets or model.link is not IDENTITY else log_base(terms.variables[0])
+    )
     decades = math.log10(base) if base and any(map(_suits_log_axis, inputs)) else 0.0
     with np.errstate(all="ignore"):
         task = _Points(surface, pairs, [_share(model, surface, pair) for pair in pairs], decades)
     # If the input is `in_factor`, its curve goes through the values of rows drawn by lot.
-    found, panels = survey(model, task, views, scores=["lot"]), []
+    found, panels = survey(model, task, views, scores=["lot"], separated=True), []
     for pair, view in zip(pairs, views, strict=True):
         cloud = found.cloud(view)
         tracer = _Tracer(model, surface, pair, cloud, multiple)
@@ -243,10 +265,10 @@ def _unlogged(effect: Effect, decades: float) -> Effect:
 
 def _surface(model: Model, inputs: Sequence[Input]) -> _Surface:
     """If typical values do not go together, as with nested factors, a real row's are held."""
-    estimability = Estimability(model) if model.rank < model.design.width else None
+    estimability = None if model.estimate.is_full_rank else Estimability(model)
     surface = _Surface(model.recipe, model.predictor, inputs, estimability)
     rows = model.require_rows().sample().complete()
-    if np.isfinite(surface.heights(surface.at({}, 1)[0])).any() or not len(rows):
+    if not np.isnan(surface.heights(surface.at({}, 1)[0])).all() or not len(rows):
         return surface
     first = [each.values(rows)[0] for each in inputs]
     held = [
@@ -304,10 +326,15 @@ class _Tracer:
             return np.array([fit - margin, fit + margin])
 
         # Robust errors say nothing of a new row's noise, so they have no prediction band.
-        weights = None if self.model.spec.errors else self._weights(block)
+        # Nor is a glm's noise normal.
+        link, is_glm = self.model.link, isinstance(self.model, GlmModel)
+        weights = None if self.model.spec.errors or is_glm else self._weights(block)
         prediction = None if weights is None else interval(variance + 1 / weights)
         if focus and focus.discrete:
             x = x + self.pair.dodge(colour)
+        if link is not IDENTITY:
+            ends = interval_of_mean(link, fit, np.where(np.isinf(fit), np.nan, interval(variance)))
+            return Trace(x, link.mean(fit), np.where(np.isinf(ends), np.nan, ends), None, None)
         return Trace(x, fit, interval(variance), prediction, self._line(x, fit))
 
     def _places(self, colour: int) -> Array:

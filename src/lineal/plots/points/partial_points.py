@@ -14,6 +14,7 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.design.values import numbers
 from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError
+from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import unscaled
 from lineal.inference.term_shares import term_multiplier
@@ -152,7 +153,7 @@ def components(
         x, y = (fitted.x, fitted.y) if fitted.density is None else fitted.density.centroids()[:2]
         x, first = np.unique(np.rint(x) if axis.levels else x, return_index=True)
         is_time = axis.input is not None and axis.input.is_time
-        smooth = None if axis.levels else cloud.smooth()
+        smooth = None if axis.levels else cloud.smooth(isinstance(model, GlmModel))
         name, curve = terms.labels[axis.term], Curve(x, y[first])
         panels.append(Component(name, axis.name, axis.levels, is_time, cloud, curve, smooth))
     return panels, left_out

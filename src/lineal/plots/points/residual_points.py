@@ -14,7 +14,8 @@ from lineal.arrays import Array
 from lineal.design.matrix import Multiplier
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest
-from lineal.errors import check_level
+from lineal.errors import LinealError, check_level
+from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.model import Model
 from lineal.inference.influence import Influence, influence_of
 from lineal.inference.term_shares import term_multiplier
@@ -84,6 +85,11 @@ def quantiles(model: Model, level: float, marks: int) -> Quantiles:
     since their scale and mean were fitted; the envelope is narrowed by that share (Durbin 1973).
     """
     check_level(level)
+    if isinstance(model, GlmModel) and model.family.name != "gaussian":
+        raise LinealError(
+            f"`qq_plot` tests for normal errors, which the {model.family.name} family does not "
+            "have. Use `plot(which=2)` for the deviance residuals, or `plot_binned()`."
+        )
     marks, influence = checked_marks(marks), _influence(model, "`qq_plot`")
     view, df = BY_RANK._replace(score="size"), model.df_residual - 1
     found = survey(model, partial(_studentized, influence), [view], influence.width)
@@ -107,11 +113,11 @@ class _ByTerm:
     axes: Sequence[TermAxis | None]
 
     def __call__(self, block: FitBlock) -> Table:
-        shares, residuals = block.times(self.by_term), block.weighted_residuals[0]
+        shares, residuals = block.times(self.by_term), block.pearson_residuals[0]
         table = {"residual": residuals, "size": np.abs(residuals)}
         for i, axis in enumerate(self.axes):
             if axis is None:
-                table[f"x {i}"] = block.fitted[0]
+                table[f"x {i}"] = block.linear_predictor[0]
             else:
                 table[f"x {i}"] = axis.values(block, shares[axis.term] - self.means[axis.term])
         return table
@@ -129,11 +135,11 @@ def residuals_by_term(
     axes += [None] * (names is None)
     views = [View(f"x {i}", "residual", "size") for i in range(len(axes))]
     found = survey(model, _ByTerm(*term_multiplier(model), axes), views)
-    panels = []
+    panels, last = [], "Linear predictor" if isinstance(model, GlmModel) else "Fitted values"
     for axis, view in zip(axes, views, strict=True):
         cloud, levels = found.cloud(view, marks), axis.levels if axis else ()
         is_time = bool(axis and axis.input and axis.input.is_time)
-        name = axis.name if axis else "Fitted values"
+        name = axis.name if axis else last
         panels.append(ResidualPanel(name, levels, is_time, cloud, _trend(cloud, bool(levels))))
     return panels, left_out
 

@@ -19,7 +19,8 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, positions
-from lineal.errors import whole_number
+from lineal.errors import LinealError, whole_number
+from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.model import Model
 from lineal.plots.points.cloud_points import SPARSE, Bins, Cloud, Density, Table, View
 
@@ -57,10 +58,23 @@ def checked_marks(marks: object) -> int:
 
 
 def survey(
-    model: Model, task: Task, views: Sequence[View], width: int = 0, scores: Sequence[str] = ()
+    model: Model,
+    task: Task,
+    views: Sequence[View],
+    width: int = 0,
+    scores: Sequence[str] = (),
+    separated: bool = False,
 ) -> Survey:
-    """`task` on the rows of positive weight. Rows with high `scores` are kept, as for a view's."""
-    task = partial(_observed, task)
+    """`task` on the rows of positive weight. Rows with high `scores` are kept, as for a view's.
+
+    A glm's `separated` rows have no finite linear predictor or residual, so few plots want them.
+    """
+    if not separated and separated_rows(model) == model.n:
+        raise LinealError(
+            "Separation fits every row exactly, so there are no residuals to draw. "
+            "`plot_fit()` shows it, and `check()` says what to do."
+        )
+    task = partial(_observed, task, not separated and separated_rows(model) > 0)
     if model.n <= MOST_POINTS:
         rows, densities = model.fold(task, _joined, width), {}
     else:
@@ -79,11 +93,15 @@ def scattered(block: FitBlock) -> Array:
     return np.asarray(2 * ((positions(block) * 0.6180339887498949 + 0.5) % 1) - 1)
 
 
-def _observed(task: Task, block: FitBlock) -> Table:
-    table = task(block) | {POSITION: positions(block)}
-    if block.weights is None or block.weights.all():
-        return table
-    return _taken(table, np.flatnonzero(block.weights))
+def separated_rows(model: Model) -> int:
+    return model.separation.rows if isinstance(model, GlmModel) and model.separation else 0
+
+
+def _observed(task: Task, finite_only: bool, block: FitBlock) -> Table:
+    table, kept = task(block) | {POSITION: positions(block)}, block.frame.weights
+    if finite_only:
+        kept = np.isfinite(block.linear_predictor[0]) * (1 if kept is None else kept)
+    return table if kept is None or kept.all() else _taken(table, np.flatnonzero(kept))
 
 
 def _taken(table: Table, rows: Array) -> Table:
