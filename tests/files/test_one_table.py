@@ -117,6 +117,23 @@ def test_an_update_starts_again_too(tmp_path):
         )
 
 
+@pytest.mark.filterwarnings("ignore:.*mixes decimal marks")
+@pytest.mark.parametrize(
+    "method",
+    [
+        lambda fit, path: fit.predict(path),
+        lambda fit, path: fit.predict(path, type="terms"),
+    ],
+)
+def test_other_methods_start_again(method, tmp_path):
+    rows = [(i % 7, ["1.200", "950"][i % 2], i / 8) for i in range(300)] + [(9, "1.200.000", 0.5)]
+    path = save(tmp_path / "one", [rows], "\t")
+    fit = lineal.lm("y ~ x", path)
+    held = method(fit, path).to_numpy()
+    with lineal.options(block_rows=20):
+        assert method(fit, path).to_numpy() == pytest.approx(held)
+
+
 @pytest.mark.parametrize("late", ["1.200.000", "None"])
 def test_workers_decide_as_one(late, tmp_path):
     distributed = pytest.importorskip("distributed")

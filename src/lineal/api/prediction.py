@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lineal.api.base import FitBase
+from lineal.data.rereading import rereading
 from lineal.errors import LinealError, check_choice, check_level, printable
 from lineal.estimators.from_arrays import new_arrays
 from lineal.estimators.model import Model
@@ -49,10 +50,14 @@ class Prediction(FitBase):
         if type == "terms":
             if interval or se_fit or weights is not None:
                 raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
-            return self._deliver(predict_terms(self._model, newdata))
+            return rereading(lambda rows: self._deliver(predict_terms(self._model, rows)), newdata)
         covariance = covariance_for(self._model, interval, se_fit, vcov, cluster, lag)
-        plan = prediction.predict(covariance, newdata, interval, level, se_fit, weights)
-        return self._deliver(plan.series())
+
+        def predicted(rows: Any) -> Any:
+            plan = prediction.predict(covariance, rows, interval, level, se_fit, weights)
+            return self._deliver(plan.series())
+
+        return rereading(predicted, newdata)
 
 
 def covariance_for(model: Model, interval: str | None, se_fit: bool, *errors: Any) -> Covariance:
