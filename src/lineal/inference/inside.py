@@ -82,11 +82,10 @@ def frame_columns(model: Model, frame: Frame) -> Iterable[tuple[str, Any]]:
             yield name, moments.datetimes()
         elif isinstance(value, Matrix):
             single = len(value.names) == 1
+            own_names = value.names if recipe.binomial else model.design.response_names
             for j, (ending, row) in enumerate(zip(value.names, value.values, strict=True)):
-                yield (
-                    name if single else name + ending if v else model.design.response_names[j],
-                    row,
-                )
+                own = name + ending if v else own_names[j]
+                yield name if single else own, row
         elif not isinstance(value, Factor):
             yield name, value
         elif value.kind == "logical":

@@ -51,14 +51,13 @@ _STEPS_FROM_A_SAMPLE = 30
 #: Times the working weight at the mean response: in a fit that has converged, and one that has not.
 _AT_THE_EDGE, _NEAR_THE_EDGE = 1e6, 1e3
 _FEW_TERMS = 8
-_THREADED_FROM = 2000  # rows; BLAS wakes its threads for longer ones
+_THREADED_FROM = 250_000  # products in a pass; for more, BLAS would wake its threads
 
 
 def fit_glm(spec: Specification, rows: Rows) -> GlmModel:
     assert spec.family is not None
     family = family_named(spec.family)
-    is_tiny = rows.source.is_small and (rows.source.n_rows or 0) < _THREADED_FROM
-    with blas_for(is_tiny), np.errstate(all="ignore"), numbered_passes():
+    with blas_for(rows.source.is_small), np.errstate(all="ignore"), numbered_passes():
         if family.name == "gaussian" and link_for(family, spec.link) is IDENTITY:
             model = _by_least_squares(spec, rows, family)
         else:
@@ -130,14 +129,8 @@ def optimise(passes: Passes, start: Array | None, most: int, is_guess: bool = Tr
     """
     problem = passes.problem
     try:
-        point = passes.at(start, True) if start is not None and is_guess else None
-        if start is None and (begun := start_from_matrix(passes, most)):
-            return maximise(passes, begun[0], most, taken=begun[1])
-        if start is None and (near := start_from_sample(passes)):
-            with suppress(NotConvergedError):
-                return maximise(passes, near, min(most, _STEPS_FROM_A_SAMPLE))
-        point = point or ordinary_start(passes, start) or _refuse_to_start(passes.prepared, problem)
-        return maximise(passes, point, most)
+        with blas_for(passes.n * problem.design.width**2 < _THREADED_FROM):
+            return _from_a_start(passes, start, most, is_guess)
     except NotConvergedError as error:
         if error.coef is not None:
             _refuse_the_edge(passes, error.coef, _NEAR_THE_EDGE)
@@ -145,6 +138,19 @@ def optimise(passes: Passes, start: Array | None, most: int, is_guess: bool = Tr
         if not problem.family.keeps_in_range(problem.link):
             advice = f"{advice} {_safer_link(problem)}"
         raise NotConvergedError(f"The fit did not converge: {error}. {advice}") from None
+
+
+def _from_a_start(passes: Passes, start: Array | None, most: int, is_guess: bool) -> Optimum:
+    point = passes.at(start, True) if start is not None and is_guess else None
+    if start is None and (begun := start_from_matrix(passes, most)):
+        return maximise(passes, begun[0], most, taken=begun[1])
+    if start is None and (near := start_from_sample(passes)):
+        with suppress(NotConvergedError):
+            return maximise(passes, near, min(most, _STEPS_FROM_A_SAMPLE))
+    point = (
+        point or ordinary_start(passes, start) or _refuse_to_start(passes.prepared, passes.problem)
+    )
+    return maximise(passes, point, most)
 
 
 def _safer_link(problem: Problem) -> str:
