@@ -2,6 +2,7 @@
 
     python benchmarks/large_data.py scaling    # time and peak memory at 2M and 20M rows
     python benchmarks/large_data.py capped     # 200M rows under a 1 GB cap
+    python benchmarks/large_data.py logit      # a logit on 50M rows, within 500 MB
     python benchmarks/large_data.py methods    # time, passes and peak memory of each method
     python benchmarks/large_data.py cluster    # costs by partition, and 10 billion rows from them
 
@@ -89,7 +90,7 @@ def child(data, statement, cap):
     warnings.simplefilter("ignore")
     lineal.lm("hardness ~ dens", lineal.dataset("janka")).summary()
     scope = {"lineal": lineal, "data": data, "out": data.replace("*.parquet", "_out")}
-    if "lineal.lm" not in statement:
+    if "lm(" not in statement:
         scope["fit"] = lineal.lm(FORMULA, data)
     passes, on_pieces = [], LocalSource.on_pieces
     LocalSource.on_pieces = lambda *arguments: passes.append(1) or on_pieces(*arguments)
@@ -127,6 +128,16 @@ def capped(folder):
     seconds, passes, peak = measure(make_files(folder, 200), checked_fit(200), CAP_BYTES)
     print(f"200M rows under a 1 GB cap: {seconds:.1f} s, {passes} pass, {peak:.0f} MB")
     return True
+
+
+def logit(folder):
+    statement = (
+        "fit = lineal.glm('I(y > 31) ~ x1 + x2 + x3 + g', data, 'binomial'); b = fit.coef()\n"
+        "assert fit.nobs() == 50_000_000 and abs(b['x2'] / b['x1'] - 2) < 0.01"
+    )
+    seconds, passes, peak = measure(make_files(folder, 50), statement)
+    print(f"a logit on 50M rows: {seconds:.1f} s, {passes} passes, {peak:.0f} MB")
+    return peak < 500
 
 
 def methods(folder):
@@ -186,6 +197,8 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["child"]:
         child(*sys.argv[2:])
     else:
-        chosen = {f.__name__: f for f in (scaling, capped, methods, cluster)}.get(sys.argv[-1])
+        chosen = {f.__name__: f for f in (scaling, capped, logit, methods, cluster)}.get(
+            sys.argv[-1]
+        )
         with tempfile.TemporaryDirectory() as scratch:
             sys.exit(__doc__ if chosen is None else not chosen(scratch))

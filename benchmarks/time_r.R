@@ -12,7 +12,7 @@ for (column in job$columns) {
   d[[column$name]] <- values
 }
 d <- as.data.frame(d, check.names = FALSE)
-if (grepl("fixest|feols", paste(job$setup, job$run))) {
+if (grepl("fixest|feols|feglm", paste(job$setup, job$run))) {
   suppressMessages(library(fixest))
   setFixest_nthreads(0)
   setFixest_notes(FALSE)
