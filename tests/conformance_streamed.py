@@ -1,6 +1,6 @@
 """Hold streamed files and Dask frames to a conformance suite's answers from R.
 
-    python tests/conformance_streamed.py FOLDER [--area A ...] [-k SUBSTRING] [-v]
+    python tests/conformance_streamed.py FOLDER [--cases DIR] [--area A ...] [-k SUBSTRING] [-v]
 
 FOLDER holds the suite's `check.py`, which this runs twice on Arrow tables. Each table that a case
 gives to lineal is first cut into uneven parts, some empty and some of one row, which become
@@ -26,6 +26,7 @@ import lineal
 from lineal.files import scanning
 
 AREAS = ["formula", "fit", "predict", "robust"]
+FITTERS = ["lm", "glm", "glm_nb", "ivreg", "aov", "model_matrix"]
 streamed = 0
 
 
@@ -72,13 +73,22 @@ def streaming(function, divide):
     return call
 
 
+def with_predict(kind):
+    """The class, and those derived from it, that `predict` is looked up in."""
+    yield from [kind] if kind is lineal.Fit or "predict" in vars(kind) else []
+    for derived in kind.__subclasses__():
+        yield from with_predict(derived)
+
+
 def main(folder, *arguments):
     specification = importlib.util.spec_from_file_location("check", Path(folder, "check.py"))
     check = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(check)
     compare = check.compare
     check.compare = lambda got, *rest: compare(*dask.compute(got, traverse=False), *rest)
-    areas = [] if "--area" in arguments else ["--area", *AREAS]
+    areas = [] if {"--area", "--cases"} & set(arguments) else ["--area", *AREAS]
+    takers = [(lineal, name) for name in FITTERS if hasattr(lineal, name)]
+    takers += [(kind, "predict") for kind in set(with_predict(lineal.Fit))]
     status = 0
     with tempfile.TemporaryDirectory() as root:
         for title, divide in (("files", partial(as_files, root)), ("Dask", as_dask)):
@@ -86,11 +96,7 @@ def main(folder, *arguments):
             with ExitStack() as stack:
                 stack.enter_context(dask.config.set(scheduler="synchronous"))
                 stack.enter_context(patch.object(scanning, "HELD_BYTES", 0))
-                for owner, name in (
-                    (lineal, "lm"),
-                    (lineal, "model_matrix"),
-                    (lineal.Fit, "predict"),
-                ):
+                for owner, name in takers:
                     wrapped = streaming(getattr(owner, name), divide)
                     stack.enter_context(patch.object(owner, name, wrapped))
                 status |= check.main(["--frame", "arrow", *areas, *arguments])

@@ -1,21 +1,9 @@
-# Answers the cases in the JSON file named first, a line each, into the file named second.
-source("tests/oracle/common.R")
-paths <- commandArgs(TRUE)
-job <- read_json(paths[1])
+# Fits each case by least squares, and answers its checks.
+source("tests/differential/cases.R")
 data <- fit <- NULL
 
-as_column <- function(column) {
-  values <- unlist(lapply(column$values, function(value) if (is.null(value)) NA else value))
-  if (is.null(column$levels)) values else factor(values, unlist(column$levels), ordered = column$ordered)
-}
-
-attempt <- function(code) {
-  tryCatch(suppressMessages(suppressWarnings(code)), error = function(e) list(error = conditionMessage(e)))
-}
-
 answer <- function(case) {
-  data <<- as.data.frame(lapply(case$data, as_column))
-  rownames(data) <<- seq_len(nrow(data)) - 1
+  data <<- data_of(case)
   fit <<- attempt(fit_case(case$call, quote(data)))
   if (!inherits(fit, "lm")) return(fit)
   lapply(job$checks[unlist(case$checks)], function(code) attempt({
@@ -24,4 +12,4 @@ answer <- function(case) {
   }))
 }
 
-writeLines(vapply(job$cases, function(case) as_json(answer(case)), ""), paths[2])
+answer_all(answer)

@@ -4,6 +4,7 @@
 
 It needs R (`Rscript` on the PATH, or named by the variable RSCRIPT). A case is its seed, so
 `--first N --cases 1` repeats case N. Cases take turns at tiny blocks and at absorbing a factor.
+`glms.py` does the same for generalised linear models.
 """
 
 import argparse
@@ -69,10 +70,14 @@ def ask_r(cases, table):
         names = [name for name, check in table.items() if fitted and check.applies(fit._model)]
         columns = {name: as_json(column) for name, column in data.items()}
         job["cases"].append({"data": columns, "call": call, "checks": names})
+    return run_in_r("answer.R", job)
+
+
+def run_in_r(name, job):
     with tempfile.TemporaryDirectory() as folder:
         question, answers = Path(folder, "cases.json"), Path(folder, "answers.jsonl")
         question.write_text(json.dumps(job))
-        script = Path(__file__).with_name("answer.R")
+        script = Path(__file__).with_name(name)
         rscript = os.environ.get("RSCRIPT", "Rscript")
         locale = os.environ | {"LC_ALL": "C.UTF-8"}
         subprocess.run([rscript, script, question, answers], cwd=ROOT, env=locale, check=True)
