@@ -163,7 +163,7 @@ def test_boxcox_finds_a_sharp_peak():
         ("y ~ g + x", "emmeans('gg')", "`gg` is not a predictor in this model. Did you mean `g`?"),
         ("y ~ g + x", "emmeans('g', by='g')", "not also in `by`"),
         ("y ~ g + x", "emmeans('g', at={'g': 'q'})", "`g` has no level `q`."),
-        ("y ~ g + x", "emmeans('g', at={'x': 'q'})", "must give numbers for `x`"),
+        ("y ~ g + x", "emmeans('g', at={'x': 'q'})", "given for `x` must be numbers"),
         ("y ~ g + x", "emmeans('g', at={'x': []})", "no value for `x`"),
         ("y ~ g + log(x)", "emmeans('g', at={'x': -1})", "`log(x)` has no value"),
         ("y ~ g + x", "emmeans('x').pairs()", "only one mean"),

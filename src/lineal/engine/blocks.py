@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from lineal.data.columns import Factor
 from lineal.design.design import Design
 from lineal.design.frame import Frame
 from lineal.design.matrix import MatrixBlock, Multiplier
-from lineal.design.values import numbers
+from lineal.design.values import categories, numbers
 from lineal.engine.rows import Rows
 from lineal.errors import DataError
 from lineal.kernels import PADDING
@@ -34,6 +34,14 @@ class Predictor:
 
     def block(self, frame: Frame) -> FitBlock:
         return FitBlock(self, frame)
+
+    def known_only(self, frame: Frame) -> Frame:
+        """The frame, with each level that the fit has not seen as a missing value."""
+        values = dict(frame.values)
+        for v, coding in self.design.codings.items():
+            codes = categories(values[v]).codes_of_known(coding.levels)
+            values[v] = Factor(codes, coding.levels, "declared")
+        return replace(frame, values=values)
 
 
 class FitBlock(MatrixBlock):

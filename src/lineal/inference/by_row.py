@@ -6,7 +6,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -16,11 +16,11 @@ import pandas as pd
 from lineal.arrays import Array
 from lineal.data.memory import MemorySource
 from lineal.data.source import Source
-from lineal.design.frame import Frame
+from lineal.design.frame import Frame, Recipe
 from lineal.engine.blocks import FitBlock, Predictor, block_rows
 from lineal.engine.labels import float_table
 from lineal.engine.rows import Rows
-from lineal.errors import LinealError, counted, printable, warn
+from lineal.errors import LinealError, check_choice, counted, printable, warn
 from lineal.estimators.model import Model
 
 #: Gives an array with a row for each quantity, and a column for each row of the block.
@@ -48,6 +48,7 @@ class RowPlan:
     drop: bool  # whether rows of weight zero are not
     is_series: bool = False  # whether its one column is given without a name
     attrs: dict[str, Any] = field(default_factory=dict)  # for the table
+    lenient: bool = False  # whether a new level counts as a missing value
 
     @property
     def rows(self) -> Rows:
@@ -71,7 +72,14 @@ class RowPlan:
     def on_frame(self, finish: Callable[[Frame, Array], Any]) -> Callable[[Frame], Any]:
         """What `map` does to one frame, as a function that can be sent to a worker."""
         visit = partial(_visit, self.task, self.pad, self.drop, finish)
-        return partial(_visit_frame, self.model.predictor, visit)
+        return partial(_visit_frame, self.model.predictor, self.lenient, visit)
+
+    def taking_new_levels(self, new_levels: str) -> RowPlan:
+        """The same, where a level that the fit has not seen gives an "error" or "nan"."""
+        check_choice("new_levels", new_levels, ("error", "nan"))
+        if new_levels == "error" or self.new is None:
+            return self
+        return replace(self, new=replace(self.new, recipe=lenient(self.new.recipe)), lenient=True)
 
     def series(self) -> RowPlan:
         """The same, to be given as a Series if it has one column."""
@@ -138,6 +146,18 @@ def plan_rows(
     return RowPlan(model, None, task, names, width, extra, pad, drop)
 
 
+def lenient(recipe: Recipe) -> Recipe:
+    """The recipe, with functions such as `relevel` taking a new level for a missing value."""
+
+    def listed(learned: Any) -> Any:
+        if not isinstance(learned, dict):
+            return learned
+        return learned | {"listed": True, "parts": list(map(listed, learned.get("parts", ())))}
+
+    state = {text: listed(learned) for text, learned in recipe.scope.state.items()}
+    return replace(recipe, scope=replace(recipe.scope, state=state))
+
+
 def warn_undetermined(count: int, first: Any) -> None:
     warn(
         f"The fit has aliased coefficients, and cannot determine {count:,} of the new rows, "
@@ -156,8 +176,9 @@ def one_column(table: pd.DataFrame) -> pd.Series[Any]:
 
 
 def _visit_frame(
-    predictor: Predictor, visit: Callable[[Frame, FitBlock], Any], frame: Frame
+    predictor: Predictor, is_lenient: bool, visit: Callable[[Frame, FitBlock], Any], frame: Frame
 ) -> Any:
+    frame = predictor.known_only(frame) if is_lenient else frame
     return visit(frame, predictor.block(frame.complete()))
 
 

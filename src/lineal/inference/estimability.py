@@ -53,6 +53,12 @@ class Estimability:
         allowed = self.allowed[:, None] + np.abs(block.times(self.drift))
         return np.asarray((np.abs(block.times(self.centred)) <= allowed).all(axis=0))
 
+    def of_combinations(self, combinations: Array, sizes: Array) -> Array:
+        """For combinations of the centred columns, each about as large as so many rows."""
+        drift = _DRIFT * np.abs(combinations) @ np.abs(self.centred_null)
+        allowed = sizes[:, None] * self.allowed + drift
+        return np.asarray((np.abs(combinations @ self.centred_null) <= allowed).all(axis=1))
+
 
 def where_determined(
     model: Model, rows: Rows | None, task: RowTask, names: list[str], width: int, extra: list[str]

@@ -64,11 +64,11 @@ def _all_levels(x: Stream, drop_unused: bool = False) -> State:
     return {"levels": list(levels), "names": list(level_names(levels, kind))}
 
 
-def _recoded(state: State, x: Column, ordered: bool = False, strict: bool = True) -> Factor:
+def _recoded(state: State, x: Column, ordered: bool = False) -> Factor:
     """`x` with the learned levels. Another value is NA if the user listed them, else an error."""
     factor = categories(x)
     codes = factor.codes_of_known(tuple(state["levels"]))
-    if strict and (new := (codes < 0) & (factor.codes >= 0)).any():
+    if "listed" not in state and (new := (codes < 0) & (factor.codes >= 0)).any():
         label = factor.labels[factor.codes[new][0]]
         raise UnsuitableError(
             f"The level {quoted(label)} is new. The known levels are {listed(state['levels'])}."
@@ -99,7 +99,7 @@ def _factor(state: State, x: Column) -> Factor:
     factor = categories(x)
     ordered = factor.ordered if state["ordered"] is None else state["ordered"]
     if "levels" in state:
-        return _recoded(state, factor, ordered, strict="listed" not in state)
+        return _recoded(state, factor, ordered)
     kind = "collated" if factor.kind in ("text", "logical") else factor.kind
     return replace(factor, kind=kind, ordered=ordered)
 

@@ -45,7 +45,7 @@ class ReferenceGrid:
     offset: float  # the mean of the `offset` argument
 
     def find(self, name: str) -> int:
-        return self.spellings[_spelled(name, self.spellings)]
+        return self.spellings[spelled(name, self.spellings)]
 
 
 def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) -> ReferenceGrid:
@@ -57,9 +57,9 @@ def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) ->
     }
     known = [name for names in reads.values() for name in names]
     known += [terms.variables[v].text for v in model.design.codings]
-    named = {_spelled(name, known) for name in (*asked, *at)}
+    named = {spelled(name, known) for name in (*asked, *at)}
     own = [v for v in model.design.codings if _is_axis(model, v, reads, named)]
-    axes = [_factor_axis(model, v, reads[v]) for v in own]
+    axes = [factor_axis(model, v, reads[v]) for v in own]
     spellings: dict[str, int] = {}
     needs: dict[int, tuple[int, ...]] = {}
     for a, v in enumerate(own):
@@ -73,15 +73,15 @@ def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) ->
             needs[v] = tuple(spellings[name] for name in names)
             if len(names) == 1 and v in model.design.codings:
                 spellings[terms.variables[v].text] = needs[v][0]
-    chosen = {spellings[_spelled(name, spellings)]: value for name, value in at.items()}
+    chosen = {spellings[spelled(name, spellings)]: value for name, value in at.items()}
     discrete = {name for v in reads if makes_factor(terms.variables[v]) for name in reads[v]}
     fixed = {name: chosen[spellings[name]] for name in columns if spellings[name] in chosen}
-    offset, column_axes = _column_axes(model, columns, discrete, fixed)
-    axes = [_only(axis, chosen[a]) if a in chosen else axis for a, axis in enumerate(axes)]
-    return ReferenceGrid((*axes, *column_axes), needs, spellings, offset)
+    offset, of_columns = column_axes(model, columns, discrete, fixed)
+    axes = [only_levels(axis, chosen[a]) if a in chosen else axis for a, axis in enumerate(axes)]
+    return ReferenceGrid((*axes, *of_columns), needs, spellings, offset)
 
 
-def _spelled(name: str, known: Iterable[str]) -> str:
+def spelled(name: str, known: Iterable[str]) -> str:
     if name in known:
         return name
     with suppress(LinealError):
@@ -104,14 +104,14 @@ def _is_axis(model: Model, v: int, reads: Mapping[int, tuple[str, ...]], named: 
     return is_cut and (shared or named.isdisjoint(reads[v]))
 
 
-def _factor_axis(model: Model, v: int, reads: tuple[str, ...]) -> Axis:
+def factor_axis(model: Model, v: int, reads: tuple[str, ...]) -> Axis:
     node, coding = model.design.terms.variables[v], model.design.codings[v]
     plain = isinstance(node, Name) or (makes_factor(node) and len(reads) == 1)
     levels = Factor(np.arange(len(coding.levels)), coding.levels, "declared")
     return Axis(reads[0] if plain else node.text, coding.names, levels, v)
 
 
-def _only(axis: Axis, wanted: Any) -> Axis:
+def only_levels(axis: Axis, wanted: Any) -> Axis:
     """A factor's axis, cut to the levels in `at`."""
     assert isinstance(axis.values, Factor)
     place = {axis.values.labels[code]: i for i, code in enumerate(axis.values.codes.tolist())}
@@ -130,11 +130,11 @@ def _only(axis: Axis, wanted: Any) -> Axis:
 def _several(name: str, given: Any) -> list[Any]:
     values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if not values:
-        raise LinealError(f"`at` gives no value for {quoted(name)}.")
+        raise LinealError(f"No value is given for {quoted(name)}.")
     return values
 
 
-def _column_axes(
+def column_axes(
     model: Model, columns: list[str], discrete: set[str], at: Mapping[str, Any]
 ) -> tuple[float, list[Axis]]:
     """The mean of the `offset` argument, and an axis for each column."""
@@ -155,8 +155,8 @@ def _column_axes(
         axis = _column_axis(model, name, values[name])
         if isinstance(given.get(name), Factor):
             if not isinstance(axis.values, Factor):
-                raise LinealError(f"`at` must give numbers for {quoted(name)}.")
-            axis = _only(axis, at[name])
+                raise LinealError(f"The values given for {quoted(name)} must be numbers.")
+            axis = only_levels(axis, at[name])
         axes.append(axis)
     return offset, axes
 
@@ -171,10 +171,18 @@ def _column_axis(model: Model, name: str, values: Column) -> Axis:
         values = Time(values.seconds, values.clock, bool(in_days))
     found = numbers(values)
     if not np.isfinite(found).all():
-        raise LinealError(f"{quoted(name)} needs finite values in `at`.")
+        raise LinealError(f"{quoted(name)} needs finite values.")
     if in_days is None:
         return Axis(name, tuple(map(number_text, found.tolist())), found)
     seconds = found * SECONDS_PER_DAY if in_days else found
     moments = np.datetime_as_string(seconds.astype("datetime64[s]")).tolist()
     labels = tuple(label_text(moment.replace("T", " ")) for moment in moments)
     return Axis(name, labels, Time(seconds, seconds, in_days))
+
+
+def given_axis(model: Model, name: str, given: Any) -> Axis:
+    """An axis of these numbers, or dates, for a column."""
+    values = from_python(_several(name, given), name)
+    if isinstance(values, Factor):
+        raise LinealError(f"The values given for {quoted(name)} must be numbers.")
+    return _column_axis(model, name, values)

@@ -1,0 +1,89 @@
+"""Average effects and cross-validation, as labelled and printable results."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from lineal.errors import ChecksArguments, counted
+from lineal.inference.effects.averages import COLUMNS, Averages
+from lineal.inference.validation.scoring import Scores
+from lineal.present import escape
+from lineal.present.annotated import AnnotatedTable
+from lineal.present.numbers import format_number
+from lineal.present.text import Grid, Part, Printed
+
+
+class AverageEffects(ChecksArguments, AnnotatedTable):
+    """A DataFrame of average slopes, comparisons or predictions, which can `plot()` itself."""
+
+    _metadata: ClassVar[list[str]] = [*AnnotatedTable._metadata, "_kind", "_level", "_by"]
+    _kind: str
+    _level: float
+    _by: Sequence[str]
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each estimate and its interval, with a panel for each effect if there are groups.
+
+        >>> figure = fit.avg_predictions("dens").plot()
+        """
+        from lineal.plots.effects import plot_effects
+
+        notes = [f"Bars: {100 * self._level:g}% confidence intervals", self.attrs.get("vcov", "")]
+        return plot_effects(self, self._by, self._kind, self.heading[0], notes, ax)
+
+    def _grid(self, shown: pd.DataFrame | None = None) -> Grid:
+        names = ["term", "contrast", *self._by]
+        numbers = AnnotatedTable(self.set_index(names))
+        numbers.digits = self.digits
+        return numbers._grid(None if shown is None else shown.set_index(names))
+
+    def _is_numeric(self) -> bool:
+        return list(self.columns) == ["term", "contrast", *self._by, *COLUMNS]
+
+
+def effects_table(
+    found: Averages, kind: str, response: str, level: float, notes: Sequence[str]
+) -> AverageEffects:
+    table = AverageEffects(found.labels | dict(zip(COLUMNS, found.table, strict=True)))
+    table._kind, table._level, table._by, table.digits = kind, level, list(found.labels)[2:], 4
+    table.heading = [f"Average {kind}s of {response}, over {counted(found.rows, 'row')}", ""]
+    notes = [*notes, f"Confidence level used: {level}"]
+    if found.ungrouped:
+        notes.append(f"Left out, since `by` is missing: {counted(found.ungrouped, 'row')}")
+    if np.isnan(found.table[0]).any():
+        notes.append("NaN: the fit does not determine this, or the formula has no value there.")
+    table.notes = notes
+    return table
+
+
+class CrossValidation(Printed):
+    """The `mse` and `rmse` of predictions for unseen rows, and a table `by_fold`.
+
+    `n` rows were predicted. Those `left_out` could not be, without the rest of their fold.
+    """
+
+    def __init__(self, scores: Scores, observations: int, response: str) -> None:
+        self.response, self.n = response, int(scores.counts.sum())
+        self.left_out = observations - self.n
+        self.mse = float(scores.squares.sum()) / self.n
+        self.rmse = math.sqrt(self.mse)
+        means = scores.squares / np.where(scores.counts > 0, scores.counts, np.nan)
+        columns = {"n": scores.counts.astype(int), "mse": means, "rmse": np.sqrt(means)}
+        self.by_fold = pd.DataFrame(columns, scores.labels).rename_axis(
+            "fold" if scores.labels.nlevels == 1 else scores.labels.names
+        )
+
+    def _parts(self) -> list[Part]:
+        folds, response = len(self.by_fold), escape.terminal(self.response)
+        kind = "Leave-one-out" if folds == self.n + self.left_out else f"{folds}-fold"
+        lost = f"Left out, since the other folds cannot predict them: {counted(self.left_out, 'row')}"
+        return [
+            f"{kind} cross-validation of {response}, over {counted(self.n, 'row')}",
+            f"MSE: {format_number(self.mse, 5)}   RMSE: {format_number(self.rmse, 5)}",
+            *[lost] * bool(self.left_out),
+        ]
