@@ -264,10 +264,16 @@ ARGUMENTS = {
     "what": ["hatvalues", "cooks_distance"],
     "topic": ["design", "formulas", "matrices", "standard-errors", "r-squared", "leverage"],
     "seed": [1],
+    "variables": ["x", "g"],
+    "by": ["g", "site"],
+    "emmeans.by": [None],
+    "expression": ["exp(x) / 2"],
+    "cv.k": [3],
+    "new_levels": ["nan"],
     "bootstrap.n": [5],
     "bootstrap.kind": ["residuals", "wild"],
 }
-ALWAYS_GIVEN = {"seed", "n", "terms", "which", "formula"}  # to be repeatable, or to be quick
+ALWAYS_GIVEN = {"seed", "n", "terms", "which", "formula", "k"}  # to be repeatable, or to be quick
 
 # The chance that a draw calls a method that takes long. It calls every other.
 DEAR = {
@@ -275,10 +281,12 @@ DEAR = {
     **dict.fromkeys(["plot", "plot_fit", "plot_coef", "av_plots", "cr_plots", "abline"], 0.015),
     **dict.fromkeys(["explain", "check", "bootstrap", "step", "boxcox", "qr", "effects"], 0.1),
     **dict.fromkeys(["emmeans", "tukey_hsd", "dwtest", "write_rows", "write_predictions"], 0.2),
+    **dict.fromkeys(["avg_slopes", "avg_comparisons", "avg_predictions", "cv"], 0.3),
 }
 # These must work, but rightly depend on the route, or on the order of the rows.
 OF_THE_ROUTE = {"accuracy"}
 OF_THE_ORDER = {"dwtest", "bgtest", "simulate", "bootstrap", "effects", "qr", "check", "explain"}
+OF_THE_ORDER |= {"cv"}
 
 
 def _determined(name, result, case):

@@ -13,6 +13,7 @@ from lineal.engine.rows import new_rows
 from lineal.errors import DataError, LinealError, check_level, counted, listed, warn
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.covariance.choice import choose_covariance
+from lineal.present.numbers import limit_headings
 from lineal.rng import Rng, as_rng
 
 if TYPE_CHECKING:
@@ -91,7 +92,14 @@ class Averaging(FitBase):
         return self._averages("prediction", variables, by, newdata, level, wts, vcov, cluster, lag)
 
     def _averages(
-        self, kind: str, variables: Any, by: Names, newdata: Any, level: float, wts: bool, *errors: Any
+        self,
+        kind: str,
+        variables: Any,
+        by: Names,
+        newdata: Any,
+        level: float,
+        wts: bool,
+        *errors: Any,
     ) -> AverageEffects:
         from lineal.inference.effects import questions
         from lineal.inference.effects.averages import MOST_ENTRIES, averages
@@ -147,7 +155,9 @@ class Averaging(FitBase):
         texts = [expression] if isinstance(expression, str) else list(expression)
         covariance = choose_covariance(self._model, vcov, cluster, lag)
         rows = [delta_method(covariance, text, level) for text in texts]
-        return noting(covariance, pd.DataFrame(rows, texts, ["Estimate", "SE", *limit_names(level)]))
+        return noting(
+            covariance, pd.DataFrame(rows, texts, ["Estimate", "SE", *limit_headings(level)])
+        )
 
     def cv(self, k: int = 10, seed: int | Rng | None = None, folds: Any = None) -> CrossValidation:
         """The mean squared error of predicting each of `k` random folds from the other rows.
@@ -159,7 +169,7 @@ class Averaging(FitBase):
 
         >>> fit.cv(k=36)
         Leave-one-out cross-validation of hardness, over 36 rows
-        MSE: 37191   RMSE: 192.85
+        MSE: 36723   RMSE: 191.63
         """
         from lineal.inference.linear import cross_validation as linear
         from lineal.inference.validation.folds import given_folds, random_folds
@@ -171,15 +181,29 @@ class Averaging(FitBase):
         model.require_rows()
         if folds is not None and (k != 10 or seed is not None):
             raise LinealError("`folds` leaves nothing for `k` and `seed` to choose.")
-        if isinstance(model, LinearModel) and folds is None and k == model.n and linear.has_shortcut(model):
+        if (
+            isinstance(model, LinearModel)
+            and folds is None
+            and k == model.n
+            and linear.has_shortcut(model)
+        ):
             scores = linear.leave_one_out(model)
         else:
-            dealt = random_folds(model, k, as_rng(seed)) if folds is None else given_folds(model, folds)
-            scores = linear.cross_validate(model, dealt) if isinstance(model, LinearModel) else by_refitting(model, dealt)
+            dealt = (
+                random_folds(model, k, as_rng(seed)) if folds is None else given_folds(model, folds)
+            )
+            scores = (
+                linear.cross_validate(model, dealt)
+                if isinstance(model, LinearModel)
+                else by_refitting(model, dealt)
+            )
         cause = "as when one fold holds all the rows of a level"
         if not scores.counts.any():
             raise DataError(f"No row can be predicted from the other folds, {cause}.")
         result = CrossValidation(scores, model.n, model.design.response_names[0])
         if result.left_out:
-            warn(f"The other folds cannot predict {counted(result.left_out, 'row')}, {cause}. Such rows are left out.")
+            warn(
+                f"The other folds cannot predict {counted(result.left_out, 'row')}, {cause}. "
+                "Such rows are left out."
+            )
         return result

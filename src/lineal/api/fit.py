@@ -6,6 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Self, cast
 
+from lineal.api.averages import Averaging
 from lineal.api.comparing import Comparing
 from lineal.api.estimates import Estimates
 from lineal.api.influence import Influence
@@ -30,6 +31,7 @@ class Fit(
     Comparing,
     Influence,
     Testing,
+    Averaging,
     Effects,
     Simulation,
     Tidy,

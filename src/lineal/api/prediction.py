@@ -30,12 +30,15 @@ class Prediction(FitBase):
         vcov: Any = None,
         cluster: Any = None,
         lag: int | None = None,
+        *,
+        new_levels: str = "error",
     ) -> Any:
         """x'b for each row of `newdata`, or of the fit's own data.
 
         `interval="confidence"` is for the mean, fit ± t·se with se² = x'Vx. `"prediction"` is for
         one new response, and adds sigma² / weight to se². `type="terms"` gives each term's share.
         A row that lacks a value, or that a rank-deficient fit cannot determine, gets NaN.
+        So does one with a level that the fit has not seen, if `new_levels="nan"`.
         `vcov`, `cluster` and `lag` choose V, as in `confint`.
 
         >>> fit.predict({"dens": [50]}, interval="prediction").round().iloc[0].to_dict()
@@ -47,15 +50,18 @@ class Prediction(FitBase):
         if not (interval or se_fit) and not (vcov is None and cluster is None and lag is None):
             raise LinealError("`vcov`, `cluster` and `lag` affect only `interval` and `se_fit`.")
         newdata = as_fitted(self._model, newdata)
-        if type == "terms":
-            if interval or se_fit or weights is not None:
-                raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
-            return rereading(lambda rows: self._deliver(predict_terms(self._model, rows)), newdata)
+        if type == "terms" and (interval or se_fit or weights is not None):
+            raise LinealError('`type="terms"` takes no `interval`, `se_fit` or `weights`.')
         covariance = covariance_for(self._model, interval, se_fit, vcov, cluster, lag)
 
         def predicted(rows: Any) -> Any:
-            plan = prediction.predict(covariance, rows, interval, level, se_fit, weights)
-            return self._deliver(plan.series())
+            if type == "terms":
+                plan = predict_terms(self._model, rows)
+            else:
+                plan = prediction.predict(
+                    covariance, rows, interval, level, se_fit, weights
+                ).series()
+            return self._deliver(plan.taking_new_levels(new_levels))
 
         return rereading(predicted, newdata)
 

@@ -35,7 +35,9 @@ def delta_method(covariance: Covariance, expression: str, level: float) -> Array
     for name in node.names:
         if name.name not in columns and name.name not in CONSTANTS:
             advice = suggestion(name.name, names)
-            raise FormulaError(f"The fit has no coefficient {quoted(name.name)}. {advice}", name.span)
+            raise FormulaError(
+                f"The fit has no coefficient {quoted(name.name)}. {advice}", name.span
+            )
         if names.count(name.name) > 1:
             raise FormulaError("Several coefficients have this name.", name.span)
     used = {name.name: columns[name.name] for name in node.names if name.name in columns}
@@ -45,9 +47,11 @@ def delta_method(covariance: Covariance, expression: str, level: float) -> Array
     block, gradient = source.sample(list(used)), np.zeros((1, len(names)))
     with blame(node, block, scope):
         estimate = vector(as_column(evaluate(node, block, scope), node, 1)).item()
-    for name, j in used.items():
-        gradient[0, j] += Derivative(name, abs(coef[j]) or 1.0, block, scope).of(node).item()
-    if not (np.isfinite(coef[list(used.values())]).all() and np.isfinite(gradient + estimate).all()):
+    for text, j in used.items():
+        gradient[0, j] += Derivative(text, abs(coef[j]) or 1.0, block, scope).of(node).item()
+    if not (
+        np.isfinite(coef[list(used.values())]).all() and np.isfinite(gradient + estimate).all()
+    ):
         return np.full(4, np.nan)
     error = math.hypot(*covariance.of_combinations(gradient)[0])
     # The normal limits are car's. With few clusters they would be much too close.

@@ -56,7 +56,7 @@ class Estimability:
     def of_combinations(self, combinations: Array, sizes: Array) -> Array:
         """For combinations of the centred columns, each about as large as so many rows."""
         drift = _DRIFT * np.abs(combinations) @ np.abs(self.centred_null)
-        allowed = sizes[:, None] * self.allowed + drift
+        allowed = sizes[:, None] * np.where(self.allowed > 0, self.allowed, _ROUNDING) + drift
         return np.asarray((np.abs(combinations @ self.centred_null) <= allowed).all(axis=1))
 
 

@@ -38,7 +38,9 @@ def plot_effects(
         for term, contrast in zip(table["term"], table["contrast"], strict=True)
     ]
     groups = [", ".join(map(label_text, key)) for key in table[list(by)].itertuples(index=False)]
-    rows = table.assign(**{"(name)": groups if by else effects, "(panel)": effects if by else title})
+    rows = table.assign(
+        **{"(name)": groups if by else effects, "(panel)": effects if by else title}
+    )
     panels = list(rows.groupby("(panel)", sort=False))
     longest = max(len(part) for _, part in panels)
     if len(panels) > _MOST_PANELS or longest > _MOST_ROWS:

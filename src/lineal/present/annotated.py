@@ -28,8 +28,8 @@ class AnnotatedTable(PrintedTable):
     def _cells(self, name: str, values: list[float]) -> list[str]:
         if name == "p_value":
             return ["<0.0001" if p < 1e-4 else format_fixed(p, 4) for p in values]
-        if name in ("t_ratio", "p adj"):
-            return [format_fixed(x, 3 if name == "t_ratio" else 7) for x in values]
+        if name in ("t_ratio", "statistic", "p adj"):
+            return [format_fixed(x, 7 if name == "p adj" else 3) for x in values]
         if name == "rstudent":
             return format_numbers(values, 7)
         if name == "Bonferroni p":  # a bound above 1 says nothing
@@ -42,9 +42,14 @@ class AnnotatedTable(PrintedTable):
         rows = [" | ".join(map(str, key)) if split else str(key) for key in shown.index]
         headings = [str(name) for name in self.columns]
         columns = list(map(self._cells, headings, shown.to_numpy(dtype=float).T.tolist()))
-        for cells in [rows, *columns] * (len(shown) < len(self)):
-            cells.insert(_ENDS, "...")
-        return Grid(rows, headings, columns)
+        return self._abridged(Grid(rows, headings, columns))
+
+    def _abridged(self, grid: Grid) -> Grid:
+        """With dots in the middle, if the grid has only the table's ends."""
+        if len(grid.rows) == len(self):
+            return grid
+        rows, *columns = ([*x[:_ENDS], "...", *x[_ENDS:]] for x in (grid.rows, *grid.columns))
+        return grid._replace(rows=rows, columns=columns)
 
     def _parts(self) -> list[Part]:
         is_long = len(self) > _MOST_ROWS

@@ -9,13 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from lineal.data.columns import label_text
 from lineal.errors import ChecksArguments, counted
 from lineal.inference.effects.averages import COLUMNS, Averages
 from lineal.inference.validation.scoring import Scores
 from lineal.present import escape
 from lineal.present.annotated import AnnotatedTable
 from lineal.present.numbers import format_number
-from lineal.present.text import Grid, Part, Printed
+from lineal.present.text import Grid, Part, Printed, Word
 
 
 class AverageEffects(ChecksArguments, AnnotatedTable):
@@ -26,7 +27,7 @@ class AverageEffects(ChecksArguments, AnnotatedTable):
     _level: float
     _by: Sequence[str]
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: Any = None) -> Any:  # type: ignore[override]
         """Draw each estimate and its interval, with a panel for each effect if there are groups.
 
         >>> figure = fit.avg_predictions("dens").plot()
@@ -37,10 +38,11 @@ class AverageEffects(ChecksArguments, AnnotatedTable):
         return plot_effects(self, self._by, self._kind, self.heading[0], notes, ax)
 
     def _grid(self, shown: pd.DataFrame | None = None) -> Grid:
-        names = ["term", "contrast", *self._by]
-        numbers = AnnotatedTable(self.set_index(names))
-        numbers.digits = self.digits
-        return numbers._grid(None if shown is None else shown.set_index(names))
+        shown, names = self if shown is None else shown, ["contrast", *self._by]
+        columns = [[Word(escape.terminal(label_text(x))) for x in shown[name]] for name in names]
+        columns += [self._cells(name, shown[name].tolist()) for name in COLUMNS]  # type: ignore[misc]
+        grid = Grid(shown["term"].tolist(), [*names, *COLUMNS], columns, corner="term")
+        return self._abridged(grid)
 
     def _is_numeric(self) -> bool:
         return list(self.columns) == ["term", "contrast", *self._by, *COLUMNS]
@@ -81,7 +83,9 @@ class CrossValidation(Printed):
     def _parts(self) -> list[Part]:
         folds, response = len(self.by_fold), escape.terminal(self.response)
         kind = "Leave-one-out" if folds == self.n + self.left_out else f"{folds}-fold"
-        lost = f"Left out, since the other folds cannot predict them: {counted(self.left_out, 'row')}"
+        lost = (
+            f"Left out, since the other folds cannot predict them: {counted(self.left_out, 'row')}"
+        )
         return [
             f"{kind} cross-validation of {response}, over {counted(self.n, 'row')}",
             f"MSE: {format_number(self.mse, 5)}   RMSE: {format_number(self.rmse, 5)}",

@@ -153,7 +153,9 @@ class _Rows:
 
     def prediction(self, setting: Setting, jacobian: Array) -> Array:
         names = {*setting.columns, *setting.steps}
-        values = {v: self._at(setting, self.variables[v]) for v, x in self.reads.items() if x & names}
+        values = {
+            v: self._at(setting, self.variables[v]) for v, x in self.reads.items() if x & names
+        }
         values |= setting.variables
         moved = np.zeros(1)
         for node in (node for node in self.task.recipe.offsets if names & self._names(node)):
@@ -253,9 +255,9 @@ def averages(
         raise DataError("There are no rows to average over: each lacks a value that is needed.")
     rows, weights, slopes = sums[-1, met, :3].T
     means = sums[:, met] / weights[:, None]
-    found = np.array([
-        means[place[x.quantity]] - (means[place[x.baseline]] if x.baseline else 0) for x in questions
-    ])  # fmt: skip
+    found = means[[place[x.quantity] for x in questions]]
+    for own, question in zip(found, questions, strict=True):
+        own -= means[place[question.baseline]] if question.baseline else 0
     units = [x.quantity.spread if isinstance(x.quantity, Slope) else 1.0 for x in questions]
     q, g = _in_order(questions, len(met), are_predictions)
     sizes = (slopes / weights)[g] / np.array(units)[q]

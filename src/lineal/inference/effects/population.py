@@ -92,7 +92,9 @@ def groups_by(rows: Rows, names: Sequence[str], argument: str) -> Groups:
             raise moved_rows(name)
         if name not in (*source.names, *getattr(source, "extra", ())):
             advice = suggestion(name, source.names)
-            raise DataError(f"The data has no column {quoted(name)} for `{argument}`. {advice}", name)
+            raise DataError(
+                f"The data has no column {quoted(name)} for `{argument}`. {advice}", name
+            )
     return groups_in(source, names)
 
 

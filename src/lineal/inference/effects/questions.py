@@ -153,7 +153,11 @@ class Predictors:
             raise LinealError(f"A saved fit does not hold the values of {quoted(name)}.")
         if given is None:
             return axis
-        return only_levels(axis, given) if isinstance(axis.values, Factor) else self.values(name, given)
+        return (
+            only_levels(axis, given)
+            if isinstance(axis.values, Factor)
+            else self.values(name, given)
+        )
 
     def values(self, name: str, given: Any) -> Axis:
         return given_axis(self.model, name, given)
@@ -174,7 +178,9 @@ class Predictors:
         """Tukey's: the extremes, the hinges and the median."""
 
         def fold(task: Callable[[Column], Any], merge: Callable[[Any, Any], Any]) -> Any:
-            return self.home.fold(partial(_on_column, name, self.home.rows.recipe.scope, task), merge)
+            return self.home.fold(
+                partial(_on_column, name, self.home.rows.recipe.scope, task), merge
+            )
 
         stream = Stream(self.home.sample(name), fold)
         found = moments(stream)
@@ -204,7 +210,9 @@ def effects(
     for name, given in chosen.items():
         is_step = isinstance(given, Real) and not isinstance(given, bool) and not slopes
         axes = [] if is_step else predictors.axes(name, given)
-        if is_step and (name not in predictors.users or isinstance(predictors.home.sample(name), Factor)):
+        if is_step and (
+            name not in predictors.users or isinstance(predictors.home.sample(name), Factor)
+        ):
             raise LinealError(f"{quoted(name)} is a factor, so give levels, and not a step.")
         if not axes and slopes:
             questions.append(Question(name, "dY/dX", slope_of(name, predictors.home.sample(name))))

@@ -38,7 +38,9 @@ class Share(NamedTuple):
         return np.asarray((table.take(self.cells, axis=1) * self.covariates).sum(axis=0))
 
 
-def term_share(design: Design, t: int, numbers: Mapping[int, Array], codes: Mapping[int, Array]) -> Share:
+def term_share(
+    design: Design, t: int, numbers: Mapping[int, Array], codes: Mapping[int, Array]
+) -> Share:
     """Term t, from its numeric variables and its factors' codes. It is NaN at a code of -1."""
     layout, span = design.layout.by_term[t], design.spans[t]
     covariates, cells = np.ones((1, 1)), np.zeros(1, dtype=np.intp)
@@ -101,7 +103,9 @@ class Summing:
         values = covariates if weights is None else covariates * weights
         values = np.broadcast_to(values, (len(values), len(groups)))
         if term is None:
-            found = np.reshape([np.bincount(groups, x, self.count) for x in values], (-1, self.count)).T
+            found = np.reshape(
+                [np.bincount(groups, x, self.count) for x in values], (-1, self.count)
+            ).T
         else:
             width = term.raw_width + 1  # a baseline's column, numbered -1, goes first
             places = term.position.reshape(len(values), -1).take(share.cells, axis=1)

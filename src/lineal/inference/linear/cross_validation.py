@@ -65,7 +65,9 @@ def cross_validate(model: LinearModel, folds: Folds) -> Scores:
             if not model.is_weighted and solution.rank == model.rank:
                 total = _squares(assemble(own, model.design, taken), solution.centred_coef[:, 0])
             if total is None:
-                unsettled.append((fold, replace(model, gram=gram, solution=solution, tally=rest.tally)))
+                unsettled.append(
+                    (fold, replace(model, gram=gram, solution=solution, tally=rest.tally))
+                )
             else:
                 counts[fold], squares[fold] = own.tally.n, total
     more = held_out_scores(model, folds, unsettled)
@@ -104,7 +106,10 @@ def _squares(gram: Gram, coef: Array) -> float | None:
     if gram.scale is not None or gram.large is not None:
         return None
     products, weights = extended.rounded(gram.products), np.append(coef, -1)
-    total, gross = weights @ products @ weights, (np.abs(weights) @ np.sqrt(products.diagonal())) ** 2
+    total, gross = (
+        weights @ products @ weights,
+        (np.abs(weights) @ np.sqrt(products.diagonal())) ** 2,
+    )
     return float(total) if total > 10**_DIGITS * max(gram.noise, EPSILON) * gross else None
 
 

@@ -40,7 +40,9 @@ def learned_knots(model: Model) -> set[str]:
     """The splines whose knots came from the rows. Each fold's fit finds its own."""
     terms, scope = model.design.terms, model.recipe.scope
     calls = (node for v in terms.predictors for node in terms.variables[v].walk())
-    splines = (node.text for node in calls if isinstance(node, Call) and node.function in ("ns", "bs"))
+    splines = (
+        node.text for node in calls if isinstance(node, Call) and node.function in ("ns", "bs")
+    )
     return scope.from_rows.intersection(splines)
 
 
@@ -52,7 +54,7 @@ def refit(model: Model, folds: Folds, fold: int) -> Model:
             recipe = replace(recipe, scope=replace(recipe.scope, state=state))
             train(recipe.nodes, source, recipe.scope)
         with warnings.catch_warnings(action="ignore", category=LinealWarning):
-            return fit_model(model.spec, Rows(source, recipe))
+            return fit_model(replace(model.spec, errors=None), Rows(source, recipe))
     except LinealError as error:
         label = printable(folds.labels[fold])
         raise LinealError(f"Without fold {label}, the model cannot be fitted. {error}") from error
@@ -65,7 +67,9 @@ class _Judged:
     estimability: Estimability | None
 
     def score(self, held_out: Block) -> tuple[int, float]:
-        block = self.predictor.block(self.predictor.known_only(self.recipe.frame(held_out)).complete())
+        block = self.predictor.block(
+            self.predictor.known_only(self.recipe.frame(held_out)).complete()
+        )
         errors = block.response_residuals[0]
         if self.estimability is not None:
             known = self.estimability.of_rows(block) | np.isinf(block.linear_predictor[0])
@@ -79,7 +83,9 @@ def held_out_scores(model: Model, folds: Folds, fits: Iterable[tuple[int, Model]
     """Of some folds, in one pass. A row that its fold's fit cannot predict is not counted."""
     judged = {
         fold: _Judged(
-            lenient(fit.recipe), fit.predictor, None if fit.estimate.is_full_rank else Estimability(fit)
+            lenient(fit.recipe),
+            fit.predictor,
+            None if fit.estimate.is_full_rank else Estimability(fit),
         )
         for fold, fit in fits
     }
