@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import pandas as pd
 
 from lineal.api.fit import Fit
+from lineal.data.rereading import rereading
 from lineal.design.layout import lay_out, shapes_of
 from lineal.engine.caller import caller_variables
 from lineal.engine.levels import find_design
@@ -151,12 +152,17 @@ def model_matrix(
     spec = Specification(
         formula, subset=subset, na_action=na_action, env={} if env is None else env
     )
-    rows = open_rows(spec, data, caller_variables() if data is None else None)
-    if rows.recipe.terms.has_bar:
-        raise LinealError("`model_matrix` takes a formula without a bar.")
-    layout = lay_out(rows.recipe.terms, shapes_of(rows.sample()))
-    design, tally = find_design(rows, layout, contrasts, na_action == "fail")
-    return design_matrix(rows, design, tally.complete)
+    caller = caller_variables() if data is None else None
+
+    def built(given: Any) -> pd.DataFrame:
+        rows = open_rows(spec, given, caller)
+        if rows.recipe.terms.has_bar:
+            raise LinealError("`model_matrix` takes a formula without a bar.")
+        layout = lay_out(rows.recipe.terms, shapes_of(rows.sample()))
+        design, tally = find_design(rows, layout, contrasts, na_action == "fail")
+        return design_matrix(rows, design, tally.complete)
+
+    return rereading(built, data)
 
 
 def load(path: str | os.PathLike[str], env: Mapping[str, Any] | None = None) -> Fit:
