@@ -17,6 +17,7 @@ from lineal.engine.caller import caller_variables
 from lineal.errors import LinealError, check_choice, parameters_of, whole_number
 from lineal.estimators import refitting
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.inference import selection
 from lineal.inference.covariance.choice import choose_covariance, warn_of_classical
 from lineal.inference.covariance.factored import Covariance
 from lineal.inference.linear import collinearity, nested, single_terms, standardizing, stepwise
@@ -64,20 +65,12 @@ class Comparing(FitBase):
         [1.0, 636.98]
         """
         model = self._model
-        type = _NUMERALS.get(type, type) if isinstance(type, str) else type
-        check_choice("type", type, _SUMS)
-        type = int(type)
+        type = checked_type(type)
         model.require_one_response("An analysis of variance")
         if type == 2 and not model.design.spans:
             type = 3  # as car does: only the intercept is there to be tested
-        if type > 1:
-            covariance = choose_covariance(model, vcov, cluster, lag)
-            if covariance.label is not None:
-                return _wald_anova(covariance, type)
-        elif vcov is None and cluster is None and lag is None:
-            warn_of_classical(model, "Type 1 `anova`", _WALD_TESTS)
-        elif choose_covariance(model, vcov, cluster, lag).label is not None:
-            raise LinealError(f"Type 1 `anova` has only classical errors. {_WALD_TESTS}")
+        if (table := self._wald_tests(type, vcov, cluster, lag)) is not None:
+            return table
         model = self._linear("anova")
         with serial_blas:
             frame = anova_frame(model, _SUMS[type](model), type)
@@ -143,7 +136,7 @@ class Comparing(FitBase):
         ['(Intercept)', 'dens', 'I(dens^2)']
         """
         model = self._for_selection("`step`", None, k)
-        check_choice("direction", direction, stepwise.DIRECTIONS)
+        check_choice("direction", direction, selection.DIRECTIONS)
         steps = whole_number("steps", steps, 0)
         printer = StepPrinter() if trace else None
         with serial_blas:
@@ -188,18 +181,53 @@ class Comparing(FitBase):
         self._model.require_one_response("`standardize`")
         return type(self)(standardizing.standardize(self._linear("standardize")))
 
+    def _wald_tests(self, type: int, vcov: Any, cluster: Any, lag: int | None) -> AnovaTable | None:
+        """What `anova` gives under robust errors; None if they are classical."""
+        model = self._model
+        if type == 1 and vcov is None and cluster is None and lag is None:
+            warn_of_classical(model, "Type 1 `anova`", _WALD_TESTS)
+            return None
+        covariance = choose_covariance(model, vcov, cluster, lag)
+        if covariance.label is None:
+            return None
+        if type == 1:
+            raise LinealError(f"Type 1 `anova` has only classical errors. {_WALD_TESTS}")
+        return _wald_anova(covariance, type)
+
     def _caller(self) -> Mapping[str, Any]:
         """Where new terms find their variables, if the fit was made without `data`."""
         return caller_variables() if self._model.spec.given_as == "variables" else {}
 
     def _for_selection(self, what: str, test: str | None, k: float) -> LinearModel:
+        self._check_selection(what, test, single_terms.TESTS, k)
+        return self._linear(what.strip("`"))
+
+    def _check_selection(self, what: str, test: str | None, tests: Sequence[Any], k: float) -> None:
         self._model.require_one_response(what)
-        check_choice("test", test, single_terms.TESTS)
+        check_choice("test", test, tests)
         if not 0 <= k < math.inf:
             raise LinealError(f"`k` must be a number, 0 or more, not {k!r:.80}.")
         if what != "`step`":
             warn_of_classical(self._model, what, _WALD_TESTS)
-        return self._linear(what.strip("`"))
+
+    def _against(self, fits: Sequence[Comparing], test: str | None) -> AnovaTable:
+        """`lineal.anova` of fits of this one's kind."""
+        if test not in (None, "F"):
+            raise LinealError(f'Linear fits are compared by `test="F"` only, not {test!r:.80}.')
+        models = [fit._linear("anova") for fit in fits]
+        for model in models:
+            model.require_one_response("An analysis of variance")
+        if len(fits) == 1:
+            return self.anova()
+        with serial_blas:
+            frame = nested.nested_frame(models)
+        return fits_table(frame, [model.design.terms.text for model in models])
+
+
+def checked_type(type: int | str) -> int:
+    type = _NUMERALS.get(type, type) if isinstance(type, str) else type
+    check_choice("type", type, _SUMS)
+    return int(type)
 
 
 def _wald_anova(covariance: Covariance, type: int) -> AnovaTable:
@@ -219,27 +247,30 @@ def _as_text(scope: object) -> object:
     return scope._model.design.terms.text if isinstance(scope, FitBase) else scope
 
 
-def anova(*fits: Comparing | Sequence[Comparing], test: str = "F") -> AnovaTable:
+def anova(*fits: Comparing | Sequence[Comparing], test: str | None = None) -> AnovaTable:
     """Test each fit against the one before it: F = (change in RSS / change in df) / sigma².
 
     sigma is that of the largest fit. The fits must have the same response, rows and weights, and
     of two that are tested one must be a special case of the other, whatever its terms are called.
 
+    Fits by `glm` are compared by their deviances: `test` is `"Chisq"`, or by default `"F"` if the
+    dispersion is estimated. Those by `glm_nb` are compared by their likelihoods.
+
     >>> lineal.anova(fit, lineal.lm("hardness ~ poly(dens, 2)", janka))["F"].round(2).iloc[1].item()
     10.55
     """
-    if test != "F":
-        raise LinealError(f'Fits are compared by `test="F"` only, not {test!r:.80}.')
     given = [fit for each in fits for fit in (each if isinstance(each, Sequence) else [each])]
     if not given:
         raise LinealError("`anova` takes fits, as in `lineal.anova(fit1, fit2)`.")
-    models = [fit._linear("anova") for fit in given]
-    for model in models:
-        model.require_one_response("An analysis of variance")
-    if len(given) == 1:
-        return given[0].anova()
-    with serial_blas:
-        frame = nested.nested_frame(models)
-    robust = next((model for model in models if model.spec.errors), models[0])
-    warn_of_classical(robust, "The F test between fits", _WALD_TESTS)
-    return fits_table(frame, [model.design.terms.text for model in models])
+    first, *others = dict.fromkeys(fit._model.spec.function for fit in given)
+    if others and any(fit._model.spec.family for fit in given):
+        raise LinealError(
+            f"A fit by `{first}` cannot be tested against one by `{others[0]}`. "
+            "Fit both the same way, or compare their `aic()`."
+        )
+    table = given[0]._against(given, test)
+    if len(given) > 1:
+        robust = next((fit for fit in given if fit._model.spec.errors), given[0])
+        what = "The test between fits" if robust._model.spec.family else "The F test between fits"
+        warn_of_classical(robust._model, what, _WALD_TESTS)
+    return table

@@ -13,7 +13,7 @@ from lineal.inference import prediction, tidy
 from lineal.inference.estimates import findings
 from lineal.inference.linear.goodness import linear_findings, measures_of_fit
 
-_AS_IN_BROOM = {"fit": "fitted", "lwr": "lower", "upr": "upper"}
+AS_IN_BROOM = {"fit": "fitted", "lwr": "lower", "upr": "upper"}
 
 
 class Tidy(FitBase):
@@ -79,7 +79,7 @@ class Tidy(FitBase):
 
         def predicted(rows: Any) -> pd.DataFrame:
             plan = prediction.predict(covariance, rows, interval, conf_level, se_fit, None)
-            return plan.table().rename(columns=_AS_IN_BROOM)
+            return plan.table().rename(columns=AS_IN_BROOM)
 
         if newdata is None:
             data, added = tidy.augment(model)

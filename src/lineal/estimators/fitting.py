@@ -24,6 +24,10 @@ def fit_model(spec: Specification, rows: Rows) -> Model:
         from lineal.estimators.panel.fitting import fit_panel
 
         return fit_panel(spec, rows)
+    if spec.function == "glm_nb":
+        from lineal.estimators.glm.negative_binomial import fit_negative_binomial
+
+        return fit_negative_binomial(spec, rows)
     if spec.family is not None:
         from lineal.estimators.glm.fitting import fit_glm
 

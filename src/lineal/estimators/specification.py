@@ -114,7 +114,7 @@ class Specification:
     def echo(self, formula: str | None = None) -> str:
         """The call as R would print it."""
         given = [f"formula = {formula or self.parsed.text}"]
-        if self.family is not None:
+        if self.function == "glm":
             given.append(
                 f"family = {self.family}" + (f'(link = "{self.link}")' if self.link else "")
             )
@@ -125,6 +125,8 @@ class Specification:
                 given.append(
                     f"{name} = {parse_expression(value) if isinstance(value, str) else name}"
                 )
+        if self.function == "glm_nb" and self.link:
+            given.append(f"link = {self.link}")
         return f"{self.function}({', '.join(given)})"
 
 

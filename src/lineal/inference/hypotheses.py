@@ -1,4 +1,4 @@
-"""Wald's F test of linear hypotheses L b = c, from the covariance's root. It reads no rows."""
+"""Wald's test of linear hypotheses L b = c, from the covariance's root. It reads no rows."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg
+from scipy import linalg, special
 
 from lineal.arrays import Array
 from lineal.errors import LinealError, listed
@@ -41,8 +41,9 @@ class Hypothesis(Test):
 
 
 def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) -> Hypothesis:
+    """F for least squares; for a glm, chi-square, as in car."""
     model, estimate = covariance.model, covariance.model.estimate
-    require_residuals(model, "`linear_hypothesis`", 1)
+    require_residuals(model, "`linear_hypothesis`", int(math.isfinite(estimate.test_df)))
     matrix, values = _read(model, hypothesis, rhs)
     _require_estimable(model, matrix)
     # The same hypotheses about the centred columns, whose coefficients do not cancel.
@@ -56,17 +57,19 @@ def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) 
             "This covariance is singular for the hypothesis: its variance is "
             "zero but for rounding, as when the model fits each cluster's mean."
         )
-    f = _squared_distance(departures, root) / len(matrix)
-    df = (len(matrix), int(covariance.df))
+    distance, q = _squared_distance(departures, root), len(matrix)
+    test: tuple[str, float, tuple[int, ...], float]
+    if model.spec.family is None:
+        df = int(covariance.df)
+        test = "F", distance / q, (q, df), float(f_p_value(distance / q, q, df))
+    else:
+        test = "Chisq", distance, (q,), float(special.chdtrc(q, distance))
     return Hypothesis(
         "Linear hypothesis test",
-        "F",
-        f,
-        df,
-        float(f_p_value(f, *df)),
+        *test,
         matrix=matrix,
         rhs=values,
-        estimate=matrix @ np.where(estimate.kept, estimate.coef[:, 0], 0),
+        estimate=matrix @ np.nan_to_num(estimate.coef[:, 0], posinf=0, neginf=0),
         std_error=row_norms(covariance.of_combinations(centred, centred=True)),
         names=model.design.names,
         formula=model.design.terms.text,
@@ -137,6 +140,11 @@ def _require_estimable(model: Model, matrix: Array) -> None:
         reason = (
             f"it cannot tell {listed(names[at_fault].tolist(), 5)} apart from "
             f"{listed(names[~kept][broken.any(axis=0)].tolist(), 5)}"
+        )
+    if (at_fault & ~np.isfinite(model.estimate.coef[:, 0]) & ~model.aliased).any():
+        raise LinealError(
+            f"Wald's test needs finite estimates, and separation leaves none for "
+            f"{listed(names[at_fault].tolist(), 5)}. Use `drop1`, or `lineal.anova` of two fits."
         )
     raise LinealError(f"The data cannot test this hypothesis, since {reason}. See `fit.alias()`.")
 

@@ -35,5 +35,6 @@ def simulate(model: Model, nsim: int, rng: Rng) -> pd.DataFrame:
 
 def _mean_and_root_weight(block: FitBlock) -> Array:
     values = np.empty((2, len(block)))
-    values[0], values[1] = block.fitted[0], block.root_weights
+    values[0] = block.fitted[0]
+    values[1] = 1 if block.frame.weights is None else np.sqrt(block.frame.weights)
     return values

@@ -10,6 +10,7 @@ from lineal.present import escape
 from lineal.present.tables import AnovaTable, anova_table
 from lineal.present.text import code_lines
 
+DEVIANCE = "Analysis of Deviance Table"
 _TITLES = {
     1: "Analysis of Variance Table",
     2: "Anova Table (Type II tests)",
@@ -21,11 +22,21 @@ def terms_table(frame: pd.DataFrame, kind: int, response: str) -> AnovaTable:
     return anova_table(frame, [f"{_TITLES[kind]}\n", f"Response: {response}"])
 
 
-def fits_table(frame: pd.DataFrame, formulas: Sequence[str]) -> AnovaTable:
+def deviance_table(frame: pd.DataFrame, kind: int, response: str, family: str) -> AnovaTable:
+    if kind == 1:
+        order = "Terms added sequentially (first to last)\n\n"
+        heading = [f"{DEVIANCE}\n", f"Model: {family}\n", f"Response: {response}\n", order]
+    else:
+        heading = [f"{DEVIANCE} (Type {'I' * kind} tests)\n", f"Response: {response}"]
+        heading += ["Error estimate based on Pearson residuals \n"] * ("F value" in frame)
+    return anova_table(frame, heading)
+
+
+def fits_table(frame: pd.DataFrame, formulas: Sequence[str], title: str = _TITLES[1]) -> AnovaTable:
     digits = len(str(len(formulas)))
     broken = ("\n".join(code_lines(text)) for text in formulas)
     models = [f"Model {j:{digits}}: {text}" for j, text in enumerate(broken, 1)]
-    return anova_table(frame, [f"{_TITLES[1]}\n", *models])
+    return anova_table(frame, [f"{title}\n", *models])
 
 
 def changes_table(frame: pd.DataFrame, changes: str, formula: str) -> AnovaTable:

@@ -11,6 +11,7 @@ import pandas as pd
 from lineal.errors import LinealError, quoted
 from lineal.estimators.glm.cautions import separation_in_words
 from lineal.estimators.glm.model import GlmModel
+from lineal.estimators.glm.negative_binomial import NegativeBinomialModel
 from lineal.estimators.glm.submodels import df_null, null_deviance
 from lineal.inference.estimates import Findings, information_criterion
 from lineal.present import escape
@@ -112,7 +113,37 @@ class GlmSummary(Coefficients):
             "",
             f"Number of Fisher Scoring iterations: {self.iter}",
             "",
+            *(self._theta_lines(aic) if isinstance(model, NegativeBinomialModel) else ()),
         ]
+
+    def _theta_lines(self, aic: float) -> list[str]:
+        if math.isinf(self.theta):
+            return ["Theta is infinite: the counts vary no more than Poisson counts do.", ""]
+        error = self.se_theta
+        decimals = max(0, 2 - math.floor(math.log10(error))) if error > 0 else 3
+        twice = 2 * self._model.parameters - aic
+        return [
+            "",
+            f"              Theta:  {format_fixed(self.theta, decimals)} ",
+            f"          Std. Err.:  {format_fixed(error, decimals)} ",
+            "",
+            f" 2 x log-likelihood:  {format_fixed(twice, decimals)} ",
+        ]
+
+    def _counts(self) -> NegativeBinomialModel:
+        if not isinstance(self._model, NegativeBinomialModel):
+            raise AttributeError("Only a fit by `lineal.glm_nb` has a theta.")
+        return self._model
+
+    @property
+    def theta(self) -> float:
+        """Of a fit by `glm_nb`, whose variance is mu + mu² / theta."""
+        return self._counts().theta
+
+    @property
+    def se_theta(self) -> float:
+        """Theta's standard error, from the likelihood's curvature at the fitted means."""
+        return self._counts().theta_error
 
     @property
     def family(self) -> str:

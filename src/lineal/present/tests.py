@@ -40,7 +40,7 @@ class TestResult(Test, Printed):
 
 
 class HypothesisResult(Hypothesis, Printed):
-    """A linear hypothesis's F as `statistic`, its `df` and `p_value`, and its `estimate`."""
+    """A hypothesis's F or chi-square `statistic`, its `df` and `p_value`, and its `estimate`."""
 
     @property
     def table(self) -> pd.DataFrame:
@@ -49,17 +49,17 @@ class HypothesisResult(Hypothesis, Printed):
         return pd.DataFrame(values.T, ["1", "2"], headings)
 
     def _columns(self) -> tuple[list[str], Array]:
-        count, df = self.df
-        extra = self.statistic * count * self.rss / df
+        count, df = (*self.df, self.df_residual)[:2]
+        extra = self.statistic * count * self.rss / (df or math.nan)
         columns = {
             "Res.Df": (df + count, df),
             "RSS": (self.rss + extra, self.rss),
             "Df": (math.nan, count),
             "Sum of Sq": (math.nan, extra),
-            "F": (math.nan, self.statistic),
-            "Pr(>F)": (math.nan, self.p_value),
+            self.symbol: (math.nan, self.statistic),
+            f"Pr(>{self.symbol})": (math.nan, self.p_value),
         }
-        if self.covariance is not None:  # a robust F compares no sums of squares
+        if self.covariance is not None or self.symbol != "F":  # no sums of squares are compared
             del columns["RSS"], columns["Sum of Sq"]
         return list(columns), np.array(list(columns.values()), dtype=float)
 

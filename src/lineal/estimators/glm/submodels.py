@@ -19,6 +19,7 @@ from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.glm.passes import Information, Passes
 from lineal.estimators.glm.starting import mean_response
 from lineal.estimators.specification import Specification
+from lineal.solve.solution import Solution
 
 
 class Refit(NamedTuple):
@@ -72,6 +73,12 @@ class Submodels:
         if point is None or point.information is None:
             return np.nan
         return float(point.gradient @ point.information.inverse_times(point.gradient))
+
+    @np.errstate(all="ignore")
+    def dependence(self) -> Solution:
+        """Which columns depend on the others, whatever the response."""
+        passes = Passes(self.prepared, self.problem, self.spec.tol)
+        return passes.rank_of(self.problem.prior_weights)[1]
 
     def _passes(self, free: Array) -> tuple[Passes, Array]:
         """And the centre of each column."""

@@ -13,20 +13,28 @@ import pandas as pd
 from scipy.linalg import lapack
 
 from lineal.arrays import Array
+from lineal.design.design import Design
 from lineal.engine.labels import labels
 from lineal.errors import LinealError, listed, warn
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.linear.extra_squares import Columns, as_frame
 from lineal.kernels import row_norms
+from lineal.solve.solution import Solution
 
 
 def vif(model: LinearModel) -> pd.Series[float] | pd.DataFrame:
-    design, solution = model.design, model.solution
+    return inflation(model.design, Columns.of(model), model.solution)
+
+
+def inflation(
+    design: Design, columns: Columns, solution: Solution
+) -> pd.Series[float] | pd.DataFrame:
+    """From any weighted cross-products, and their solution."""
     if len(design.spans) < 2:
         raise LinealError(
             "Variance inflation compares terms, so it needs a model with two or more."
         )
-    if model.rank < design.width:
+    if solution.rank < design.width:
         names = list(compress(design.names, ~solution.kept))
         raise LinealError(
             f"The variance inflation is infinite: the other columns determine {listed(names)}. "
@@ -34,9 +42,9 @@ def vif(model: LinearModel) -> pd.Series[float] | pd.DataFrame:
         )
     if not design.intercept:
         warn("Without an intercept, columns that are merely far from zero have a large VIF too.")
-    dense, triangle = model.gram.dense_columns()[: -model.n_responses], solution.triangle
+    dense, triangle = columns.gram.dense_columns()[: -columns.gram.responses], solution.triangle
     if triangle is None:
-        triangle = Columns.of(model).select(dense).solve().triangle
+        triangle = columns.select(dense).solve().triangle
         assert triangle is not None
     else:
         dense = np.arange(design.width)
@@ -60,8 +68,8 @@ def vif(model: LinearModel) -> pd.Series[float] | pd.DataFrame:
         factors = np.exp(2 * logs)
     if df.max() == 1:
         return pd.Series(factors, labels(design.terms.labels), copy=False)
-    columns = {"GVIF": factors, "Df": df, "GVIF^(1/(2*Df))": np.exp(logs / df)}
-    return as_frame(columns, design.terms.labels)
+    table = {"GVIF": factors, "Df": df, "GVIF^(1/(2*Df))": np.exp(logs / df)}
+    return as_frame(table, design.terms.labels)
 
 
 def _log_volumes(a: Array, b: Array) -> float:

@@ -23,6 +23,8 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import cross, observed, positions
 from lineal.errors import LinealError, listed, quoted
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
+from lineal.inference.by_row import RowTask
 from lineal.inference.covariance.factored import unscaled
 from lineal.inference.linear.extra_squares import as_frame, extra, f_tests, squared
 from lineal.inference.linear.pool import agree
@@ -37,7 +39,7 @@ def nested_frame(models: Sequence[LinearModel]) -> pd.DataFrame:
     Neighbours with equally many coefficients get no test, so they need not be nested.
     """
     for j in range(1, len(models)):
-        _check_rows(models[0], models[j], f"Fits 1 and {j + 1}")
+        check_rows(models[0], models[j], f"Fits 1 and {j + 1}")
     residual_df = np.array([model.df_residual for model in models], dtype=float)
     residuals = np.array([model.solution.residual_norm[0] for model in models])
     largest = int(residual_df.argmin())
@@ -49,7 +51,7 @@ def nested_frame(models: Sequence[LinearModel]) -> pd.DataFrame:
 
     def require_nested(small: int, large: int) -> float:
         if (found := gain(small, large)) is None:
-            raise _not_nested(models[small], models[large], small + 1, large + 1)
+            raise not_nested(models[small], models[large], small + 1, large + 1)
         return found
 
     df = np.append(np.nan, -np.diff(residual_df))
@@ -71,13 +73,13 @@ def nested_frame(models: Sequence[LinearModel]) -> pd.DataFrame:
     return as_frame(columns | {"F": f, "Pr(>F)": p}, [str(j + 1) for j in range(len(models))])
 
 
-def _check_rows(a: LinearModel, b: LinearModel, pair: str) -> None:
+def check_rows(a: Model, b: Model, pair: str) -> None:
     """Raise for whatever difference shows without reading a row."""
     names = a.design.response_names[0], b.design.response_names[0]
     if names[0] != names[1]:
         raise LinealError(
             f"{pair} have different responses, {quoted(names[0])} and {quoted(names[1])}, "
-            "so their sums of squares cannot be compared."
+            "so they cannot be compared."
         )
     if a.n != b.n or (a.tally.read == b.tally.read and a.tally.left_out != b.tally.left_out):
         counts = f"{a.n:,} and {b.n:,}" if a.n != b.n else f"{a.n:,} each, but not the same ones"
@@ -91,12 +93,10 @@ def _check_rows(a: LinearModel, b: LinearModel, pair: str) -> None:
 
 
 def _different_weights(pair: str) -> LinealError:
-    return LinealError(
-        f"{pair} have different weights, so their sums of squares cannot be compared."
-    )
+    return LinealError(f"{pair} have different weights, so they cannot be compared.")
 
 
-def _not_nested(small: LinearModel, large: LinearModel, i: int, j: int) -> LinealError:
+def not_nested(small: Model, large: Model, i: int, j: int) -> LinealError:
     own = {frozenset(label.split(":")) for label in large.design.terms.labels}
     labels = [x for x in small.design.terms.labels if frozenset(x.split(":")) not in own]
     lacking = [*labels, *sorted(_offsets(small) - _offsets(large))]
@@ -106,12 +106,12 @@ def _not_nested(small: LinearModel, large: LinearModel, i: int, j: int) -> Linea
     if lacking:
         detail = f"fit {j} lacks {listed(lacking)}"
     return LinealError(
-        f"Fit {i} is not nested in fit {j}: {detail}. An F test needs one model to be a special "
+        f"Fit {i} is not nested in fit {j}: {detail}. A test needs one model to be a special "
         "case of the other. To compare others, use `aic()` or `bic()`."
     )
 
 
-def _offsets(model: LinearModel) -> set[str]:
+def _offsets(model: Model) -> set[str]:
     return {node.text for node in model.recipe.offsets}
 
 
@@ -125,27 +125,36 @@ def _gain(small: LinearModel, large: LinearModel, pair: str) -> float | None:
         whole = math.hypot(norm, large.solution.residual_norm[0])
         if df == large.rank - small.rank and agree(small, whole):
             return norm
+    return gain_by_rows(small, large, pair, max(small.condition, large.condition))
+
+
+def _response(block: FitBlock) -> Array:
+    return np.ravel(numbers(block.frame.values[0]))
+
+
+def gain_by_rows(
+    small: Model, large: Model, pair: str, condition: float, response: RowTask = _response
+) -> float | None:
+    """The distance between the fits' residuals, under the larger's weights; None if not nested."""
     if small.rows is None or large.rows is None:
         raise LinealError(
             f"{pair} do not share their columns and data, and without its rows a saved fit cannot "
-            "show that they are nested all the same. Fit it again with `lineal.lm`."
+            "show that they are nested all the same. "
+            f"Fit it again with `lineal.{small.spec.function}`."
         )
-    return _gain_by_rows(small, large, pair)
-
-
-def _gain_by_rows(small: LinearModel, large: LinearModel, pair: str) -> float | None:
-    bread = unscaled(large)
+    by_row, bread = partial(_by_row, response), unscaled(large)
     coef = bread.coefficients(bread.coordinates(large.fold(_noise_products, np.add)))
-    outside = large.map(partial(_by_row, multiplier(large.design, -coef), True), width=5)
+    outside = large.map(partial(by_row, multiplier(large.design, -coef)), width=7)
 
-    solution, bread = small.solution, unscaled(small)
-    size = len(bread.coordinates(solution.centred_coef))
+    estimate, bread = small.estimate, unscaled(small)
+    size = len(bread.coordinates(estimate.centred_coef))
     direction = bread.coefficients(np.random.default_rng(0).standard_normal((size, 1)))
-    inside = small.map(partial(_by_row, multiplier(small.design, direction), False), width=5)
+    inside = small.map(partial(by_row, multiplier(small.design, direction)), width=7)
 
-    unit = float(solution.residual_norm[0] or solution.norms[-1] or 1)
+    unit = float(np.nan_to_num(estimate.scale[0]) or estimate.norms[-1] or 1)
     sums = np.zeros(5)
-    for (y, w, r, offset, column), (y2, w2, r2, offset2, noise) in _in_step(inside, outside):
+    for first, second in _in_step(inside, outside):
+        (y, w, r, offset, column, *_), (y2, w2, r2, offset2, fitted, root, noise) = first, second
         if not np.allclose(y, y2, _SAME, 0):
             raise LinealError(
                 f"{pair} are fitted to different data: the values of "
@@ -153,7 +162,8 @@ def _gain_by_rows(small: LinearModel, large: LinearModel, pair: str) -> float | 
             )
         if not np.allclose(w, w2, _SAME, 0):
             raise _different_weights(pair)
-        change, shift, offset = (r - r2) / unit, (offset - offset2) / unit, offset / unit
+        noise, column = noise + root * fitted, root * column
+        change, shift, offset = np.array([r - r2, offset - offset2, offset]) / unit * root
         sums += change @ change, noise @ column, noise @ shift, shift @ shift, offset @ offset
     gain, along_column, along_shift, shift_size, offset_size = sums.tolist()
     # Rounding leaves differences between offsets that are meant to be equal.
@@ -161,7 +171,7 @@ def _gain_by_rows(small: LinearModel, large: LinearModel, pair: str) -> float | 
     angle = max(
         abs(along_column) / math.sqrt(small.rank or 1), abs(along_shift) / (shift_size or 1)
     )
-    if angle > _INSIDE and angle > 1e-14 * max(small.condition, large.condition):
+    if angle > _INSIDE and angle > 1e-14 * condition:
         return None
     return unit * math.sqrt(gain)
 
@@ -176,17 +186,14 @@ def _noise_products(block: FitBlock) -> Array:
     return cross(block, (_noise(block) * block.root_weights)[None])
 
 
-def _by_row(combination: Multiplier, add_noise: bool, block: FitBlock) -> Array:
-    """The response and the roots of the weights; then, times those, the residuals, the offset and
-    a combination of the columns. Rows of weight zero are left out.
+def _by_row(response: RowTask, combination: Multiplier, block: FitBlock) -> Array:
+    """The response, prior weights, residuals, offset, a combination of the columns, the roots of
+    the working weights, and noise. Rows of weight zero are left out.
     """
-    frame, values = block.frame, np.empty((5, len(block)))
-    values[0], values[1] = np.ravel(numbers(frame.values[0])), block.root_weights
+    frame, values = block.frame, np.empty((7, len(block)))
+    values[0], values[1] = response(block), 1 if frame.weights is None else frame.weights
     values[2], values[3] = block.residuals[0], 0 if frame.offset is None else frame.offset
-    values[4] = block.times(combination)[0]
-    values[2:] *= values[1]
-    if add_noise:
-        values[4] += _noise(block)
+    values[4], values[5], values[6] = block.times(combination)[0], block.root_weights, _noise(block)
     return observed(block, values)
 
 

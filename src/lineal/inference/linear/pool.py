@@ -15,7 +15,7 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.design.design import Design
 from lineal.design.layout import MAX_COLUMNS, lay_out
-from lineal.errors import DataError, LinealError, listed, warn
+from lineal.errors import DataError, LinealError, listed
 from lineal.estimators.least_squares.fitting import fit_quietly
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.refitting import Variables, recipe_for, rows_for, spec_for
@@ -25,18 +25,13 @@ from lineal.formula.tree import Name, Node
 from lineal.inference.linear import recoding
 from lineal.inference.linear.extra_squares import Columns
 from lineal.inference.linear.recoding import CodedTerm
+from lineal.inference.selection import NamedTerm, named_terms, warn_of_fewer_rows
 from lineal.solve import extended
 from lineal.solve.factorise import RANK_FLOOR
 from lineal.solve.gram import Gram
 from lineal.solve.solution import pick
 
-NamedTerm = tuple[str, ...]  # the texts of a term's variables
-
 _RECODING = "Recoding a factor when another term comes or goes"
-
-
-def named_terms(terms: Terms) -> list[NamedTerm]:
-    return [tuple(terms.variables[v].text for v in term) for term in terms.terms]
 
 
 def has_gaps(model: LinearModel, variable: Node) -> bool:
@@ -90,11 +85,7 @@ class Pool:
             return model
         found, tally = self.submodel(model.design.terms), self.model.tally
         if tally.complete < model.tally.complete and tally.read == model.tally.read:
-            new = [name for name in tally.missing_in if name not in model.tally.missing_in]
-            warn(
-                f"The scope has missing values in {listed(new)}, so the models are compared on the "
-                f"{tally.complete:,} complete rows of the fit's {model.tally.complete:,}."
-            )
+            warn_of_fewer_rows(model, tally)
         elif model.spec.method == "auto" and not agree(model, found.solution.residual_norm[0]):
             raise DataError("The data has changed since the fit. Fit again, or fit on a copy.")
         return found

@@ -5,20 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 from scipy.linalg import lapack
 
-from lineal.errors import LinealError, quoted, suggestion
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.refitting import Variables
-from lineal.formula.update import update_terms
 from lineal.inference.linear import recoding
 from lineal.inference.linear.extra_squares import Columns, as_frame, deletions, f_tests, squared
-from lineal.inference.linear.pool import NamedTerm, Pool, named_terms
+from lineal.inference.linear.pool import Pool
+from lineal.inference.selection import NamedTerm, named_terms, to_add, to_drop
 from lineal.solve.solution import Solution, pick
 
 TESTS = (None, "none", "F", "Chisq")
@@ -46,45 +45,6 @@ def criterion(model: LinearModel, change: Change, k: float) -> float:
     n = model.tally.complete
     log_norm = math.log(change.residual) if change.residual else -math.inf
     return n * (2 * log_norm - math.log(n)) + k * change.rank
-
-
-def scope_terms(model: LinearModel, scope: Any) -> tuple[list[NamedTerm], bool]:
-    """The terms of a formula, in which `.` is the model, or of labels; and if it was a formula."""
-    if isinstance(scope, str) and "~" in scope:
-        return named_terms(update_terms(model.design.terms, scope)), True
-    labels = [scope] if isinstance(scope, str) else scope
-    found = (named_terms(update_terms(model.design.terms, f"~ {label}")) for label in labels)
-    return list({frozenset(term): term for terms in found for term in terms}.values()), False
-
-
-def positions_in(model: LinearModel, wanted: Sequence[NamedTerm], what: str) -> list[int]:
-    terms = model.design.terms
-    places = {frozenset(term): t for t, term in enumerate(named_terms(terms))}
-    for term in wanted:
-        if frozenset(term) not in places:
-            label = ":".join(term)
-            raise LinealError(
-                f"{what} has {quoted(label)}, which is not a term of the model. "
-                f"{suggestion(label, terms.labels)}".strip()
-            )
-    return [places[frozenset(term)] for term in wanted]
-
-
-def droppable(terms: Sequence[NamedTerm], fixed: Sequence[NamedTerm] = ()) -> list[int]:
-    """The terms that are not fixed, and not part of another."""
-    sets, keep = list(map(frozenset, terms)), set(map(frozenset, fixed))
-    free = {t: term for t, term in enumerate(sets) if term not in keep}
-    sizes = set(map(len, sets))
-    longer = {size: [term for term in free.values() if len(term) > size] for size in sizes}
-    return [t for t, term in free.items() if not any(map(term.issubset, longer[len(term)]))]
-
-
-def addable(terms: Sequence[NamedTerm], upper: Sequence[NamedTerm]) -> list[NamedTerm]:
-    """The terms of `upper` that are absent, and have no part that is."""
-    present = set(map(frozenset, terms))
-    absent = {key: term for term in upper if (key := frozenset(term)) not in present}
-    shorter = {size: [key for key in absent if len(key) < size] for size in set(map(len, absent))}
-    return [term for key, term in absent.items() if not any(map(key.issuperset, shorter[len(key)]))]
 
 
 def drops(model: LinearModel, terms: Sequence[int]) -> list[Change]:
@@ -176,20 +136,14 @@ def _explained_share(joint: Solution, run: slice) -> float | None:
 
 
 def drop1(model: LinearModel, scope: object, test: str | None, k: float) -> pd.DataFrame:
-    if scope is None:
-        terms = droppable(named_terms(model.design.terms))
-    else:
-        terms = positions_in(model, scope_terms(model, scope)[0], "`scope`")
+    terms = to_drop(model, scope)
     return change_frame(model, [unchanged(model), *drops(model, terms)], k, test)
 
 
 def add1(
     model: LinearModel, scope: object, test: str | None, k: float, caller: Variables
 ) -> pd.DataFrame:
-    (terms, is_formula), own = scope_terms(model, scope), named_terms(model.design.terms)
-    terms = addable(own, terms) if is_formula else [t for t in terms if addable(own, [t])]
-    if not terms:
-        raise LinealError('`scope` has no term that the model lacks. Write it as "~ . + z".')
+    terms = to_add(model, scope)
     pool = Pool.around(model, terms, caller)
     model = pool.start(model)
     return change_frame(model, [unchanged(model), *adds(pool, model, terms)], k, test)
