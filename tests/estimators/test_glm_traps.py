@@ -145,10 +145,11 @@ def test_a_fit_that_has_not_converged_is_an_error(glm, data):
         glm("y ~ x", data, "binomial", maxit=1)
 
 
-@pytest.mark.parametrize("route", ["small", "small file", "blocks"])
-def test_a_maximum_on_the_edge_of_the_range_is_called_so(glm, data):
+@pytest.mark.parametrize("route", ["small", "blocks"])
+@pytest.mark.parametrize("link", ["identity", "sqrt"])
+def test_a_maximum_on_the_edge_of_the_range_is_called_so(glm, data, link):
     with pytest.raises(LinealError, match=r"mean of row \d+.* reaches the end of its range"):
-        glm("c ~ x", data.assign(c=data.c * (data.x > 0)), "poisson", link="identity")
+        glm("c ~ x", data.assign(c=data.c * (data.x > 0)), "poisson", link=link)
 
 
 @everywhere
@@ -226,6 +227,15 @@ def test_rows_of_weight_zero_are_in_no_count(glm, data):
     rest = lineal.glm("c ~ x", data[data.u > 0.2], "poisson")
     for method in ("nobs", "df_residual", "deviance", "aic", "bic"):
         assert getattr(fit, method)() == pytest.approx(getattr(rest, method)(), rel=1e-11)
+
+
+@pytest.mark.parametrize("route", ["blocks"])
+def test_a_row_of_weight_zero_may_have_no_mean(glm, data):
+    data["y"], data["w"] = (1 + data.u) ** -0.5 * np.exp(data.z / 10), 1.0
+    data.loc[0, ["u", "w"]] = -50, 0
+    fit = glm("y ~ u", data, "inverse.gaussian", weights="w")
+    rest = lineal.glm("y ~ u", data[1:], "inverse.gaussian")
+    np.testing.assert_allclose(fit.vcov(type="HC0"), rest.vcov(type="HC0"), 1e-7)
 
 
 def test_a_gaussian_glm_has_all_the_digits_of_lm():

@@ -38,8 +38,8 @@ from lineal.engine.screening import Tally, account, check_tally, incomplete_vari
 T = TypeVar("T")
 
 #: The most memory that kept frames may take, beyond a table that is in memory already.
-_ROOM_FOR_STREAMS, _ROOM_BESIDE_A_TABLE = 2**27, 2**29
-_LARGEST_REUSED = 2**25 - 2**16  # bytes
+_ROOM_FOR_STREAMS, _ROOM_BESIDE_A_TABLE = 2**26, 2**29
+_LARGEST_REUSED = 2**24  # bytes
 
 
 class _Spool:

@@ -17,7 +17,6 @@ from lineal.data.progress import numbered_passes
 from lineal.design.design import Design
 from lineal.design.frame import Frame
 from lineal.design.layout import lay_out, shapes_of
-from lineal.design.matrix import Multiplier, multiplier
 from lineal.engine.panels import rough_centre
 from lineal.engine.prepared import Prepared, prepare
 from lineal.engine.rows import Rows
@@ -25,6 +24,7 @@ from lineal.engine.screening import refuse_infinite
 from lineal.errors import LinealError, listed, quoted, warn
 from lineal.estimators.estimate import Estimate
 from lineal.estimators.glm.cautions import warn_about
+from lineal.estimators.glm.edge import refuse_the_edge, safer_link
 from lineal.estimators.glm.families import Family, family_named, link_for
 from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.glm.newton import Optimum, maximise
@@ -48,8 +48,6 @@ from lineal.estimators.links import IDENTITY
 from lineal.estimators.specification import Specification
 
 _STEPS_FROM_A_SAMPLE = 30
-#: Times the working weight at the mean response: in a fit that has converged, and one that has not.
-_AT_THE_EDGE, _NEAR_THE_EDGE = 1e6, 1e3
 _FEW_TERMS = 8
 _THREADED_FROM = 250_000  # products in a pass; for more, BLAS would wake its threads
 
@@ -133,10 +131,10 @@ def optimise(passes: Passes, start: Array | None, most: int, is_guess: bool = Tr
             return _from_a_start(passes, start, most, is_guess)
     except NotConvergedError as error:
         if error.coef is not None:
-            _refuse_the_edge(passes, error.coef, _NEAR_THE_EDGE)
+            refuse_the_edge(passes, error.coef, converged=False)
         advice = "Raise `maxit`, give other values as `start`, or simplify the model."
         if not problem.family.keeps_in_range(problem.link):
-            advice = f"{advice} {_safer_link(problem)}"
+            advice = f"{advice} {safer_link(problem)}"
         raise NotConvergedError(f"The fit did not converge: {error}. {advice}") from None
 
 
@@ -151,14 +149,6 @@ def _from_a_start(passes: Passes, start: Array | None, most: int, is_guess: bool
         point or ordinary_start(passes, start) or _refuse_to_start(passes.prepared, passes.problem)
     )
     return maximise(passes, point, most)
-
-
-def _safer_link(problem: Problem) -> str:
-    safer = "logit" if problem.family.is_binomial else "log"
-    return (
-        f'The link "{problem.link.name}" can give means that the {problem.family.name} family '
-        f'cannot have, and `link="{safer}"` cannot.'
-    )
 
 
 def _refuse_to_start(prepared: Prepared, problem: Problem) -> NoReturn:
@@ -190,7 +180,7 @@ def finish(
     spec: Specification, passes: Passes, outcomes: Outcomes | None, found: Optimum
 ) -> GlmModel:
     problem, prepared, solution = passes.problem, passes.prepared, found.information.solution
-    _refuse_the_edge(passes, found.coef, _AT_THE_EDGE)
+    refuse_the_edge(passes, found.coef, converged=True)
     separation, centred = describe(passes), found.coef[:, None] * solution.kept[:, None]
     coef = solution.uncentre(centred)
     coef[~solution.kept] = np.nan
@@ -256,32 +246,3 @@ def _fewest_terms(passes: Passes, most: int) -> tuple[str, ...]:
         if separate(others := [u for u in terms if u != t]):
             terms = others
     return tuple(design.terms.labels[t] for t in sorted(terms))
-
-
-def _refuse_the_edge(passes: Passes, coef: Array, times: float) -> None:
-    """A mean that has crept to the end of its range has no standard error, and nor has the rest."""
-    problem = passes.problem
-    if not problem.family.discrete or problem.family.keeps_in_range(problem.link):
-        return
-    mean = problem.link.inverse(problem.link.of(np.array([mean_response(passes.prepared)])))
-    usual = float((mean.slope**2 / problem.family.variance(mean))[0])
-    task = partial(_at_the_edge, problem, multiplier(problem.design, coef), times * usual)
-    if where := passes.prepared.fold(task, _first):
-        raise NotConvergedError(
-            f"The fit did not converge: the likelihood rises until the mean of {where} reaches the "
-            f"end of its range, where standard errors have no meaning. {_safer_link(problem)}"
-        ) from None
-
-
-def _at_the_edge(problem: Problem, coef: Multiplier, most: float, frame: Frame) -> str | None:
-    working = problem.working_at(coef, problem.block(frame))
-    edge = (working.mean.slope**2 > most * working.variance) & np.isin(
-        working.y, problem.family.bounds
-    )
-    if working.prior is not None:
-        edge &= working.prior > 0
-    return frame.locate(int(edge.argmax()))[0] if edge.any() else None
-
-
-def _first(a: str | None, b: str | None) -> str | None:
-    return a or b

@@ -79,7 +79,10 @@ class GlmBlock(FitBlock):
 
     @cached_property
     def residuals(self) -> Array:
-        return np.asarray(self.working.errors / self.working.mean.slope)[None]
+        found = self.working.errors / self.working.mean.slope
+        if self.frame.weights is not None:  # a row of weight zero may have no mean in range
+            found[(self.frame.weights == 0) & ~np.isfinite(found)] = 0
+        return np.asarray(found)[None]
 
     @property
     def response_residuals(self) -> Array:

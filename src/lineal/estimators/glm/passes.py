@@ -33,6 +33,7 @@ from lineal.solve.solution import Solution, pick, solve
 #: A row that moves less than this along a direction of separation is not separated.
 STILL = 1e-6
 _DIGITS_TO_STEP, _DIGITS_TO_REPORT = 4, 11
+_MOST_CANCELLED = 1e10
 _MOST_LOST_CELLS = 10**7  # levels without an estimate, times the columns
 
 #: From a block: the roots of its weights, the response times those, and a number to add up.
@@ -208,7 +209,9 @@ class Passes:
 
     def rounding(self, coef: Array, information: Information) -> float:
         """The gain in deviance that a step could promise from rounding alone."""
-        terms = float(np.abs(coef) @ self.typical) + (self.problem.link.limits is not None)
+        terms = float(np.abs(coef) @ self.typical)
+        if self.problem.link.limits is not None:  # coefficients that run away must not excuse it
+            terms = min(terms + 1, _MOST_CANCELLED)
         growth = information.solution.growth[0] if self.slices == 1 else 1.0
         return (16 * EPSILON) ** 2 * (self.weight * terms**2 + self.pearson * max(1.0, growth))
 

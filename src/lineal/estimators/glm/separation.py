@@ -25,7 +25,7 @@ from lineal.solve.solution import Solution
 
 _MOVED = 0.01  # a step moves a separated row by far more, and once it has settled, others by less
 _INVOLVED = 1e-7  # the share that a column must have in a direction to count as part of it
-_MOST_VALUES = 2**20
+_VAST, _MOST_VALUES = 1e3, 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +42,13 @@ def set_aside_separated(passes: Passes, step: Array, coef: Array) -> bool:
     """Whether `step` leads to a separating direction. If so, `passes` goes on without its rows."""
     problem, free = passes.problem, passes.free
     # Once every row is on its own side, the coefficients themselves separate them.
-    for hint in (step, _scattered(passes, coef[free])):
+    hints = [step, whole := _scattered(passes, coef[free])]
+    if (np.abs(step) * passes.typical).max() > _VAST:  # the cauchit's, which jolt the other rows
+        hints.append(step / _VAST)
+    for hint in hints:
         spread = multiplier(problem.design, hint)
         forward, backward = _count_moves(passes, spread, _MOVED)
-        if backward or not forward or (hint is not step and forward < passes.n):
+        if backward or not forward or (hint is whole and forward < passes.n):
             continue
         rest = passes.rank_of(partial(_unmoved, problem, spread))[1]
         direction = _scattered(passes, _vanishing_part(rest, hint[free]))

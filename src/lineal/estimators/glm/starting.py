@@ -26,7 +26,7 @@ from lineal.estimators.glm.passes import (
 )
 
 _STRIDE = 47  # a prime, so that it keeps step with no period in the data
-_SAMPLE_VALUES, _LEAST_STRIDE = 2**22, 5
+_SAMPLE_VALUES, _LEAST_STRIDE = 2**21, 5
 _ROWS_A_COLUMN, _LEAST_ROWS = 200, 4000
 _DENSE_PRODUCTS, _DENSE_STEPS, _SETTLED = 10**6, 10, 1e-6
 _SHORT = 0.5  # the longest step, in any column, that a sample's curvature is trusted with
