@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from lineal.api.base import FitBase
-from lineal.errors import LinealError, check_level
+from lineal.errors import LinealError, check_choice, check_level
 from lineal.inference.covariance.choice import choose_covariance, warn_of_classical
 
 if TYPE_CHECKING:
@@ -24,6 +24,8 @@ class Effects(FitBase):
         at: Mapping[str, Any] | None = None,
         level: float = 0.95,
         *,
+        type: str = "link",
+        weights: str = "equal",
         vcov: Any = None,
         cluster: Any = None,
         lag: int | None = None,
@@ -33,24 +35,69 @@ class Effects(FitBase):
         Predictions are averaged equally over the other factors' levels, with numeric predictors at
         their means, or at the values in `at`. A mean that the data does not determine is NaN.
         The result's `.pairs()` and `.contrast()` compare the means, within each level of `by`.
-        `spec` may also be written as in R: `"~ a * b | c"`.
+        `spec` may also be written as in R: `"~ a * b | c"`. `weights="proportional"` averages as the
+        levels occur in the data. `type="response"` undoes a link, or a response such as `log(y)`.
 
         >>> fit.emmeans("dens", at={"dens": [30, 60]})["emmean"].round(1).to_dict()
         {'30': 564.7, '60': 2289.9}
         """
+        check_choice("type", type, ("link", "response"))
+        return self._means(
+            spec, by, at, level, weights, type == "response", None, vcov, cluster, lag
+        )
+
+    def emtrends(
+        self,
+        spec: str | Sequence[str],
+        var: str,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        level: float = 0.95,
+        *,
+        weights: str = "equal",
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+    ) -> MarginalMeans:
+        """The slope of the linear predictor in the column `var`, at each level of `spec`.
+
+        It is taken and averaged where `emmeans` takes its means, and has the same `.pairs()`.
+
+        >>> curved = lineal.lm("hardness ~ dens + I(dens^2)", janka)
+        >>> curved.emtrends("dens", "dens", at={"dens": [30, 60]})["dens_trend"].round(1).to_dict()
+        {'30': 40.0, '60': 70.5}
+        """
+        return self._means(spec, by, at, level, weights, False, var, vcov, cluster, lag)
+
+    def _means(
+        self,
+        spec: str | Sequence[str],
+        by: str | Sequence[str] | None,
+        at: Mapping[str, Any] | None,
+        level: float,
+        weights: str,
+        undo: bool,
+        trend: str | None,
+        *errors: Any,
+    ) -> MarginalMeans:
         from lineal.inference.effects.marginal_means import marginal_means
+        from lineal.inference.effects.response_scale import response_scale
         from lineal.present.means import means_table
 
         check_level(level)
+        check_choice("weights", weights, ("equal", "proportional"))
         groups = [] if by is None else _names(by)
         if isinstance(spec, str) and re.match(r"\s*pairwise\s*~", spec):
             raise LinealError('For R\'s `pairwise ~ g`, write `emmeans("g").pairs()`.')
         if isinstance(spec, str) and self._is_formula(spec):
             left, _, right = spec.lstrip().removeprefix("~").partition("|")
             spec, groups = _split(left), _split(right) + groups
-        covariance = choose_covariance(self._model, vcov, cluster, lag)
-        means = marginal_means(covariance, _names(spec), groups, at or {})
-        return means_table(means, level, self._model.design.terms.variables[0], covariance.label)
+        covariance = choose_covariance(self._model, *errors)
+        means = marginal_means(
+            covariance, _names(spec), groups, at or {}, weights != "equal", trend
+        )
+        name = "emmean" if trend is None else f"{trend}_trend"
+        return means_table(means, level, response_scale(self._model), undo, covariance.label, name)
 
     def tukey_hsd(self, which: str | None = None, conf_level: float = 0.95) -> pd.DataFrame:
         """Tukey's honest significant differences between the levels of a term, such as `"a:b"`.

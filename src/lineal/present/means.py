@@ -14,10 +14,12 @@ from lineal.arrays import Array
 from lineal.design.levels import read_number
 from lineal.engine.labels import labels
 from lineal.errors import ChecksArguments
-from lineal.formula.tree import Name, Node
+from lineal.estimators.links import LINKS
+from lineal.formula.tree import Name
 from lineal.inference.effects import mean_contrasts as comparisons
 from lineal.inference.effects.marginal_means import Means
 from lineal.inference.effects.reference_grid import Axis
+from lineal.inference.effects.response_scale import ResponseScale
 from lineal.inference.linear.assumptions.box_cox import Profile
 from lineal.inference.linear.tukey import Differences
 from lineal.present import escape
@@ -38,25 +40,31 @@ Weights = Annotated[
 class MarginalMeans(ChecksArguments, AnnotatedTable):
     """A DataFrame of marginal means, whose `pairs()` and `contrast()` compare them."""
 
-    _metadata: ClassVar[list[str]] = [*AnnotatedTable._metadata, "_means", "_context"]
+    _metadata: ClassVar[list[str]] = [*AnnotatedTable._metadata, "_means", "_context", "_scale"]
     _means: Means
     _context: Sequence[str]
+    _scale: ResponseScale | None  # if the means were taken back to the response
 
-    def pairs(self, adjust: str = "tukey", level: float | None = None) -> AnnotatedTable:
+    def pairs(
+        self, adjust: str = "tukey", level: float | None = None, *, reverse: bool = False
+    ) -> AnnotatedTable:
         """Every difference between two means, within each `by` group.
 
         `adjust` is "tukey", "bonferroni", "holm", "sidak", "fdr" or "none". Tukey's p-value is the
         chance that the studentized range of that many means exceeds |t| √2. A `level` adds the
         limits `lower` and `upper`, adjusted likewise; for "holm" and "fdr" they are Bonferroni's.
+        `reverse` takes the earlier level from the later. Means taken back from a log or a logit
+        are compared by ratios or odds ratios.
 
         >>> means = fit.emmeans("dens", at={"dens": [30, 60]})
         >>> means.pairs()["estimate"].round(1).to_dict()
         {'dens30 - dens60': -1725.2}
         """
-        found = comparisons.pairs(self._means, adjust, level)
+        found = comparisons.pairs(self._means, adjust, level, reverse)
         names = [f"({name})" if _OPERATOR.search(name) else name for name in self._names(_spelled)]
         rows = zip(found.first.tolist(), found.second.tolist(), strict=True)
-        contrasts = [f"{names[a]} - {names[b]}" for a, b in rows]
+        sign = "/" if self._scale and self._scale.ratios else "-"
+        contrasts = [f"{names[a]} {sign} {names[b]}" for a, b in rows]
         return self._compared(contrasts, found.first, found, adjust, level)
 
     def contrast(
@@ -99,12 +107,20 @@ class MarginalMeans(ChecksArguments, AnnotatedTable):
             )
         else:
             index = labels(contrasts).rename("contrast")
-        table = AnnotatedTable(
-            found.table.T, index, labels(_TESTED[: len(found.table)]), copy=False
-        )
+        values, scale, notes = found.table, self._scale, []
+        if scale and scale.ratios:
+            name, unit = scale.ratios
+            values[0] = np.exp(unit * values[0])
+            values[1] *= abs(unit) * values[0]
+            values[5:] = np.sort(np.exp(unit * values[5:]), axis=0)
+            notes = [f"Estimates are {name}, tested against 1 on the log scale"]
+        elif scale:
+            notes = [f"Differences are still on the {scale.name} scale"]
+        table = AnnotatedTable(values.T, index, labels(_TESTED[: len(values)]), copy=False)
         table.digits = 4
         table.notes = [
             *self._context,
+            *notes,
             *_adjustment(adjust, found.sizes, level),
             *[_UNDETERMINED] * bool(np.isnan(found.table[0]).any()),
         ]
@@ -139,24 +155,43 @@ def _index(levels: Sequence[tuple[str, Sequence[str]]], codes: Any) -> pd.Index[
     return pd.MultiIndex(every, codes, names=names, verify_integrity=False)
 
 
-def means_table(means: Means, level: float, response: Node, errors: str | None) -> MarginalMeans:
-    values = means.table(level)
+def means_table(
+    means: Means, level: float, scale: ResponseScale, undo: bool, errors: str | None, name: str
+) -> MarginalMeans:
+    """`name` heads the first column. If `undo`, the means go back to the response's scale."""
+    undo = undo and bool(scale.steps)
+    values = scale.undo(means.table(level)) if undo else means.table(level)
     index = _index([(axis.name, axis.labels) for axis in means.axes], list(means.levels))
-    headings = labels(["emmean", "se", "df", "lower", "upper"])
+    headings = labels([name, "se", "df", "lower", "upper"])
     table = MarginalMeans(values.T, index, headings, copy=False)
     context = [f"Nesting: {', '.join(means.nesting)}"] if means.nesting else []
     if means.averaged:
         context.append(f"Results are averaged over the levels of: {', '.join(means.averaged)}")
     if means.interacts:
         context.append("NOTE: Results may be misleading due to involvement in interactions")
-    if not isinstance(response, Name):
-        context.append(f"Results are given on the scale of {response.text}.")
+    if means.lopsided:
+        context += [
+            f"NOTE: Equal weights are far from the data's shares of: {', '.join(means.lopsided)}",
+            'For an average over the rows, use `avg_comparisons` or `weights="proportional"`.',
+        ]
+    if scale.steps and not undo:
+        is_link = scale.name in LINKS
+        words = (
+            f"the {scale.name} (not the response) scale"
+            if is_link
+            else f"the scale of {scale.name}"
+        )
+        context.append(f"Results are given on {words}.")
+    elif not isinstance(scale.reached, Name) and not (undo and scale.reached.text[:6] == "cbind("):
+        context.append(f"Results are given on the scale of {scale.reached.text}.")
     if errors:
         context.append(f"Standard errors: {errors}")
     table._means, table._context, table.digits = means, context, 4
+    table._scale = scale if undo else None
     table.notes = [
         *context,
         f"Confidence level used: {level}",
+        *[f"Intervals are back-transformed from the {scale.name} scale"] * undo,
         *[_UNDETERMINED] * bool(np.isnan(values[0]).any()),
     ]
     return table

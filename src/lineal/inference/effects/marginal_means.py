@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.data.columns import take
+from lineal.data.columns import Factor, Matrix, take
 from lineal.data.source import Block
+from lineal.design.derivatives import Derivative
 from lineal.design.frame import Variable
 from lineal.design.values import categories, numbers
 from lineal.errors import LinealError, listed, quoted
@@ -24,6 +25,8 @@ from lineal.inference.covariance.factored import Covariance
 from lineal.inference.covariance.row_variances import nonnegative
 from lineal.inference.effects import nesting
 from lineal.inference.effects.nesting import Family
+from lineal.inference.effects.population import data_column
+from lineal.inference.effects.questions import Slope, slope_of
 from lineal.inference.effects.reference_grid import Axis, ReferenceGrid, reference_grid
 from lineal.inference.estimability import Estimability
 from lineal.inference.estimates import t_multiplier
@@ -58,6 +61,7 @@ class Means:
     averaged: tuple[str, ...]
     nesting: tuple[str, ...]
     interacts: bool  # whether these axes, together, interact with one that is not shown
+    lopsided: tuple[str, ...] = ()  # averaged over equally, though the data is far from that
 
     @property
     def determined(self) -> Array:
@@ -93,8 +97,14 @@ class _Cells(NamedTuple):
 
 
 def marginal_means(
-    covariance: Covariance, spec: Sequence[str], by: Sequence[str], at: Mapping[str, Any]
+    covariance: Covariance,
+    spec: Sequence[str],
+    by: Sequence[str],
+    at: Mapping[str, Any],
+    proportional: bool = False,
+    trend: str | None = None,
 ) -> Means:
+    """With a `trend`, they are means of the derivative by that column."""
     model = covariance.model
     model.require_one_response("`emmeans`")
     grid = reference_grid(model, [*spec, *by], at)
@@ -102,13 +112,32 @@ def marginal_means(
     shown = [a for a in dict.fromkeys(map(grid.find, spec)) if a not in groups]
     if not shown:
         raise LinealError("`emmeans` needs a predictor that is not also in `by`.")
-    means = _means(covariance, grid, shown, groups, nesting.crossed(grid), {})
-    if means.determined.all():
+    slope = None if trend is None else _slope(model, grid, trend)
+
+    def over(families: list[Family], shown: list[int], parents: Mapping[int, list[int]]) -> Means:
+        if proportional:
+            families = nesting.proportional(model, grid, families, [*shown, *groups])
+        return _means(covariance, grid, shown, groups, families, parents, slope)
+
+    means = over(nesting.crossed(grid), shown, {})
+    if not means.determined.all():
+        families, parents = nesting.nested(model, grid)
+        outer = [parent for a in (*shown, *groups) for parent in parents.get(a, ())]
+        shown = [a for a in dict.fromkeys([*shown, *outer]) if a not in groups]
+        means = over(families, shown, parents) if parents else means
+    if proportional or (slope and not means.interacts):
         return means
-    families, parents = nesting.nested(model, grid)
-    outer = [parent for a in (*shown, *groups) for parent in parents.get(a, ())]
-    shown = [a for a in dict.fromkeys([*shown, *outer]) if a not in groups]
-    return _means(covariance, grid, shown, groups, families, parents) if parents else means
+    return replace(means, lopsided=tuple(nesting.lopsided(model, grid, [*shown, *groups])))
+
+
+def _slope(model: Model, grid: ReferenceGrid, name: str) -> Slope:
+    axis, scope = grid.axes[grid.find(name)], model.recipe.scope
+    users = (v for v, axes in grid.needs.items() if grid.find(name) in axes)
+    if isinstance(axis.values, Factor | Matrix) or all(v in model.design.codings for v in users):
+        raise LinealError(f"A trend needs a number, and {quoted(name)} does not enter as one.")
+    if model.rows is None:
+        return Slope(axis.name, max(1.0, float(np.abs(numbers(axis.values)).max())))
+    return slope_of(axis.name, data_column(axis.name, model.rows.sample(), scope))
 
 
 def _means(
@@ -118,6 +147,7 @@ def _means(
     by: list[int],
     families: list[Family],
     parents: Mapping[int, list[int]],
+    slope: Slope | None,
 ) -> Means:
     model, estimate, visible = covariance.model, covariance.model.estimate, [*shown, *by]
     design = model.design
@@ -135,30 +165,31 @@ def _means(
     # One product gives the estimates, their covariance's root, and any gaps in what is determined.
     right = np.hstack([estimate.centred_coef, covariance.root, _null_directions(model)])
     total, own = np.zeros((len(order), right.shape[1])), None
-    total += right[0] if design.intercept else 0
+    total += right[0] if design.intercept and not slope else 0
     for t, (term, span) in enumerate(zip(design.terms.terms, design.spans, strict=True)):
         part = _Subgrid(model, grid, cells, term)
-        share, rows = part.share(t), part.cells_at(place)
-        if estimate.centre[span.start : span.stop].any():
+        share, rows = part.share(t, slope), part.cells_at(place)
+        if not slope and estimate.centre[span.start : span.stop].any():
             share = share - estimate.centre[span.start : span.stop]
         total += (share @ right[span.start : span.stop])[rows]
         if (by_level := covariance.level_part(share, span)) is not None:
             own = by_level[rows]
     for v in design.terms.offsets:
         part = _Subgrid(model, grid, cells, (v,))
-        total[:, 0] += part.average(numbers(part.value(v)).ravel())[part.cells_at(place)]
+        offset = part.rate(v, slope) if slope else numbers(part.value(v))
+        total[:, 0] += part.average(offset.ravel())[part.cells_at(place)]
     split = 1 + covariance.root.shape[1]
     names = [axis.name for axis in grid.axes]
     return Means(
         tuple(grid.axes[a] for a in visible),
         len(by),
         levels,
-        float(estimate.centre[-1]) + grid.offset,
+        0.0 if slope else float(estimate.centre[-1]) + grid.offset,
         total[:, 0],
         *covariance.with_meat(total[:, 1:split], own),
         covariance.scale,
         covariance.most_noise,
-        total[:, split:],
+        total[:, split:] * (slope.spread if slope else 1),
         covariance.df,
         model.is_perfect,
         tuple(x.name for a, x in enumerate(grid.axes) if a not in visible and len(x.labels) > 1),
@@ -241,17 +272,26 @@ class _Subgrid:
     def average(self, values: Array) -> Array:
         return np.bincount(self.cell, self.weight * values, self.count)
 
-    def value(self, v: int) -> Variable:
-        recipe, columns = self.model.recipe, {}
-        for a in self.grid.needs[v]:
-            axis = self.grid.axes[a]
-            values = take(axis.values, self.levels[a])
-            if axis.variable == v:
-                return categories(values)
-            columns[recipe.scope.columns[axis.name]] = values
-        node = recipe.terms.variables[v]
+    def _block(self, v: int) -> Block:
+        keys, axes = self.model.recipe.scope.columns, self.grid.axes
+        columns = {
+            keys[axes[a].name]: take(axes[a].values, self.levels[a]) for a in self.grid.needs[v]
+        }
+        return Block(columns, range(len(self.weight)))
+
+    def rate(self, v: int, slope: Slope) -> Array:
+        """A numeric variable's derivative."""
+        recipe = self.model.recipe
         with np.errstate(all="ignore"):
-            value = recipe.column(node, Block(columns, range(len(self.weight))))
+            return Derivative(*slope, self._block(v), recipe.scope).of(recipe.terms.variables[v])
+
+    def value(self, v: int) -> Variable:
+        for a in self.grid.needs[v]:
+            if self.grid.axes[a].variable == v:
+                return categories(take(self.grid.axes[a].values, self.levels[a]))
+        node = self.model.recipe.terms.variables[v]
+        with np.errstate(all="ignore"):
+            value = self.model.recipe.column(node, self._block(v))
         coding = self.model.design.codings.get(v)
         if coding is None:
             usable = np.isfinite(numbers(value)).all()
@@ -265,13 +305,18 @@ class _Subgrid:
             )
         return value
 
-    def share(self, t: int) -> Any:
-        """Each cell's average of term t's columns; sparse if they are many indicators."""
+    def share(self, t: int, slope: Slope | None) -> Any:
+        """Each cell's average of term t's columns, or their slopes; sparse if many indicators."""
         design, size = self.model.design, len(self.weight)
         layout, covariates = design.layout.by_term[t], self.weight[None]
+        rates = np.zeros_like(covariates)
         for v in layout.numerics:
-            values = np.atleast_2d(numbers(self.value(v)))
-            covariates = (values[:, None] * covariates).reshape(-1, size)
+            values = np.atleast_2d(numbers(self.value(v)))[:, None]
+            if slope:  # the product rule
+                own = np.atleast_2d(self.rate(v, slope))[:, None]
+                rates = (values * rates + own * covariates).reshape(-1, size)
+            covariates = (values * covariates).reshape(-1, size)
+        covariates = rates if slope else covariates
         term = design.coded_terms.get(t)
         columns, width = np.arange(len(covariates))[:, None], len(covariates)
         if term is not None:

@@ -75,14 +75,14 @@ def all_pairs(count: int) -> tuple[Array, Array]:
     return first, second
 
 
-def pairs(means: Means, adjust: str, level: float | None) -> Pairs:
+def pairs(means: Means, adjust: str, level: float | None, reverse: bool = False) -> Pairs:
     check_choice("adjust", adjust, ("tukey", *_FROM_P_VALUES))
     groups = [rows for rows in _groups(means) if len(rows) > 1]
     if not groups:
         raise LinealError("There is only one mean, so nothing to compare. Give values in `at`.")
     check_pairs(sum(math.comb(len(rows), 2) for rows in groups))
     with np.errstate(all="ignore"):
-        found = [_family(means, rows, adjust, level) for rows in groups]
+        found = [_family(means, rows, adjust, level, reverse) for rows in groups]
     first, second, tables, sizes = zip(*found, strict=True)
     return Pairs(np.hstack(first), np.hstack(second), np.hstack(tables), frozenset().union(*sizes))
 
@@ -146,8 +146,8 @@ def _groups(means: Means) -> list[Array]:
     return [np.array(rows) for rows in groups.values()]
 
 
-def _family(means: Means, rows: Array, adjust: str, level: float | None) -> Pairs:
-    i, j = all_pairs(len(rows))
+def _family(means: Means, rows: Array, adjust: str, level: float | None, reverse: bool) -> Pairs:
+    i, j = np.tril_indices(len(rows), -1) if reverse else all_pairs(len(rows))
     known = np.ones(len(i), dtype=bool)
     for gap in means.gaps[rows].T:
         known &= np.abs(gap[i] - gap[j]) <= 1

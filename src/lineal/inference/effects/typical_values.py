@@ -11,15 +11,15 @@ import numpy as np
 
 from lineal.arrays import Array
 from lineal.data.columns import Column, Factor, Matrix, positions_among
-from lineal.design.evaluate import Scope, evaluate
+from lineal.design.evaluate import Scope
 from lineal.design.frame import Recipe
 from lineal.design.functions.statistics import present
 from lineal.design.levels import in_order, join_labels
 from lineal.design.values import numbers
 from lineal.engine.blocks import FitBlock
-from lineal.errors import Span
 from lineal.estimators.model import Model
 from lineal.formula.tree import Name
+from lineal.inference.effects.population import data_column
 
 M = TypeVar("M", bound=Model)
 
@@ -135,8 +135,7 @@ def survey(
 
 def column_of(name: str, block: FitBlock, scope: Scope) -> Column:
     """A column of the data on the block's rows, in the units that the fit gave it."""
-    node = Name(Span(name, 0, len(name)), name)
-    return block.frame.kept(evaluate(node, block.frame.block, scope))
+    return data_column(name, block.frame, scope)
 
 
 def _summaries(
