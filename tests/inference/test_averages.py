@@ -173,7 +173,7 @@ def test_separated_rows_come_back_when_their_level_is_changed():
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson"])
-@pytest.mark.parametrize("options", [{}, {"vcov": "HC1"}, {"cluster": "g"}])
+@pytest.mark.parametrize("options", [{}, {"vcov": "HC1"}, {"cluster": "hit"}])
 def test_a_large_factor_gives_what_its_dummies_do(family, options):
     data = simulated(1300).assign(k=lambda d: np.arange(len(d)) % 210, y=lambda d: d.hit + 1)
     dummies = pd.DataFrame(np.eye(210)[:, 1:], list(map(str, range(210))), range(1, 210))

@@ -164,7 +164,7 @@ def test_boxcox_finds_a_sharp_peak():
         ("y ~ g + x", "emmeans('g', by='g')", "not also in `by`"),
         ("y ~ g + x", "emmeans('g', at={'g': 'q'})", "`g` has no level `q`."),
         ("y ~ g + x", "emmeans('g', at={'x': 'q'})", "given for `x` must be numbers"),
-        ("y ~ g + x", "emmeans('g', at={'x': []})", "no value for `x`"),
+        ("y ~ g + x", "emmeans('g', at={'x': []})", "No value is given for `x`"),
         ("y ~ g + log(x)", "emmeans('g', at={'x': -1})", "`log(x)` has no value"),
         ("y ~ g + x", "emmeans('x').pairs()", "only one mean"),
         ("y ~ g + x", "emmeans('g').pairs('best')", "`adjust` must be one of 'tukey'"),

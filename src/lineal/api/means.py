@@ -35,8 +35,8 @@ class Effects(FitBase):
         Predictions are averaged equally over the other factors' levels, with numeric predictors at
         their means, or at the values in `at`. A mean that the data does not determine is NaN.
         The result's `.pairs()` and `.contrast()` compare the means, within each level of `by`.
-        `spec` may also be written as in R: `"~ a * b | c"`. `weights="proportional"` averages as the
-        levels occur in the data. `type="response"` undoes a link, or a response such as `log(y)`.
+        `spec` may also be written as in R: `"~ a * b | c"`. `weights="proportional"` averages as
+        the levels occur. `type="response"` undoes a link, or a response such as `log(y)`.
 
         >>> fit.emmeans("dens", at={"dens": [30, 60]})["emmean"].round(1).to_dict()
         {'30': 564.7, '60': 2289.9}

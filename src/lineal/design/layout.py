@@ -105,9 +105,9 @@ class Layout:
         return pieces
 
     def _product(self, variables: tuple[int, ...], frame: Frame) -> Array:
-        product = self._numbers(variables[0], frame)
+        product = self.numbers_of(variables[0], frame)
         for v in variables[1:]:
-            values = self._numbers(v, frame)
+            values = self.numbers_of(v, frame)
             if values.ndim == 2 and product.ndim == 2:
                 values = values[:, None, :]
             product = np.multiply(values, product, dtype=np.float64)
@@ -127,7 +127,7 @@ class Layout:
             raise DataError(f"{quoted(name)} has no column {quoted(lacking[0])} here.", name)
         return matrix.values[[matrix.names.index(name) for name in wanted]]
 
-    def _numbers(self, v: int, frame: Frame) -> Array:
+    def numbers_of(self, v: int, frame: Frame) -> Array:
         value = frame.values[v]
         if isinstance(value, Factor):
             if value.codes.max(initial=-1) < 0:

@@ -57,9 +57,10 @@ def plot_effects(
         if ax is None and first.setdefault(part["term"].iloc[0], each) is not each:
             each.sharex(first[part["term"].iloc[0]])  # a term's contrasts are in the same units
             each.autoscale(axis="x")
-        each.set_xlabel(f"Average {kind}")
+        is_difference = kind != "prediction" and "dY/dX" not in set(part["contrast"])
+        each.set_xlabel(f"Average {'difference' if is_difference else kind}")
         each.set_ylabel(shown(", ".join(by), 30), **VERBATIM)
-        head(each, shown(name, 60), [shown(note, 70) for note in notes])
+        head(each, shown(name, 60), [shown(note, 70) for note in notes if each is axes[0]])
     return figure_of(axes)
 
 

@@ -19,6 +19,13 @@ from lineal.present.numbers import format_number
 from lineal.present.text import Grid, Part, Printed, Word
 
 
+class _Unwrapped(Grid):
+    """Columns wrapped below would lose the contrasts and groups that tell their rows apart."""
+
+    def lines(self) -> list[str]:
+        return self.panels(math.inf, escape.terminal)[0]
+
+
 class AverageEffects(ChecksArguments, AnnotatedTable):
     """A DataFrame of average slopes, comparisons or predictions, which can `plot()` itself."""
 
@@ -41,7 +48,7 @@ class AverageEffects(ChecksArguments, AnnotatedTable):
         shown, names = self if shown is None else shown, ["contrast", *self._by]
         columns = [[Word(escape.terminal(label_text(x))) for x in shown[name]] for name in names]
         columns += [self._cells(name, shown[name].tolist()) for name in COLUMNS]  # type: ignore[misc]
-        grid = Grid(shown["term"].tolist(), [*names, *COLUMNS], columns, corner="term")
+        grid = _Unwrapped(shown["term"].tolist(), [*names, *COLUMNS], columns, corner="term")
         return self._abridged(grid)
 
     def _is_numeric(self) -> bool:

@@ -220,6 +220,23 @@ class Covariance:
                 root[(row_norms(root) / lengths) ** 2 < self.most_noise] = np.nan
         return np.asarray(self.scale * root)
 
+    def errors_of(self, combinations: Array) -> Array:
+        """The standard errors of combinations of Z's coefficients, over any number of levels."""
+        if self.meat is None or self.meat.levels is None:
+            return row_norms(self.of_combinations(combinations, centred=True))
+        levels, root, own = (
+            self.meat.levels,
+            combinations @ self.root,
+            combinations * self._level_roots,
+        )
+        variances = np.vecdot(root, root @ self.meat.core + 2 * own @ levels.cross)
+        variances += own**2 @ levels.alone
+        for weight, factor in levels.factors:
+            variances += weight * row_norms(own @ factor.T) ** 2
+        plain = np.vecdot(root, root) + np.vecdot(own, own)
+        variances[np.abs(variances) < self.most_noise * plain] = np.nan
+        return np.asarray(self.scale * np.sqrt(nonnegative(variances, 1.0)))
+
     def level_part(self, combinations: Any, span: range) -> Any:
         """For combinations of one term's columns, the levels' part of `combinations @ T`.
 

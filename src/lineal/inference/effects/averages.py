@@ -120,7 +120,7 @@ class _Rows:
     def numbers(self) -> dict[int, Array]:
         layout, frame = self.design.layout, self.block.frame
         numeric = (v for v in layout.terms.predictors if v not in self.design.codings)
-        return {v: layout._numbers(v, frame) for v in numeric}
+        return {v: layout.numbers_of(v, frame) for v in numeric}
 
     @cached_property
     def reads(self) -> dict[int, set[str]]:
@@ -290,7 +290,7 @@ def _tested(
     jacobian[~known] = 0
     if not model.estimate.is_full_rank:
         known &= Estimability(model).of_combinations(jacobian, sizes)
-    errors = np.hypot.reduce(covariance.of_combinations(jacobian, centred=True), axis=1, initial=0)
+    errors = covariance.errors_of(jacobian)
     statistics = np.where((errors > 0) & (not model.is_perfect), estimates / errors, np.nan)
     margin = t_multiplier(level, covariance.df) * errors
     p = t_p_value(statistics, covariance.df)

@@ -174,10 +174,9 @@ def _means(
         total += (share @ right[span.start : span.stop])[rows]
         if (by_level := covariance.level_part(share, span)) is not None:
             own = by_level[rows]
-    for v in design.terms.offsets:
+    for v in () if slope else design.terms.offsets:  # as in emmeans, a trend leaves them out
         part = _Subgrid(model, grid, cells, (v,))
-        offset = part.rate(v, slope) if slope else numbers(part.value(v))
-        total[:, 0] += part.average(offset.ravel())[part.cells_at(place)]
+        total[:, 0] += part.average(numbers(part.value(v)).ravel())[part.cells_at(place)]
     split = 1 + covariance.root.shape[1]
     names = [axis.name for axis in grid.axes]
     return Means(

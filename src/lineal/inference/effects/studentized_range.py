@@ -30,6 +30,9 @@ def upper_tail(q: Array, k: int, df: float) -> Array:
     """P(Q > q) for k means, for each q in a vector."""
     if k == 2:
         return t_p_value(q / math.sqrt(2), df)
+    if math.isinf(df):  # s is 1
+        bound = k * (k - 1) / 2 * special.erfc(q / 2)
+        return np.asarray(np.minimum(bound * np.exp(_log_overlap(np.nan_to_num(q), k)), 1))
     # In log s, the integrand is close to s's own density, moved down to where q s is small enough.
     depth = (30 + 2 * math.log(k)) / df
     step = 1 / math.hypot(1.8 * math.sqrt(df), 5 * math.log(k) + 2)

@@ -16,6 +16,7 @@ import numpy as np
 from lineal.arrays import EPSILON, Array
 from lineal.blas import blas_for
 from lineal.data.source import Block
+from lineal.design.layout import Layout
 from lineal.engine.assemble import assemble
 from lineal.engine.blocks import FitBlock
 from lineal.engine.totals import Pass, Totals
@@ -36,6 +37,7 @@ from lineal.solve.gram import Gram
 from lineal.solve.solution import solve
 
 _DIGITS = 9  # that the sums must give, or else rows are read again
+_ALIKE = 1e-12  # of the columns' lengths
 _MOST_SUMS = 20_000_000  # numbers held for all the folds together
 _ROWS_A_FOLD = 8192  # in each block
 
@@ -50,7 +52,7 @@ def cross_validate(model: LinearModel, folds: Folds) -> Scores:
     size = min(2**16, max(_ROWS_A_FOLD * len(folds), 2**14))
     found = model.source.fold(partial(_by_fold, taken, folds), partial(_merged, taken), names, size)
     parts = [found[fold] for fold in range(len(folds))]
-    if not _are_alike(reduce(taken.merge, parts), whole):
+    if not _are_alike(reduce(taken.merge, parts), whole, taken.layout):
         model.require_unchanged()
     counts, squares = np.zeros((2, len(folds)))
     unsettled: list[tuple[int, Model]] = []
@@ -87,11 +89,15 @@ def _merged(taken: Pass, a: dict[int, Totals], b: dict[int, Totals]) -> dict[int
     return a | b | {fold: taken.merge(a[fold], b[fold]) for fold in a.keys() & b.keys()}
 
 
-def _are_alike(a: Totals, b: Totals) -> bool:
+def _are_alike(a: Totals, b: Totals, layout: Layout) -> bool:
     """Whether sums are plainly those of the same rows, which saves a pass to prove it."""
     first, second = extended.rounded(a.products), extended.rounded(b.products)
     norms = np.sqrt(second.diagonal())
-    return not a.tables and bool((np.abs(first - second) <= 1e-12 * norms * norms[:, None]).all())
+    alike = [np.abs(first - second) <= _ALIKE * norms * norms[:, None]]
+    for factors, table in a.relabelled(b.labels).items():
+        gaps = np.abs(extended.rounded(table) - extended.rounded(b.tables[factors]))
+        alike.append(_ALIKE * norms[np.array(layout.tables[factors])].prod(axis=1) >= gaps.T)
+    return all(each.all() for each in alike)
 
 
 def _others(taken: Pass, parts: Sequence[Totals]) -> Iterator[Totals]:
