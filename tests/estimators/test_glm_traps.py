@@ -245,6 +245,14 @@ def test_a_gaussian_glm_has_all_the_digits_of_lm():
     assert_same(lineal.glm(formula, data), lineal.lm(formula, data), rtol=1e-15)
 
 
+@pytest.mark.parametrize("route", ["blocks"])
+def test_a_gaussian_response_far_from_zero(glm, data):
+    data["y"] = 1e12 + data.z / 10
+    np.testing.assert_allclose(
+        glm("y ~ g", data).residuals(), lineal.lm("y ~ g", data).residuals(), atol=1e-12
+    )
+
+
 def test_a_large_factor_with_some_separated_levels():
     data = table(6000).assign(k=np.arange(6000) % 250)
     data.loc[data.k % 50 == 3, "c"] = 0

@@ -166,7 +166,10 @@ def _refuse_infinite(problem: Problem, frame: Frame) -> int:
 
 
 def _given_start(spec: Specification, design: Design) -> Array:
-    start = np.array(spec.start, dtype=float)
+    try:
+        start = np.array(spec.start, dtype=float)
+    except (TypeError, ValueError):
+        raise LinealError("`start` must be numbers, one for each coefficient.") from None
     if start.shape != (design.width,):
         raise LinealError(
             f"`start` has {start.size:,} values, but needs one for each of the {design.width:,} "

@@ -21,7 +21,7 @@ from lineal.estimators.glm.passes import sides
 from lineal.estimators.glm.response import Outcomes, with_numbers
 from lineal.estimators.glm.separation import Separation
 from lineal.estimators.glm.working import Working
-from lineal.estimators.links import Link
+from lineal.estimators.links import IDENTITY, Link
 from lineal.estimators.model import Model
 from lineal.formula.tree import Call
 
@@ -65,9 +65,11 @@ class GlmBlock(FitBlock):
     @cached_property
     def working(self) -> Working:
         family, link = self.predictor.family, self.predictor.link
-        return Working(
-            family, link, np.asarray(self._y), self.linear_predictor[0], self.frame.weights
-        )
+        y, eta = np.asarray(self._y), self.linear_predictor[0]
+        working = Working(family, link, y, eta, self.frame.weights)
+        if link is IDENTITY:  # about its centre, a response far from zero keeps more digits
+            working.errors = (self.responses - self.centred_fit)[0]
+        return working
 
     @cached_property
     def root_weights(self) -> Array:
