@@ -236,3 +236,42 @@ def test_names_stay_text():
         shown = {node.text for node in well_formed(html).iter("code")}
         assert {name, level.replace("\x1b", r"\x1b")} <= shown
     assert well_formed(JANKA.explain("matrices")._repr_html_()).findall(".//mtable")
+
+
+@pytest.mark.parametrize("name", ["simple", "multiple", "zero_weights", "factors", "offset"])
+def test_intervals_and_the_f_test_are_the_fits(name):
+    fit = shelf_fit(name)
+    _, coefficient, _, mean, case = (step.value for step in fit.explain("intervals").steps)
+    assert_allclose(coefficient, fit.confint().loc["x"])
+    first = fit.hatvalues().index[0]
+    assert_allclose(mean, fit.predict(interval="confidence").loc[first, ["lwr", "upr"]])
+    assert_allclose(case, fit.predict(interval="prediction").loc[first, ["lwr", "upr"]])
+    found, table = values(fit, "anova"), fit.anova().iloc[:-1]
+    assert_allclose(found["The p-value"], fit.summary().p_value)
+    if len(table) > 1:
+        assert_allclose(found["Term by term"], table["Sum Sq"])
+
+
+@pytest.mark.parametrize(
+    ("formula", "reading"),
+    [
+        ("I(3 * log2(x)) ~ log(x)", "doubling `x` changes ŷ by 3."),
+        ("log10(1.25^x) ~ x", "multiplies `1.25^x` by 1.25, a rise of 25%."),
+        ("log(1/x) ~ log(x, 10)", "elasticity is -1: 1% more `x` goes with about 1% less"),
+        ("log(0.8^(x > 2)) ~ I(x > 2)", "by 0.8, a fall of 20%."),
+    ],
+)
+def test_logs_are_read_in_the_datas_own_terms(formula, reading):
+    assert reading in words(quiet_lm(formula, {"x": [1.0, 2, 3, 5, 8]}).explain())
+
+
+def test_a_worked_example_takes_the_plainest_column():
+    fit = lineal.lm("mpg ~ poly(disp, 2) + wt * am + log(hp) + qsec", lineal.dataset("mtcars"))
+    assert "We find the coefficient of `qsec`" in words(fit.explain("formulas"))
+
+
+def test_qr_says_what_the_triangle_is_without_the_rows(tmp_path):
+    JANKA.save(tmp_path / "fit.json")
+    text = words(lineal.load(tmp_path / "fit.json").explain("qr"))
+    assert "R is a triangle" in text
+    assert "same triangle" not in text

@@ -15,10 +15,11 @@ class Learning(FitBase):
     def explain(self, topic: str | None = None) -> Explanation:
         """A derivation with this fit's own numbers; with no topic, a short tour.
 
-        The topics are `design formulas matrices qr solvers standard-errors r-squared standardized
-        reverse leverage source`. Each of the `.steps` has a `.title` and a `.value`, which is
-        computed the way that the step says and then compared with the fit. The result prints in a
-        terminal, is typeset in a notebook, and has `.to_markdown()` and `.to_html()`.
+        The topics are `design formulas matrices qr solvers standard-errors intervals r-squared
+        anova standardized reverse leverage source`. Each of the `.steps` has a `.title` and a
+        `.value`, which is computed the way that the step says and then compared with the fit. The
+        result prints in a terminal,
+        is typeset in a notebook, and has `.to_markdown()` and `.to_html()`.
 
         >>> slope = fit.explain("formulas").steps[2]
         >>> slope.title, round(slope.value, 4), slope.digits > 12

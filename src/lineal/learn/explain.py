@@ -15,8 +15,10 @@ from lineal.learn.blocks import Items, code
 from lineal.learn.explanation import Explanation, Step
 from lineal.learn.maths import number
 from lineal.learn.topics import (
+    anova,
     design,
     formulas,
+    intervals,
     leverage,
     matrices,
     qr,
@@ -40,7 +42,9 @@ TOPICS = {
     "qr": (qr, "How does a computer really solve it?"),
     "solvers": (solvers, "Why does nobody invert $X'X$?"),
     "standard-errors": (standard_errors, "Where do standard errors, t and p come from?"),
+    "intervals": (intervals, "How sure is a coefficient, a mean or a prediction?"),
     "r-squared": (r_squared, "What is $R²$ a share of?"),
+    "anova": (anova, "What does the F test compare?"),
     "standardized": (standardized, "When is a slope a correlation?"),
     "reverse": (reverse, "Why can the line not be solved for $x$?"),
     "leverage": (leverage, "Which rows pull hardest on the fit?"),

@@ -32,6 +32,7 @@ _SIGNS = {
     "Σ": r"\sum ",
     "−": "-",
     "×": r"\times ",
+    "±": r"\pm ",
     "⋯": r"\cdots ",
     "⋮": r"\vdots ",
     "⋱": r"\ddots ",

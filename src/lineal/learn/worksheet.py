@@ -9,6 +9,7 @@ its triangle.
 from __future__ import annotations
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -18,11 +19,13 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.design.design import Design
 from lineal.design.matrix import MatrixBlock, Multiplier, multiplier
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, positions, weights_of
 from lineal.errors import joined
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.formula.tree import Name
 from lineal.inference.covariance.factored import unscaled
 from lineal.learn.blocks import Table, code
 
@@ -193,11 +196,14 @@ class Worksheet:
 
     @cached_property
     def focus(self) -> int | None:
-        """The column that stands for all in a multiple regression: a plain number, if any is."""
+        """The column that stands for all in a multiple regression: the plainest that there is."""
         design = self.model.design
         large = levels.term.columns if (levels := unscaled(self.model).levels) else range(0)
-        plain = self.slopes[np.isin(self.slopes, design.plain_columns)]
-        return next((int(j) for j in (*plain, *self.slopes) if int(j) not in large), None)
+        kept = self.model.solution.kept
+        used = (design.terms.variables[v] for term in design.terms.terms for v in term)
+        uses = Counter(name.name for node in used for name in node.names)
+        order = sorted(range(len(design.spans)), key=partial(_intricacy, design, uses))
+        return next((j for t in order for j in design.spans[t] if kept[j] and j not in large), None)
 
     @cached_property
     def partial_sums(self) -> Array:
@@ -208,6 +214,20 @@ class Worksheet:
             quantities[:-1, :1] = unscaled(self.model).partialled_out(np.array([self.focus]))
             quantities[others, 1] = -self.model.restricted(others).centred_coef[:, 0]
         return self.deviations(quantities)
+
+
+def _intricacy(design: Design, uses: Counter[str], t: int) -> tuple[bool, ...]:
+    """What makes a term's coefficient hard to read, the worst first."""
+    term = design.terms.terms[t]
+    node, coding = design.terms.variables[term[0]], design.codings.get(term[0])
+    return (
+        len(term) > 1,
+        coding is not None and coding.contrast.baseline is None,
+        len(design.layout.shapes[term[0]] or ()) > 1,
+        any(uses[name.name] > 1 for name in node.names),
+        coding is not None,
+        not isinstance(node, Name),
+    )
 
 
 def _products(about: Array | float, combiner: Combiner, block: FitBlock) -> Array:

@@ -7,21 +7,67 @@ within. Variables that the term interacts with elsewhere are held where their co
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from lineal.design.design import Coding, Design
 from lineal.errors import joined
+from lineal.formula.tree import Call, Literal, Node
 from lineal.learn.blocks import code
 from lineal.learn.maths import number
 from lineal.learn.worksheet import Worksheet
 
+_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 _TRENDS = ("straight trend", "bend", "cubic trend")
 
 
 def meaning(sheet: Worksheet, j: int) -> str:
     if not sheet.model.solution.kept[j]:
         return f"{sheet.name(j)} has no coefficient: {_aliased(sheet, j)}."
-    return f"{sheet.name(j)} = {number(sheet.coef[j])} is {_described(sheet.model.design, j)}."
+    design, b = sheet.model.design, float(sheet.coef[j])
+    return f"{sheet.name(j)} = {number(b)} is {_described(design, j)}.{_without_logs(design, j, b)}"
+
+
+def _logged(node: Node) -> tuple[str, float] | None:
+    """What a variable is the logarithm of, and the natural logarithm of the base."""
+    if not (isinstance(node, Call) and node.arguments and node.arguments[0][0] in (None, "x")):
+        return None
+    inner, *rest = node.children
+    base = _BASES.get(node.function.removeprefix("np."))
+    if base and rest:
+        given = rest[0].value if isinstance(rest[0], Literal) else None
+        base = given if isinstance(given, float) and given > 1 else None
+    return (code(inner.text), math.log(base)) if base else None
+
+
+def _without_logs(design: Design, j: int, b: float) -> str:
+    """A slope or a step on a log scale, as a doubling, a percentage or an elasticity."""
+    t = next((t for t, span in enumerate(design.spans) if j in span), None)
+    if t is None or len(term := design.terms.terms[t]) > 1 or _entangled(design, term):
+        return ""
+    coding = design.codings.get(term[0])
+    if coding and (coding.contrast.baseline is None or not design.contrasted[t]):
+        return ""
+    x, y = _logged(design.terms.variables[term[0]]), _logged(design.terms.variables[0])
+    if x and y:
+        power = b * y[1] / x[1]
+        return (
+            f" The elasticity is {number(power, 3)}: 1% more {x[0]} goes with about "
+            f"{number(abs(power), 3)}% {'less' if b < 0 else 'more'} {y[0]}, and doubling {x[0]} "
+            f"{_multiplies(y[0], power * math.log(2))}."
+        )
+    if x:
+        return f" So doubling {x[0]} changes $ŷ$ by {number(b * math.log(2) / x[1], 3)}."
+    return f" That {_multiplies(y[0], b * y[1])}." if y else ""
+
+
+def _multiplies(name: str, log: float) -> str:
+    if abs(log) > 700:
+        return f"multiplies {name} by e to the power {number(log, 3)}"
+    percent = f", a {'fall' if log < 0 else 'rise'} of {number(abs(100 * math.expm1(log)), 3)}%"
+    digits = 3 if abs(log) > 0.1 else min(12, 2 - math.floor(math.log10(abs(log) or 1)))
+    return f"multiplies {name} by {number(math.exp(log), digits)}{percent * (0 < abs(log) < 1)}"
 
 
 def _aliased(sheet: Worksheet, j: int) -> str:

@@ -36,8 +36,9 @@ def _householder(sheet: Worksheet) -> Iterator[Step]:
         "The idea",
         None,
         "Least squares makes the length of $y − Xb$ smallest, and a reflection in a mirror "
-        "changes no length. So we may reflect $X$ and $y$ together until $X$ is a triangle, which "
-        "is easy to solve. This is what R's `lm` does. Start with $y$ beside $X$"
+        "changes no length. So we may reflect $X$ and $y$ together until $X$ is a triangle, with "
+        "only zeros below its diagonal, which is easy to solve. This is what R's `lm` does. Start "
+        "with $y$ beside $X$"
         + ", and each row multiplied by the square root of its weight" * bool(sheet.w)
         + ":",
         Equation("[X, y]", _state(sheet, work)),

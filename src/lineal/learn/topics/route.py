@@ -21,8 +21,15 @@ def route(sheet: Worksheet) -> Step:
             f"stands. With a condition number of {number(model.condition, 3)}, it promises about "
             f"{model.solution.digits:.0f} digits. The default checks, and does more if need be.",
         )
+    opening = "lineal reaches the same triangle by a faster road."
+    if model.rows is None:  # no reflections were shown
+        opening = (
+            "QR writes $X = QR$, where $Q$ has orthonormal columns and $R$ is a triangle, zero "
+            "below its diagonal. $Rb = Q'y$ is then solved from the bottom row up. R's `lm` finds "
+            "the triangle by reflecting the rows, and lineal by a faster road."
+        )
     content: list[str | Block] = [
-        f"lineal reaches the same triangle by a faster road. Since $Q'Q = I$, ${square} = R'R$. "
+        f"{opening} Since $Q'Q = I$, ${square} = R'R$. "
         "So it adds up the cross-products, a block of rows at a time, and Cholesky's method finds "
         "$R$ from them. The risk is that products square the condition number, which doubles the "
         "digits lost. "
