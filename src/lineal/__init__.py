@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from lineal.api.aov import aov as aov
     from lineal.api.comparing import anova as anova
     from lineal.api.fit import Fit as Fit
     from lineal.api.glm import glm as glm
@@ -48,6 +49,7 @@ _HOMES = {
     "lm_fit": "api.lm",
     "model_matrix": "api.lm",
     "Rng": "rng",
+    "aov": "api.aov",
     "anova": "api.comparing",
     "compare": "api.side_by_side",
     "lm_by": "api.groups",

@@ -76,7 +76,7 @@ def test_an_error_underlines_the_place():
         ("y ~ x z", "z", "operator is missing"),
         ("y ~ I(x > 0 and z > 0)", "and", "For Python's `and`, write `&`"),
         ("y ~ splines::ns(x, 3)", ":", "Leave out the package's name"),
-        ("y ~ C(g, Sum)", "Sum", "Contrasts are chosen outside"),
+        ("y ~ C(g, base = 9)", "9", "`base` goes with treatment contrasts"),
         ("y ~ ln(x)", "ln", "Did you mean `log`"),
         ("y = x", "=", "needs a `~`"),
         ("y ~ x ~ z", "z", "needs a bar before it"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from lineal.engine.caller import caller_variables
 from lineal.errors import ChecksArguments
 from lineal.estimators.least_squares.model import LinearModel, least_squares
 from lineal.estimators.model import Model
@@ -53,6 +54,10 @@ class FitBase(ChecksArguments):
     def _linear(self, method: str) -> LinearModel:
         """The model, for a method that only least squares has."""
         return least_squares(self._model, f"`{method}`", self._instead.get(method, ""))
+
+    def _caller(self) -> Mapping[str, Any]:
+        """Where new terms find their variables, if the fit was made without `data`."""
+        return caller_variables() if self._model.spec.given_as == "variables" else {}
 
     def __dir__(self) -> list[str]:
         return [name for name in super().__dir__() if name not in self._instead]

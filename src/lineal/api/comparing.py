@@ -13,7 +13,6 @@ import pandas as pd
 
 from lineal.api.base import FitBase
 from lineal.blas import serial_blas
-from lineal.engine.caller import caller_variables
 from lineal.errors import LinealError, check_choice, parameters_of, whole_number
 from lineal.estimators import refitting
 from lineal.estimators.least_squares.model import LinearModel
@@ -28,8 +27,15 @@ from lineal.inference.linear.anova import (
     marginal_tests,
     sequential,
 )
+from lineal.inference.linear.manova import manova_frame
 from lineal.inference.term_tests import hierarchical_tests, wald_table
-from lineal.present.comparing import StepPrinter, changes_table, fits_table, terms_table
+from lineal.present.comparing import (
+    StepPrinter,
+    changes_table,
+    fits_table,
+    responses_table,
+    terms_table,
+)
 from lineal.present.tables import AnovaTable
 
 Scope = Annotated[
@@ -48,6 +54,7 @@ class Comparing(FitBase):
         self,
         type: SumsOfSquares = 1,
         *,
+        test: str | None = None,
         vcov: Any = None,
         cluster: Any = None,
         lag: int | None = None,
@@ -58,6 +65,8 @@ class Comparing(FitBase):
             type: What a term is adjusted for. 1: the terms before it. 2: all others but those that
                 contain it. 3: all others, as if every factor had sum contrasts.
                 Types 2 and 3 are those of car's `Anova`; see Fox (2016), chapter 8.
+            test: For a `cbind()` response, whose terms are tested against all its columns at once:
+                `"Pillai"` (the default), `"Wilks"`, `"Hotelling-Lawley"` or `"Roy"`.
             vcov: With `cluster` and `lag`, other errors, as in `summary`. Under robust ones, types
                 2 and 3 are Wald tests.
 
@@ -66,7 +75,18 @@ class Comparing(FitBase):
         """
         model = self._model
         type = checked_type(type)
-        model.require_one_response("An analysis of variance")
+        if model.n_responses > 1:
+            if type > 1 or choose_covariance(model, vcov, cluster, lag).label is not None:
+                raise LinealError(
+                    "Several responses are tested by type 1 `anova`, with classical errors. "
+                    "Put a term last to test it after the others, or fit each response on its own."
+                )
+            return responses_table(manova_frame(self._linear("anova"), test or "Pillai"))
+        if test not in (None, "F"):
+            raise LinealError(
+                f"One response has only the F test, not {test!r:.80}. The multivariate tests are "
+                "for a `cbind()` response."
+            )
         if type == 2 and not model.design.spans:
             type = 3  # as car does: only the intercept is there to be tested
         if (table := self._wald_tests(type, vcov, cluster, lag)) is not None:
@@ -194,10 +214,6 @@ class Comparing(FitBase):
             raise LinealError(f"Type 1 `anova` has only classical errors. {_WALD_TESTS}")
         return _wald_anova(covariance, type)
 
-    def _caller(self) -> Mapping[str, Any]:
-        """Where new terms find their variables, if the fit was made without `data`."""
-        return caller_variables() if self._model.spec.given_as == "variables" else {}
-
     def _for_selection(self, what: str, test: str | None, k: float) -> LinearModel:
         self._check_selection(what, test, single_terms.TESTS, k)
         return self._linear(what.strip("`"))
@@ -212,13 +228,13 @@ class Comparing(FitBase):
 
     def _against(self, fits: Sequence[Comparing], test: str | None) -> AnovaTable:
         """`lineal.anova` of fits of this one's kind."""
+        if len(fits) == 1:
+            return self.anova(test=test)
         if test not in (None, "F"):
             raise LinealError(f'Linear fits are compared by `test="F"` only, not {test!r:.80}.')
         models = [fit._linear("anova") for fit in fits]
         for model in models:
             model.require_one_response("An analysis of variance")
-        if len(fits) == 1:
-            return self.anova()
         with serial_blas:
             frame = nested.nested_frame(models)
         return fits_table(frame, [model.design.terms.text for model in models])

@@ -21,7 +21,12 @@ from lineal.api.testing import Testing
 from lineal.api.tidy import Tidy
 from lineal.api.writing import Writing
 
-_SUBCLASSES = {"GlmModel": ("glm_fit", "GlmFit"), "PanelModel": ("panel_fit", "PanelFit")}
+#: By the class of the model, or else by the function that made it.
+_SUBCLASSES = {
+    "GlmModel": ("glm_fit", "GlmFit"),
+    "PanelModel": ("panel_fit", "PanelFit"),
+    "aov": ("aov_fit", "AovFit"),
+}
 
 
 class Fit(
@@ -44,18 +49,20 @@ class Fit(
 
     def __new__(cls, model: Any = None, *arguments: Any, **keywords: Any) -> Self:
         """An instance of the class that suits the model, which `update` can change."""
-        fit = super().__new__(cls if model is None else _class_for(model.__class__))
+        fit = super().__new__(
+            cls if model is None else _class_for(model.__class__, model.spec.function)
+        )
         if not isinstance(fit, cls):  # Python would not call it
             Fit.__init__(fit, model, *arguments, **keywords)
         return cast(Self, fit)
 
 
 @cache
-def _class_for(kind: type) -> type[Fit]:
+def _class_for(kind: type, function: str) -> type[Fit]:
     """The subclasses are imported only when a model needs them."""
-    for base in kind.__mro__:
-        if base.__name__ in _SUBCLASSES:
-            module, name = _SUBCLASSES[base.__name__]
+    for key in (*(base.__name__ for base in kind.__mro__), function):
+        if key in _SUBCLASSES:
+            module, name = _SUBCLASSES[key]
             found: type[Fit] = getattr(import_module(f"lineal.api.{module}"), name)
             return found
     return Fit

@@ -57,7 +57,14 @@ class GlmFit(GlmComparing, Fit):
     def _repr_html_(self) -> str:
         return as_html(glm_parts(self._model))
 
-    def summary(self, vcov: Any = None, cluster: Any = None, lag: int | None = None) -> GlmSummary:
+    def summary(
+        self,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+        *,
+        correlation: bool = False,
+    ) -> GlmSummary:
         """R's summary: each coefficient's Wald test, the dispersion, and the deviances.
 
         The tests are z if the family fixes the dispersion, and otherwise t. `vcov`, `cluster` and
@@ -67,7 +74,9 @@ class GlmFit(GlmComparing, Fit):
         >>> round(summary.null_deviance, 2), round(summary.deviance, 2)
         (43.23, 19.18)
         """
-        return GlmSummary(findings(self._model, vcov, cluster, lag)[0], self._model)
+        return GlmSummary(findings(self._model, vcov, cluster, lag)[0], self._model)._asked(
+            correlation
+        )
 
     def display(self, digits: int = 2) -> Any:
         """Estimates, standard errors and deviances, as `display` in R's package arm shows them.

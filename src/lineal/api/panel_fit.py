@@ -82,7 +82,12 @@ class PanelFit(WithinFit):
         return as_html(panel_parts(self._model))
 
     def summary(
-        self, vcov: Any = None, cluster: Any = None, lag: int | None = None
+        self,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+        *,
+        correlation: bool = False,
     ) -> PanelSummary:
         """The slopes' t tests, the effects' numbers of levels, R² and any tests of instruments.
 
@@ -92,7 +97,7 @@ class PanelFit(WithinFit):
         >>> round(chicks.summary(cluster="Chick").within_r_squared, 3)
         0.823
         """
-        return PanelSummary(PanelFindings(self._model, vcov, cluster, lag))
+        return PanelSummary(PanelFindings(self._model, vcov, cluster, lag))._asked(correlation)
 
     def display(self, digits: int = 2) -> Display:
         """Estimates and standard errors alone; see `Fit.display`."""

@@ -19,7 +19,14 @@ class Summaries(FitBase):
     def _repr_html_(self) -> str:
         return as_html(fit_parts(self._model))
 
-    def summary(self, vcov: Any = None, cluster: Any = None, lag: int | None = None) -> Any:
+    def summary(
+        self,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+        *,
+        correlation: bool = False,
+    ) -> Any:
         """R's summary: each coefficient's t test, sigma, R², and the F test of all slopes.
 
         It prints as in R, and has `.coefficients`, `.sigma`, `.r_squared`, `.adj_r_squared`,
@@ -27,15 +34,15 @@ class Summaries(FitBase):
 
         `vcov` (such as `"HC3"`, or a matrix), `cluster` and `lag` choose other standard errors,
         as in `Fit.vcov`. F is then the Wald test, b'V⁻¹b / q over the q slopes.
+        `correlation=True` also prints `.correlation`, that of the estimates with one another.
 
         >>> summary = fit.summary()
         >>> round(summary.r_squared, 4), summary.coefficients["t value"].round(2).tolist()
         (0.9493, [-10.69, 25.24])
         """
         found = linear_findings(self._model, vcov, cluster, lag)
-        if len(found) == 1:
-            return Summary(found[0])
-        return SummaryByResponse(response_titles(self._model), [*map(Summary, found)])
+        each = [Summary(x)._asked(correlation) for x in found]
+        return each[0] if len(each) == 1 else SummaryByResponse(response_titles(self._model), each)
 
     def display(self, digits: int = 2) -> Display:
         """Estimates and standard errors alone, as `display` in R's package arm shows them.

@@ -42,18 +42,38 @@ class Testing(FitBase):
         covariance = choose_covariance(self._model, vcov, cluster, lag)
         return HypothesisResult(**vars(linear_hypothesis(covariance, hypothesis, rhs)))
 
-    def bptest(self, studentize: bool = True) -> TestResult:
+    def bptest(self, varformula: str | bool | None = None, studentize: bool = True) -> TestResult:
         """Breusch and Pagan's test that the variance does not depend on the predictors.
 
-        The statistic is n R² for the squared residuals on the model's columns (Koenker, 1981).
-        `studentize=False` gives the original, which needs normal errors.
+        The statistic is n R² for the squared residuals on the model's columns (Koenker, 1981),
+        or on the terms of a `varformula` such as `"~ x + z"`. `studentize=False`, or `False`
+        alone, gives the original, which needs normal errors.
 
         >>> round(fit.bptest().p_value, 3)
         0.035
         """
         from lineal.inference.linear.assumptions.heteroscedasticity import breusch_pagan
 
-        return self._test_result(breusch_pagan(self._linear("bptest"), studentize))
+        formula = varformula if isinstance(varformula, str) else None
+        if not isinstance(varformula, str | None):
+            studentize = varformula
+        model = self._linear("bptest")
+        return self._test_result(breusch_pagan(model, studentize, formula, self._caller()))
+
+    def ncv_test(self, varformula: str | None = None) -> TestResult:
+        """car's score test that the variance does not depend on the fitted values.
+
+        The statistic is half the sum of squares that they, or the terms of a `varformula` such as
+        `"~ x + z"`, explain in e² / mean(e²). It needs normal errors.
+
+        >>> round(fit.ncv_test().statistic, 2)
+        10.11
+        """
+        from lineal.inference.linear.assumptions.heteroscedasticity import score_test
+        from lineal.present.tests import ScoreResult
+
+        test = score_test(self._linear("ncv_test"), varformula, self._caller())
+        return ScoreResult(**vars(test), data=varformula or "~ fitted.values")
 
     def dwtest(self, alternative: str = "greater", exact: bool | None = None) -> TestResult:
         """Durbin and Watson's test for autocorrelation in row order: Σ (eₜ - eₜ₋₁)² / Σ eₜ².

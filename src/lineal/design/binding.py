@@ -27,6 +27,7 @@ def bind(nodes: Iterable[Node], source: Source, env: Mapping[str, Any]) -> tuple
         for node in (root,) if isinstance(root, Name) else root.walk():
             if isinstance(node, Call):
                 _bind_function(node, scope, env, source)
+                source = _whole(source, node) if node.function == "rep" else source
             elif not isinstance(node, Name):
                 continue
             elif node.name in known:
@@ -42,18 +43,19 @@ def bind(nodes: Iterable[Node], source: Source, env: Mapping[str, Any]) -> tuple
             elif node.name in CONSTANTS and node is not root:
                 scope.constants[node.name] = constant(CONSTANTS[node.name], node.name)
             else:
-                _refuse_contrasts(node, root)
                 _refuse_bare_brackets(root, source)
                 scope.columns[node.name] = find_column(node, source)
     return scope, with_columns(source, loose)
 
 
-def _refuse_contrasts(name: Name, root: Node) -> None:
-    """R's `C(g, contr.sum)`, and statsmodels' `C(g, Sum)`."""
-    if isinstance(root, Call) and root.function == "C" and name in root.children[1:]:
+def _whole(source: Source, node: Call) -> Source:
+    """The source as one block, for a function that makes a value for every row of the table."""
+    if not isinstance(source, MemorySource):
         raise FormulaError(
-            'Contrasts are chosen outside the formula, as in `contrasts={"g": "sum"}`.', name.span
+            "`rep` counts the rows of one table in memory. Put these values in a column instead.",
+            node.span,
         )
+    return source.undivided()
 
 
 def _refuse_bare_brackets(root: Node, source: Source) -> None:
@@ -108,6 +110,8 @@ def _bind_function(node: Call, scope: Scope, env: Mapping[str, Any], source: Sou
         scope.functions[name] = env[name]
     elif name != "cbind" and functions.find(name) is None:
         _refuse_bare_brackets(node, source)
+        if name == "Error":
+            raise FormulaError("`Error()` is for `lineal.aov`, which gives strata.", node.span)
         advice = "Did you mean `log`?" if name == "ln" else suggestion(name, functions.FUNCTIONS)
         raise FormulaError(
             f"There is no function {quoted(name)}. {advice if advice.startswith('Did') else ''}"

@@ -20,7 +20,10 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
-from lineal.errors import LinealError, quoted, suggestion
+from lineal.design.functions import FUNCTIONS
+from lineal.errors import FormulaError, LinealError, listed, quoted, suggestion
+from lineal.formula.parser import parse_expression
+from lineal.formula.tree import Call, Literal, Node
 
 MAX_POLYNOMIAL_LEVELS = 95
 MAX_MATRIX_LEVELS = 10_000
@@ -94,6 +97,47 @@ def make_contrast(choice: Any, levels: Sequence[str], variable: str) -> Contrast
         )
     names = (".L", ".Q", ".C", *(f"^{j}" for j in range(4, k)))[: k - 1]
     return Contrast(kind, names if kind == "poly" else _numbered(k - 1), _MATRICES[kind](k))
+
+
+def written_contrast(variable: str, levels: Sequence[str], default: str) -> Contrast:
+    """What a variable such as `C(f, sum)`, `C(f, base = 2)` or `C(f, poly, 1)` asks for."""
+    call = parse_expression(variable)
+    given: dict[str, Any] = {}
+    if isinstance(call, Call) and call.function == "C":
+        given = FUNCTIONS["C"].match(call.arguments)
+    kind, labels = _written(given.get("contr"), default), levels
+    if isinstance(inner := parse_expression(str(kind)), Call):  # `contr.treatment(3, base = 2)`
+        arguments = dict(zip(("n", "base"), (x for _, x in inner.arguments), strict=False))
+        arguments |= {keyword: x for keyword, x in inner.arguments if keyword}
+        if _written(arguments.pop("n", None), 0) != len(levels) or arguments.keys() - {"base"}:
+            advice = f"Write {quoted(f'{inner.function}({len(levels)})')}, for its levels."
+            raise FormulaError(
+                f"These contrasts do not suit {quoted(variable)}. {advice}", call.span
+            )
+        kind, labels, given = inner.function, _numbered(len(levels)), given | arguments
+    contrast = make_contrast(kind, labels, variable)
+    if "base" in given:
+        base, places = _written(given["base"], 1), range(1, len(levels) + 1)
+        if contrast.kind != "treatment" or not (base in levels or base in places):
+            raise FormulaError(
+                f"`base` goes with treatment contrasts, and is one of the levels {listed(levels)} "
+                f"in quotes, or its place from 1 to {len(levels)}.",
+                given["base"].span,
+            )
+        j = levels.index(base) if base in levels else int(base) - 1
+        contrast = Contrast("treatment", (*labels[:j], *labels[j + 1 :]), None, j)
+    count = _written(given.get("how_many"), len(levels) - 1)
+    if count not in range(1, len(levels)):
+        raise FormulaError(f"`how.many` runs from 1 to {len(levels) - 1} here.", call.span)
+    if count == len(levels) - 1 and labels is levels:
+        return contrast
+    return Contrast("matrix", contrast.names[: int(count)], contrast.as_matrix()[:, : int(count)])
+
+
+def _written(node: Node | None, default: Any) -> Any:
+    if node is not None and not isinstance(node, Literal):
+        raise FormulaError("Write a plain number here, or a level in quotes.", node.span)
+    return default if node is None else node.value
 
 
 def _custom(choice: Any, levels: Sequence[str], variable: str) -> Contrast:

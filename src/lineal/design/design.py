@@ -24,7 +24,7 @@ import numpy as np
 from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.data.columns import FactorKind
-from lineal.design.contrasts import Contrast, make_contrast
+from lineal.design.contrasts import Contrast, make_contrast, written_contrast
 from lineal.design.layout import MAX_COLUMNS, Layout, TermLayout
 from lineal.design.levels import level_names
 from lineal.errors import DataError, LinealError, quoted, suggestion
@@ -205,6 +205,8 @@ def _coding(
 ) -> Coding:
     names = level_names(labels, kind)
     default = "poly" if ordered else "treatment"
+    if choice is None and variable.startswith("C("):
+        return Coding(labels, names, written_contrast(variable, names, default), kind)
     return Coding(
         labels, names, make_contrast(default if choice is None else choice, names, variable), kind
     )

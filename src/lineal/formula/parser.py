@@ -167,6 +167,10 @@ class _Parser:
             if self.next.kind in ("name", "backticked", "string") and self.at("=", ahead=1):
                 keyword = self.take().value
                 self.take()
-            arguments.append((keyword, self.expression(0, depth)))
+            value = self.expression(0, depth)
+            is_contrast = keyword == "contr" or (keyword is None and len(arguments) == 1)
+            if function.value == "C" and is_contrast and not isinstance(value, Literal):
+                value = Literal(value.span, value.text, value.text)  # `sum` is no variable here
+            arguments.append((keyword, value))
         self.close(opening)
         return Call(self.since(function.span), function.value, tuple(arguments))

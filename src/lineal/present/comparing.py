@@ -32,6 +32,10 @@ def deviance_table(frame: pd.DataFrame, kind: int, response: str, family: str) -
     return anova_table(frame, heading)
 
 
+def responses_table(frame: pd.DataFrame) -> AnovaTable:
+    return anova_table(frame, [f"{_TITLES[1]}\n"])
+
+
 def fits_table(frame: pd.DataFrame, formulas: Sequence[str], title: str = _TITLES[1]) -> AnovaTable:
     digits = len(str(len(formulas)))
     broken = ("\n".join(code_lines(text)) for text in formulas)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,16 @@ from lineal.inference.covariance.factored import unscaled
 from lineal.inference.estimates import Findings
 from lineal.inference.linear.goodness import LinearFindings
 from lineal.present import escape
+from lineal.present.numbers import format_numbers, rounded
 from lineal.present.summary_text import coefficient_headings, display_parts, summary_parts
-from lineal.present.text import Part, Printed
+from lineal.present.text import Grid, Part, Printed, as_html, as_text
 
 
 class Coefficients(Printed):
     """What the summaries of all kinds of fit share."""
 
     _found: Findings
+    _with_correlation = False
 
     def _kept_names(self) -> pd.Index[str]:
         model = self._found.model
@@ -56,6 +58,41 @@ class Coefficients(Printed):
         model = self._found.model
         matrix = unscaled(model).matrix()[np.ix_(~model.aliased, ~model.aliased)]
         return pd.DataFrame(matrix, self._kept_names(), self._kept_names(), copy=False)
+
+    @property
+    def correlation(self) -> pd.DataFrame:
+        """Of the estimates with one another, for the columns not aliased."""
+        covariance, kept = self._found.covariance, ~self._found.model.aliased
+        if covariance.label is None:
+            covariance = unscaled(self._found.model)
+        matrix = covariance.matrix()[np.ix_(kept, kept)]
+        with np.errstate(all="ignore"):
+            errors = np.sqrt(matrix.diagonal())
+            matrix = matrix / errors / errors[:, None]
+        return pd.DataFrame(matrix, self._kept_names(), self._kept_names(), copy=False)
+
+    def _asked(self, correlation: bool) -> Self:
+        self._with_correlation = correlation
+        return self
+
+    def _shown(self) -> list[Part]:
+        return self._parts() + (self._correlation_parts() if self._with_correlation else [])
+
+    def __repr__(self) -> str:
+        return as_text(self._shown())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._shown())
+
+    def _correlation_parts(self) -> list[Part]:
+        """The lower triangle, to two decimals."""
+        table = self.correlation
+        names, size = list(table.index), len(table)
+        values = (rounded(x, 2) for x in table.to_numpy().ravel().tolist())
+        cells = format_numbers(values, 4, decimals=2)
+        columns = [[cells[i * size + j] * (i > j) for i in range(1, size)] for j in range(size - 1)]
+        grid = Grid(names[1:], names[:-1], columns, right=False)
+        return ["Correlation of Coefficients:", grid, ""] if size > 1 else []
 
     @property
     def vcov_type(self) -> str:
@@ -112,7 +149,7 @@ class SummaryByResponse(Printed, Mapping[str, Summary]):
         return [
             part
             for name, summary in zip(self._names, self._summaries, strict=True)
-            for part in (f"Response {escape.terminal(name)} :", *summary._parts(), "")
+            for part in (f"Response {escape.terminal(name)} :", *summary._shown(), "")
         ]
 
     def __getitem__(self, name: str) -> Summary:

@@ -125,6 +125,7 @@ class AnovaTable(PrintedTable):
 
     _metadata: ClassVar[list[str]] = ["heading"]
     heading: Sequence[str] = ()
+    digits = 5
 
     def _grid(self) -> Grid:
         headings = [str(name) for name in self.columns]
@@ -135,7 +136,7 @@ class AnovaTable(PrintedTable):
             rows,
             headings,
             values,
-            digits=5,
+            digits=self.digits,
             tests=tests,
             zapped=[j for j, name in enumerate(headings) if j not in tests and name[-2:] != "Df"],
             absent=_not_applicable(rows, headings, values),

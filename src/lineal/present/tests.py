@@ -39,6 +39,15 @@ class TestResult(Test, Printed):
         return ["", f"\t{self.method}", "", data, ", ".join(facts), *claim, ""]
 
 
+class ScoreResult(TestResult):
+    """Printed as car prints it; `data` is the variance's formula."""
+
+    def _parts(self) -> list[Part]:
+        facts = f"{self.symbol} = {format_number(self.statistic)}, Df = {self.df[0]}"
+        formula = f"Variance formula: {escape.terminal(self.data)}"
+        return [self.method, formula, f"{facts}, p = {format_p_value(self.p_value, 5)}"]
+
+
 class HypothesisResult(Hypothesis, Printed):
     """A hypothesis's F or chi-square `statistic`, its `df` and `p_value`, and its `estimate`."""
 

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from lineal.arrays import Array
-from lineal.data.columns import Column, Factor, Matrix, is_missing, logical
+from lineal.data.columns import Column, Factor, Matrix, is_missing, logical, take
 from lineal.design.functions.base import Function
 from lineal.design.levels import join_labels
 from lineal.design.operators import MAX_SEQUENCE, sequence
 from lineal.design.values import (
     UnsuitableError,
     categories,
+    constants,
     flag,
     is_text,
     numbers,
@@ -43,7 +46,12 @@ _MATHEMATICS: dict[str, np.ufunc] = {
     "asin": np.arcsin,
     "acos": np.arccos,
     "atan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
     "tanh": np.tanh,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
     "floor": np.floor,
     "ceiling": np.ceil,
     "trunc": np.trunc,
@@ -105,6 +113,25 @@ def _seq(start: Any, to: Any, by: Any = None, length_out: Any = None) -> Array:
     return sequence(first, last, (1 if first <= last else -1) if by is None else scalar(by, "by"))
 
 
+def _rep(x: Column, times: Any = 1, length_out: Any = None, each: Any = 1) -> Column:
+    values = replace(x, codes=np.ravel(x.codes)) if isinstance(x, Factor) else vector(x)
+    count = len(values.codes if isinstance(values, Factor) else values)
+    each, counts = (
+        whole_number(each, "each", 1, MAX_SEQUENCE),
+        constants(np.array(times) if isinstance(times, int) else times, "times"),
+    )
+    if len(counts) not in (1, count * each) or (counts < 0).any() or not count:
+        raise UnsuitableError("`times` must be one count, or a count for each value.")
+    length = counts.astype(int).sum() * (count * each if len(counts) == 1 else 1)
+    if length_out is not None:
+        length, counts = whole_number(length_out, "length.out", 1, MAX_SEQUENCE), counts[:1]
+    if not 0 <= length <= MAX_SEQUENCE:
+        raise UnsuitableError(f"This would give more than {MAX_SEQUENCE:,} values.")
+    if len(counts) == 1:
+        return take(values, np.arange(length) // each % count)
+    return take(values, np.repeat(np.arange(len(counts)), counts.astype(int)) // each)
+
+
 def column_bind(parts: list[tuple[str, Column]]) -> Matrix:
     """R's `cbind`, given each argument with the name that it would lend its column."""
     if not parts:
@@ -128,6 +155,9 @@ FUNCTIONS = {
     "pmax": Function("x ... na.rm", partial(_extreme, np.maximum, np.fmax)),
     "ifelse": Function("test yes no", _ifelse, required=3),
     "is.na": Function("x", lambda x: logical(is_missing(x))),
+    "qlogis": Function("x", partial(_each, special.logit)),
+    "plogis": Function("x", partial(_each, special.expit)),
+    "rep": Function("x times length.out each", _rep),
     "c": Function("...", _combine),
     "seq": Function("from to by length.out", _seq, required=2),
 }

@@ -233,7 +233,8 @@ _FACTOR = _of_levels("x levels labels ordered", _factor, _learn_factor)
 FUNCTIONS = {
     "factor": _FACTOR,
     "as.factor": replace(_FACTOR, parameters="x"),
-    "C": replace(_FACTOR, parameters="x"),
+    # Its other arguments are read when the factor is coded; see `written_contrast`.
+    "C": _of_levels("x contr how.many base", _factor, lambda x, **_: _learn_factor(x)),
     "ordered": _of_levels("x levels labels", _factor, partial(_learn_factor, ordered=True)),
     "relevel": _of_levels("x ref", _recoded, _learn_relevel, required=2),
     "interaction": _of_levels("x ... drop sep", _interaction, _learn_interaction),

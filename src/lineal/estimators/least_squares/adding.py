@@ -186,4 +186,9 @@ def _recoded(old: Coding, labels: tuple[str, ...], sample: Factor, name: str) ->
         )
     if declared:
         levels = tuple(filter(set(levels).__contains__, sample.labels))
-    return code_factor(in_order(levels, old.kind), old.kind, False, old.contrast.kind, name)
+    levels = in_order(levels, old.kind)
+    if name.startswith("C("):  # which may have chosen a baseline
+        coding = code_factor(levels, old.kind, False, None, name)
+        if coding.contrast.kind == old.contrast.kind:
+            return coding
+    return code_factor(levels, old.kind, False, old.contrast.kind, name)

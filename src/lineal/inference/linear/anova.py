@@ -155,8 +155,11 @@ def _with_sum_contrasts(term: CodedTerm) -> CodedTerm:
 
 
 def anova_frame(model: LinearModel, sums: Sums, kind: int) -> pd.DataFrame:
+    return sums_frame(sums, Extra(model.df_residual, float(model.solution.residual_norm[0])), kind)
+
+
+def sums_frame(sums: Sums, residual: Extra, kind: int) -> pd.DataFrame:
     """R's columns for type 1, and car's for the others."""
-    residual = Extra(model.df_residual, float(model.solution.residual_norm[0]))
     df, norms = np.array([*(found for _, found in sums), residual]).T
     tests = f_tests(df, norms, *residual)
     tests[:, -1] = np.nan
