@@ -269,6 +269,10 @@ ARGUMENTS = {
     "emmeans.by": [None],
     "expression": ["exp(x) / 2"],
     "cv.k": [3],
+    "var": ["x"],
+    "emtrends.by": [None],
+    "emmeans.type": ["response"],
+    "emmeans.weights": ["proportional"],
     "new_levels": ["nan"],
     "bootstrap.n": [5],
     "bootstrap.kind": ["residuals", "wild"],
@@ -281,7 +285,7 @@ DEAR = {
     **dict.fromkeys(["plot", "plot_fit", "plot_coef", "av_plots", "cr_plots", "abline"], 0.015),
     **dict.fromkeys(["explain", "check", "bootstrap", "step", "boxcox", "qr", "effects"], 0.1),
     **dict.fromkeys(["emmeans", "tukey_hsd", "dwtest", "write_rows", "write_predictions"], 0.2),
-    **dict.fromkeys(["avg_slopes", "avg_comparisons", "avg_predictions", "cv"], 0.3),
+    **dict.fromkeys(["avg_slopes", "avg_comparisons", "avg_predictions", "cv", "emtrends"], 0.3),
 }
 # These must work, but rightly depend on the route, or on the order of the rows.
 OF_THE_ROUTE = {"accuracy"}

@@ -35,6 +35,8 @@ from lineal.inference.effects.typical_values import survey
 from lineal.inference.factor_calls import makes_factor
 from lineal.spelling import name_text, number_text
 
+_MANY_LEVELS = 200  # such a factor is a control, whose effects are shown only on request
+
 Variables = str | Sequence[str] | Mapping[str, Any] | None
 
 
@@ -200,9 +202,9 @@ def effects(
     questions, passed_over = [], []
     design, chosen = predictors.model.design, predictors.chosen(variables)
     if variables is None:
-        large = () if design.absorbed is None else design.terms.terms[design.absorbed]
+        large = {v for v, coding in design.codings.items() if len(coding.levels) >= _MANY_LEVELS}
         for name, users in predictors.users.items():
-            if set(large) & set(users) or isinstance(predictors.home.sample(name), Matrix):
+            if large & set(users) or isinstance(predictors.home.sample(name), Matrix):
                 passed_over.append(name)
             else:
                 chosen[name] = None
