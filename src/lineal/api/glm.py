@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from lineal.api.glm_fit import GlmFit
-from lineal.api.lm import FormulaText
+from lineal.api.lm import ErrorsType, FormulaText
 from lineal.errors import whole_number
 from lineal.estimators.fitting import fit_to
 from lineal.estimators.glm.families import family_named
 from lineal.estimators.specification import Specification, data_label
+from lineal.estimators.standard_errors import chosen_errors
 
 
 def glm(
@@ -28,6 +29,9 @@ def glm(
     contrasts: Mapping[str, Any] | None = None,
     tol: float = 1e-7,
     env: Mapping[str, Any] | None = None,
+    vcov: ErrorsType = None,
+    cluster: Any = None,
+    lag: int | None = None,
 ) -> GlmFit:
     """Fit a generalised linear model by maximum likelihood, as R's `glm` does.
 
@@ -61,5 +65,6 @@ def glm(
         link=link,
         start=start,
         maxit=whole_number("maxit", maxit, 1),
+        errors=chosen_errors(vcov, cluster, lag),
     )
     return GlmFit(fit_to(spec, data))

@@ -26,7 +26,7 @@ class Storing(FitBase):
         if model.rows is not None:
             choose_covariance(model)  # while there are rows to find the fit's own errors from
         summarised = with_residual_summary(model) if isinstance(model, LinearModel) else model
-        save(noting_many_valued(summarised), model.kept_errors, path)
+        save(summarised, noting_many_valued(model).recipe, model.kept_errors, path)
 
     def add(self, more_rows: Any) -> Self:
         """The fit on the old rows and these together. The new rows' cross-products are added to

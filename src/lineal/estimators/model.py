@@ -163,6 +163,10 @@ class Model(ABC):
 
     def column_means(self) -> Array:
         """The unweighted means of the centred columns Z."""
+        return self.means_from_rows
+
+    @cached_property
+    def means_from_rows(self) -> Array:
         return np.asarray(self.fold(_column_sums, operator.add) / self.tally.complete)
 
     def map(

@@ -177,7 +177,8 @@ def display_opening(found: Findings, digits: int) -> list[Part]:
     names = list(compress(model.design.names, kept))
     cells = _to_decimals(found.table()[:2, kept].ravel().tolist(), digits)
     columns = [cells[: len(names)], cells[len(names) :]]
-    return [*call_lines(model), Grid(names, ("coef.est", "coef.se"), columns, right=False), "---"]
+    table = Grid(names, ("coef.est", "coef.se"), columns, right=False)
+    return [*call_lines(model), table, *errors_note(found), "---"]
 
 
 def _to_decimals(values: Sequence[float], digits: int) -> list[str]:

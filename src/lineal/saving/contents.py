@@ -24,6 +24,8 @@ from lineal.design.training import names_read
 from lineal.engine.screening import Tally
 from lineal.errors import LinealError, listed, quoted
 from lineal.estimators.estimate import Estimate
+from lineal.estimators.glm.model import GlmModel
+from lineal.estimators.glm.negative_binomial import NegativeBinomialModel
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.model import Model
 from lineal.estimators.specification import ROW_ARGUMENTS, Specification, column_named
@@ -31,8 +33,8 @@ from lineal.estimators.standard_errors import ChosenErrors
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import expand
 from lineal.formula.tree import Call, Name, Node
-from lineal.saving import envelope, least_squares, version_1
-from lineal.saving.envelope import Json
+from lineal.saving import envelope, glm, least_squares, version_1
+from lineal.saving.envelope import Json, build, values_of
 
 
 class Estimator(NamedTuple):
@@ -47,9 +49,10 @@ class Estimator(NamedTuple):
 
 ESTIMATORS = {
     "least squares": Estimator(LinearModel, least_squares.write, least_squares.read),
+    "glm": Estimator(GlmModel, glm.write, glm.read),
+    "negative binomial": Estimator(NegativeBinomialModel, glm.write, glm.read),
 }
 
-# Keys of the file. Where the attribute has another name, that follows a colon.
 _SPECIFICATION = "function formula data:data_label given_as na_action tol method"
 _ROWS = "read complete missing missing_in zero_weight log_weights common_weight"
 _ESTIMATE = (
@@ -65,26 +68,17 @@ _CONSTANTS: dict[str, tuple[type, str]] = {
 }
 
 
-def _fields(value: object, keys: str) -> Json:
-    return {key.split(":")[0]: getattr(value, key.split(":")[-1]) for key in keys.split()}
-
-
-def _build(kind: type, stored: Json, keys: str, **others: Any) -> Any:
-    values = {key.split(":")[-1]: stored[key.split(":")[0]] for key in keys.split()}
-    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}, **others)
-
-
-def save(model: Model, covariance: Json, path: str | os.PathLike[str]) -> None:
-    """`covariance` is the fit's `kept_errors`."""
+def save(model: Model, recipe: Recipe, covariance: Json, path: str | os.PathLike[str]) -> None:
+    """`recipe` is the model's, with what `emmeans` needs; `covariance` its `kept_errors`."""
     name = next((name for name, each in ESTIMATORS.items() if type(model) is each.model), None)
     if name is None:
         raise LinealError("This kind of fit cannot be saved, but `pickle` can keep it.")
     contents = {
         "estimator": name,
         "specification": _specification(model),
-        "design": _design(model.recipe, model.design),
-        "rows": _fields(model.tally, _ROWS) | {"left_out": f"{model.tally.left_out:x}"},
-        "estimate": _fields(model.estimate, _ESTIMATE),
+        "design": _design(recipe, model.design),
+        "rows": values_of(model.tally, _ROWS) | {"left_out": f"{model.tally.left_out:x}"},
+        "estimate": values_of(model.estimate, _ESTIMATE),
         "covariance": covariance or None,
         "detail": ESTIMATORS[name].write(model),
     }
@@ -96,20 +90,20 @@ def _specification(model: Model) -> Json:
     texts = {name: _source(getattr(model.recipe, name)) for name in ROW_ARGUMENTS}
     by_position = isinstance(spec.subset, str) and texts["subset"] == "`(subset)`"
     return (
-        _fields(spec, _SPECIFICATION)
+        values_of(spec, _SPECIFICATION)
         | texts
         | {
             "positions": spec.subset if by_position else None,
             "contrasts": sorted(contrast_choices(model.design.layout, spec.contrasts)),
             "errors": errors
-            and _fields(errors, "vcov lag")
+            and values_of(errors, "vcov lag")
             | {"clusters": [[name, x is not None] for name, x in errors.clusters.items()]},
         }
     )
 
 
 def _design(recipe: Recipe, design: Design) -> Json:
-    return _fields(recipe.scope, "columns kinds learned:state") | {
+    return values_of(recipe.scope, "columns kinds learned:state") | {
         "formula": design.terms.formula.span.source,
         "dot": design.terms.columns,
         "constants": _constants(recipe),
@@ -117,8 +111,8 @@ def _design(recipe: Recipe, design: Design) -> Json:
         "from_rows": sorted(recipe.scope.from_rows),
         "shapes": design.layout.shapes,
         "factors": [
-            {"variable": v, "contrast": _fields(coding.contrast, _CONTRAST)}
-            | _fields(coding, _CODING)
+            {"variable": v, "contrast": values_of(coding.contrast, _CONTRAST)}
+            | values_of(coding, _CODING)
             for v, coding in design.codings.items()
         ],
         "absorbs": design.absorbed is not None,
@@ -153,7 +147,7 @@ def _constants(recipe: Recipe) -> Json:
 def _constant(value: Column) -> Any:
     for name, (kind, fields) in _CONSTANTS.items():
         if isinstance(value, kind):
-            return {"type": name} | _fields(value, fields)
+            return {"type": name} | values_of(value, fields)
     return value
 
 
@@ -192,7 +186,7 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
     contrasts = {
         design.terms.variables[v].text: _contrast(design.codings[v]) for v in call["contrasts"]
     }
-    spec = _build(
+    spec = build(
         Specification,
         call,
         _SPECIFICATION,
@@ -201,9 +195,9 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
         errors=errors,
         **arguments,
     )
-    tally = _build(Tally, rows, _ROWS, left_out=int(rows["left_out"], 16))
+    tally = build(Tally, rows, _ROWS, left_out=int(rows["left_out"], 16))
     rank = int(stored["estimate"]["estimated"].sum())
-    estimate = _build(Estimate, stored["estimate"], _ESTIMATE, rank=rank)
+    estimate = build(Estimate, stored["estimate"], _ESTIMATE, rank=rank)
     if list(design.names) != stored["design"]["names"] or len(estimate.coef) != design.width:
         raise ValueError("the coefficients do not match the formula")
     model = ESTIMATORS[stored["estimator"]].read(
@@ -215,7 +209,7 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
 
 def _recipe(stored: Json, call: Json, clusters: list[str], env: Mapping[str, Any]) -> Recipe:
     constants = {
-        name: _build(_CONSTANTS[v["type"]][0], v, _CONSTANTS[v["type"]][1])
+        name: build(_CONSTANTS[v["type"]][0], v, _CONSTANTS[v["type"]][1])
         if isinstance(v, dict)
         else v
         for name, v in stored["constants"].items()
@@ -242,8 +236,8 @@ def _recipe(stored: Json, call: Json, clusters: list[str], env: Mapping[str, Any
 def _restored_design(stored: Json, recipe: Recipe) -> Design:
     layout = lay_out(recipe.terms, tuple(None if s is None else tuple(s) for s in stored["shapes"]))
     codings = {
-        factor["variable"]: _build(
-            Coding, factor, _CODING, contrast=_build(Contrast, factor["contrast"], _CONTRAST)
+        factor["variable"]: build(
+            Coding, factor, _CODING, contrast=build(Contrast, factor["contrast"], _CONTRAST)
         )
         for factor in stored["factors"]
     }

@@ -6,7 +6,7 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,17 @@ FORMAT = "lineal-fit"
 VERSION = 2
 
 Json = dict[str, Any]
+
+
+def values_of(value: object, keys: str) -> Json:
+    """Some attributes, under the file's keys. "key:name" is for an attribute of another name."""
+    return {key.split(":")[0]: getattr(value, key.split(":")[-1]) for key in keys.split()}
+
+
+def build(kind: Callable[..., Any], stored: Json, keys: str, **others: Any) -> Any:
+    """The reverse of `values_of`."""
+    values = {key.split(":")[-1]: stored[key.split(":")[0]] for key in keys.split()}
+    return kind(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}, **others)
 
 
 def write(path: str | os.PathLike[str], fit: Json, inputs: Sequence[str] | None = ()) -> None:

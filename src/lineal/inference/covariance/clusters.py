@@ -27,12 +27,12 @@ from lineal.engine.caller import caller_variables
 from lineal.engine.grouping import Grouping, GroupSums, by_column, by_values, crossed
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
 from lineal.estimators.model import Model
+from lineal.estimators.standard_errors import MOST_WAYS
 from lineal.inference.covariance.factored import LevelMeat, Meat, unscaled
 from lineal.inference.covariance.row_variances import Levels
 from lineal.inference.covariance.scores import score_residuals
 from lineal.inference.covariance.white import white
 
-_MOST_WAYS = 6
 _DENSE_SUMS = 2**17  # a table by cluster and cell up to this size is not worth keeping sparse
 _CHUNK_VALUES = 2**20
 
@@ -43,9 +43,9 @@ def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
         cluster = [column for _, column in cluster.items()]
     several = isinstance(cluster, list | tuple) and not _are_labels(model, cluster)
     given = list(cluster) if several else [cluster]
-    if not 0 < len(given) <= _MOST_WAYS:
+    if not 0 < len(given) <= MOST_WAYS:
         raise LinealError(
-            f"`cluster` takes 1 to {_MOST_WAYS} columns, or a label for each row; "
+            f"`cluster` takes 1 to {MOST_WAYS} columns, or a label for each row; "
             f"this list has {len(given):,} entries."
         )
     ways = {}
@@ -66,7 +66,7 @@ def _from_name(model: Model, name: str) -> Grouping:
         raise moved_rows(name)
     if name in (*source.names, *getattr(source, "extra", ())):
         return by_column(source, name)
-    if spec.data_label is None:
+    if spec.given_as == "variables":
         values = spec.env.get(name, caller_variables().get(name))
         if column_length(values) is not None:
             return _from_array(model, values, name)
@@ -78,7 +78,7 @@ def _are_labels(model: Model, entries: Sequence[Any]) -> bool:
     """Whether a list holds a label for each row, rather than columns or their names."""
     if not entries or column_length(entries[0]) is not None:
         return False
-    if len(entries) > _MOST_WAYS or not isinstance(entries[0], str):
+    if len(entries) > MOST_WAYS or not isinstance(entries[0], str):
         return True
     by_row = len(entries) in (model.source.n_rows, model.tally.complete)
     return by_row and not all(isinstance(x, str) and x in model.source.names for x in entries)
