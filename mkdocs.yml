@@ -22,6 +22,7 @@ nav:
       - experiment.md
   - Fitting:
       - formulas.md
+      - glm.md
       - files.md
       - large-data.md
       - groups.md

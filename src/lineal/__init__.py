@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from lineal.api.comparing import anova as anova
     from lineal.api.fit import Fit as Fit
     from lineal.api.glm import glm as glm
+    from lineal.api.glm import glm_nb as glm_nb
     from lineal.api.groups import lm_by as lm_by
     from lineal.api.lm import ivreg as ivreg
     from lineal.api.lm import lm as lm
@@ -44,6 +45,7 @@ _HOMES = {
     "dataset": "bundled",
     "datasets": "bundled",
     "glm": "api.glm",
+    "glm_nb": "api.glm",
     "ivreg": "api.lm",
     "lm": "api.lm",
     "lm_fit": "api.lm",

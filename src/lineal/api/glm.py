@@ -1,4 +1,4 @@
-"""`glm`: the way in to generalised linear models."""
+"""`glm` and `glm_nb`: the way in to generalised linear models."""
 
 from __future__ import annotations
 
@@ -66,5 +66,46 @@ def glm(
         start=start,
         maxit=whole_number("maxit", maxit, 1),
         errors=chosen_errors(vcov, cluster, lag),
+    )
+    return GlmFit(fit_to(spec, data))
+
+
+def glm_nb(
+    formula: FormulaText,
+    data: Any = None,
+    *,
+    link: str | None = None,
+    maxit: int = 100,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    na_action: str = "omit",
+    contrasts: Mapping[str, Any] | None = None,
+    tol: float = 1e-7,
+    env: Mapping[str, Any] | None = None,
+) -> GlmFit:
+    """Fit counts whose variance is mu + mu² / theta, as `glm.nb` in R's package MASS does.
+
+    The coefficients and theta maximise the negative binomial likelihood. If the counts vary no
+    more than Poisson's do, theta is infinite and the fit is Poisson's, with a warning.
+    `link` is `"log"`, `"sqrt"` or `"identity"`. The other arguments are as in `glm`.
+
+    >>> round(lineal.glm_nb("Days ~ Sex + Age", lineal.dataset("quine")).summary().theta, 2)
+    1.15
+    """
+    spec = Specification(
+        formula,
+        weights,
+        subset,
+        offset,
+        na_action,
+        contrasts,
+        tol,
+        env={} if env is None else env,
+        data_label=data_label(data),
+        function="glm_nb",
+        family="negative.binomial",
+        link=link,
+        maxit=whole_number("maxit", maxit, 1),
     )
     return GlmFit(fit_to(spec, data))
