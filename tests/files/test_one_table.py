@@ -124,6 +124,7 @@ def test_an_update_starts_again_too(tmp_path):
         lambda fit, path: fit.predict(path),
         lambda fit, path: fit.predict(path, type="terms"),
         lambda fit, path: lineal.model_matrix("~ x", path),
+        lambda fit, path: lineal.lm("y ~ z", path).step("~ z + x", k=0).coef(),
     ],
 )
 def test_other_methods_start_again(method, tmp_path):
