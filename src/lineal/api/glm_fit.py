@@ -40,6 +40,7 @@ class GlmFit(GlmComparing, Fit):
         "boxcox": "Use `update(link=)`, and compare the fits' `aic()`.",
         "bptest": "Use `summary().dispersion` of a quasi family, or `lineal.glm_nb` for counts.",
         "effects": "Use `anova()`, which splits the deviance among the terms.",
+        "ncv_test": "Use `summary().dispersion` of a quasi family, or `lineal.glm_nb` for counts.",
         "outlier_test": "Use `rstudent()`.",
         "press": "Use `cv()` or `aic()`.",
         "qr": "Use `model_matrix()` and `summary().cov_unscaled`.",
