@@ -4,12 +4,21 @@ from functools import partial
 
 import marginaleffects
 import numpy as np
+import polars as pl
 import statsmodels.formula.api as smf
 from harness import Case, Python, R, numeric_formula, simulate, xs
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 import lineal
+
+
+def _is_in(series, values, original=pl.Series.is_in):
+    return original(series, list(map(float, values)) if series.dtype.is_float() else values)
+
+
+# marginaleffects asks whether a column of floats is among [0, 1], which polars 2 refuses.
+pl.Series.is_in = _is_in
 
 
 def binary(n, p):

@@ -120,6 +120,9 @@ class Averaging(FitBase):
         else:
             asked, passed_over = questions.effects(predictors, variables, kind == "slope")
             notes += [f"Not shown, being so large: {listed(passed_over)}"] * bool(passed_over)
+        if model.design.terms.effects:
+            lacking = ", and have no standard errors to give a prediction" * (kind == "prediction")
+            notes.append(f"The fixed effects are taken as known{lacking}.")
         if model.is_weighted and not wts and new is None:
             notes.append("Rows count equally. `wts=True` averages by the fit's weights.")
         covariance = choose_covariance(model, *errors)

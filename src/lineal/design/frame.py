@@ -112,6 +112,8 @@ class Recipe:
     clusters: tuple[Name, ...] = ()
     #: Whether the response may be a factor, or successes and failures, whose sum is then a weight.
     binomial: bool = field(default=False, kw_only=True)
+    #: Whether a level that the fit has not seen counts as a missing value.
+    lenient: bool = field(default=False, kw_only=True)
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -48,7 +48,6 @@ class RowPlan:
     drop: bool  # whether rows of weight zero are not
     is_series: bool = False  # whether its one column is given without a name
     attrs: dict[str, Any] = field(default_factory=dict)  # for the table
-    lenient: bool = False  # whether a new level counts as a missing value
 
     @property
     def rows(self) -> Rows:
@@ -72,14 +71,14 @@ class RowPlan:
     def on_frame(self, finish: Callable[[Frame, Array], Any]) -> Callable[[Frame], Any]:
         """What `map` does to one frame, as a function that can be sent to a worker."""
         visit = partial(_visit, self.task, self.pad, self.drop, finish)
-        return partial(_visit_frame, self.model.predictor, self.lenient, visit)
+        return partial(_visit_frame, self.model.predictor, self.rows.recipe.lenient, visit)
 
     def taking_new_levels(self, new_levels: str) -> RowPlan:
         """The same, where a level that the fit has not seen gives an "error" or "nan"."""
         check_choice("new_levels", new_levels, ("error", "nan"))
         if new_levels == "error" or self.new is None:
             return self
-        return replace(self, new=replace(self.new, recipe=lenient(self.new.recipe)), lenient=True)
+        return replace(self, new=replace(self.new, recipe=lenient(self.new.recipe)))
 
     def series(self) -> RowPlan:
         """The same, to be given as a Series if it has one column."""
@@ -155,7 +154,7 @@ def lenient(recipe: Recipe) -> Recipe:
         return learned | {"listed": True, "parts": list(map(listed, learned.get("parts", ())))}
 
     state = {text: listed(learned) for text, learned in recipe.scope.state.items()}
-    return replace(recipe, scope=replace(recipe.scope, state=state))
+    return replace(recipe, scope=replace(recipe.scope, state=state), lenient=True)
 
 
 def warn_undetermined(count: int, first: Any) -> None:

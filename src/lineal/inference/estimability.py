@@ -60,17 +60,20 @@ class Estimability:
         return np.asarray((np.abs(combinations @ self.centred_null) <= allowed).all(axis=1))
 
 
+def determination(model: Model) -> RowTask | None:
+    """Which of a block's new rows have a prediction that the fit determines; None if all do."""
+    if model.design.terms.effects:
+        return cast("WithinModel", model).determined()
+    return None if model.estimate.is_full_rank else Estimability(model).of_rows
+
+
 def where_determined(
     model: Model, rows: Rows | None, task: RowTask, names: list[str], width: int, extra: list[str]
 ) -> RowPlan:
     """`task` on the new `rows`, with NaN for those that lack a value; or on the fit's own."""
     if rows is None:
         return plan_rows(model, task, names, width=width, extra=extra)
-    if model.design.terms.effects:
-        of_rows = cast("WithinModel", model).determined()
-    else:
-        of_rows = None if model.estimate.is_full_rank else Estimability(model).of_rows
-    if of_rows is not None:
+    if (of_rows := determination(model)) is not None:
         task, names = partial(_if_determined, of_rows, task), [*names, UNDETERMINED]
         width += model.design.width - model.estimate.rank
     return RowPlan(model, rows, task, names, width, extra, pad=True, drop=False)

@@ -33,11 +33,12 @@ from lineal.engine.grouping import Grouping
 from lineal.errors import DataError, LinealError
 from lineal.estimators.links import IDENTITY, Link, Mean
 from lineal.formula.tree import Node
+from lineal.inference.by_row import RowTask
 from lineal.inference.covariance.factored import Covariance
 from lineal.inference.effects.population import Population, data_block, groups_by
 from lineal.inference.effects.questions import Question, Setting, Slope
 from lineal.inference.effects.shares import Share, Summing, term_share
-from lineal.inference.estimability import Estimability
+from lineal.inference.estimability import Estimability, determination
 from lineal.inference.estimates import t_multiplier, t_p_value
 
 COLUMNS = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
@@ -69,13 +70,15 @@ class _Task:
     weighted: bool
     whole: bool  # whether settings are summed whole, or less what is observed
     may_separate: bool
+    within: bool  # whether z is what fixed effects leave of it, since they move with b
+    determined: RowTask | None  # for new rows
 
     def __call__(self, block: FitBlock) -> Array:
         groups, count = None, 1
         if self.grouping is not None:  # rows without a group make a last one
             count = len(self.grouping) + 1
             groups = self.grouping.of_frame(block.frame).astype(np.intp) % count
-        counting = Summing(block, groups, count, None)
+        counting = Summing(block.scoring if self.within else block, groups, count, None)
         summing = replace(counting, weights=block.frame.weights) if self.weighted else counting
         rows, p = _Rows(self, block, summing), len(self.coef)
         sums = np.zeros((len(self.quantities) + 1, count, max(3, p + 1)))
@@ -99,7 +102,10 @@ class _Rows:
 
     @cached_property
     def eta(self) -> Array:
-        return self._finite(self.block.linear_predictor[0])
+        eta, determined = self.block.linear_predictor[0], self.task.determined
+        return self._finite(
+            eta if determined is None else np.where(determined(self.block), eta, np.nan)
+        )
 
     def _finite(self, eta: Array) -> Array:
         return np.clip(eta, -_FAR, _FAR) if self.task.may_separate else eta
@@ -237,6 +243,7 @@ def averages(
     place = {x: i for i, x in enumerate(dict.fromkeys(x for x in asked if x is not None))}
     is_linear = model.link.name == IDENTITY.name
     are_predictions = isinstance(questions[0].quantity, Setting) and not questions[0].baseline
+    has_effects = bool(model.design.terms.effects)
     task = _Task(
         population.rows.recipe,
         model.link,
@@ -246,6 +253,8 @@ def averages(
         weighted,
         are_predictions or not is_linear,
         not (is_linear or model.estimate.is_full_rank),
+        has_effects and not is_linear and model.rows is not None,
+        determination(model) if has_effects and population.new else None,
     )
     extra = () if grouping is None else grouping.columns
     sums = population.fold(task, operator.add, 4, extra)
@@ -262,6 +271,8 @@ def averages(
     q, g = _in_order(questions, len(met), are_predictions)
     sizes = (slopes / weights)[g] / np.array(units)[q]
     table = _tested(covariance, found[q, g, -1], found[q, g, :p], sizes, level)
+    if has_effects and (are_predictions or not (is_linear or task.within)):
+        table[1:] = np.nan  # these would need the effects' own errors
     labels: dict[str, Any] = {
         "term": pd.Index([x.term for x in questions]).take(q),
         "contrast": pd.Index([x.contrast for x in questions]).take(q),

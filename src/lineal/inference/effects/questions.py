@@ -101,6 +101,8 @@ class Predictors:
             for name in dict.fromkeys(names):
                 self.users.setdefault(name, []).append(v)
         self.users |= {name: [] for name in self.in_offsets if name not in self.users}
+        #: A change in one of these would move a row to another fixed effect.
+        self.absorbed = {x for v in terms.effects for x in row_names(terms.variables[v], scope)}
         self.factors = {terms.variables[v].text: v for v in model.design.codings}
 
     def chosen(self, variables: Variables) -> dict[str, Any]:
@@ -108,6 +110,11 @@ class Predictors:
         if not isinstance(variables, Mapping):
             names = [variables] if isinstance(variables, str) else variables
             variables = dict.fromkeys(names or ())
+        for name in self.absorbed.intersection(variables):
+            raise LinealError(
+                f"{quoted(name)} makes fixed effects, which are held fixed. See `fixef()`, or "
+                "write it as a factor before the bar."
+            )
         return {spelled(name, [*self.users, *self.factors]): x for name, x in variables.items()}
 
     def axes(self, name: str, given: Any = None) -> list[Axis]:
@@ -121,7 +128,8 @@ class Predictors:
         nodes = [design.terms.variables[v] for v in users]
         only_factors = name not in self.in_offsets and all(v in design.codings for v in users)
         is_discrete = isinstance(sample, Factor) or any(
-            makes_factor(call) and name in row_names(call.children[0], self.model.recipe.scope)
+            (makes_factor(call) or (isinstance(call, Call) and call.function == "i"))
+            and name in row_names(call.children[0], self.model.recipe.scope)
             for node in nodes
             for call in node.walk()
         )
@@ -206,7 +214,7 @@ def effects(
         for name, users in predictors.users.items():
             if large & set(users) or isinstance(predictors.home.sample(name), Matrix):
                 passed_over.append(name)
-            else:
+            elif name not in predictors.absorbed:
                 chosen[name] = None
     seen: set[str] = set()
     for name, given in chosen.items():

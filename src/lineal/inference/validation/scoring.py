@@ -23,8 +23,8 @@ from lineal.errors import LinealError, LinealWarning, printable
 from lineal.estimators.fitting import fit_model
 from lineal.estimators.model import Model
 from lineal.formula.tree import Call
-from lineal.inference.by_row import lenient
-from lineal.inference.estimability import Estimability
+from lineal.inference.by_row import RowTask, lenient
+from lineal.inference.estimability import determination
 from lineal.inference.validation.folds import Folds, Without
 
 
@@ -64,15 +64,15 @@ def refit(model: Model, folds: Folds, fold: int) -> Model:
 class _Judged:
     recipe: Recipe
     predictor: Predictor
-    estimability: Estimability | None
+    determined: RowTask | None
 
     def score(self, held_out: Block) -> tuple[int, float]:
         block = self.predictor.block(
             self.predictor.known_only(self.recipe.frame(held_out)).complete()
         )
         errors = block.response_residuals[0]
-        if self.estimability is not None:
-            known = self.estimability.of_rows(block) | np.isinf(block.linear_predictor[0])
+        if self.determined is not None:
+            known = self.determined(block) | np.isinf(block.linear_predictor[0])
             errors = np.where(known, errors, np.nan)
         errors = observed(block, errors)
         errors = errors[~np.isnan(errors)]
@@ -82,12 +82,7 @@ class _Judged:
 def held_out_scores(model: Model, folds: Folds, fits: Iterable[tuple[int, Model]]) -> Scores:
     """Of some folds, in one pass. A row that its fold's fit cannot predict is not counted."""
     judged = {
-        fold: _Judged(
-            lenient(fit.recipe),
-            fit.predictor,
-            None if fit.estimate.is_full_rank else Estimability(fit),
-        )
-        for fold, fit in fits
+        fold: _Judged(lenient(fit.recipe), fit.predictor, determination(fit)) for fold, fit in fits
     }
     sums = np.zeros((2, len(folds)))
     if judged:
