@@ -20,6 +20,7 @@ nav:
   - Worked examples:
       - observational-data.md
       - experiment.md
+      - textbook.md
   - Fitting:
       - formulas.md
       - glm.md

@@ -122,7 +122,7 @@ def test_a_value_of_the_wrong_type_is_refused(function):
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        (lambda: FIT.bptest("~ x"), "In `bptest`, `studentize` must be True or False, not '~ x'."),
+        (lambda: FIT.bptest(studentize="no"), "`studentize` must be True or False, not 'no'."),
         (lambda: lineal.compare(FIT, stars=[0.1, 0.05]), "`stars` must be True or False"),
         (lambda: FIT.tidy(0.9), "`conf_int` must be True or False, not 0.9"),
         (lambda: FIT.anova(FIT), "not a fit. To compare fits"),

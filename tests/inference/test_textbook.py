@@ -76,6 +76,8 @@ def test_an_aov_is_a_linear_fit(tmp_path):
         (lambda: lineal.lm("y ~ a", PLOTS).anova(test="Wilks"), "cbind"),
         (lambda: lineal.lm("y ~ a", PLOTS).bptest("~ gappy"), "`gappy`, on 3"),
         (lambda: lineal.lm("y ~ 1", PLOTS).ncv_test(), "needs a predictor"),
+        (lambda: lineal.aov("y ~ a + Error(subject) | b", PLOTS), "no bar"),
+        (lambda: lineal.lm("y ~ C(a, Treatment('q'))", PLOTS), "base ="),
         (lambda: lineal.lm("y ~ C(a, summ)", PLOTS), "Did you mean `sum`"),
         (lambda: lineal.lm("y ~ C(a, base = 4)", PLOTS), "from 1 to 3"),
         (lambda: lineal.lm("y ~ C(a, contr.sum(4))", PLOTS), r"contr.sum\(3\)"),
@@ -127,6 +129,13 @@ def test_a_variance_formula_passes_over_gaps_and_weights_of_zero():
 def test_functions_in_formulas(term):
     with lineal.options(block_rows=7):
         assert_matches(quiet_lm(f"y ~ {term}", PLOTS).coef(), R[f"term {term}"])
+
+
+def test_repeated_weights_stay_with_their_rows():
+    given = ("rep(1:3, 20)", np.tile([1, 2, 3], 20))
+    with lineal.options(block_rows=7):
+        first, second = (lineal.lm("y ~ x", PLOTS, weights=w).cv(3, seed=1).mse for w in given)
+    assert first == second
 
 
 def test_a_chosen_baseline_lasts(tmp_path):

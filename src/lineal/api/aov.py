@@ -10,6 +10,7 @@ from lineal.api.aov_fit import AovFit, Strata
 from lineal.api.lm import FormulaText
 from lineal.data.rereading import rereading
 from lineal.engine.caller import caller_variables
+from lineal.errors import FormulaError
 from lineal.estimators.fitting import fit_to
 from lineal.estimators.least_squares import error_terms
 from lineal.estimators.specification import Specification, data_label, open_rows
@@ -41,6 +42,8 @@ def aov(
     """
     given = weights, subset, offset, na_action, contrasts, tol, "auto", env or {}, data_label(data)
     spec, tree = Specification(formula, *given, function="aov"), parse_formula(formula)
+    if tree.effects or tree.instruments:
+        raise FormulaError("`aov` takes no bar. Write `Error(block)`, or use `lm`.", tree.span)
     if (call := error_terms.error_call(tree)) is None:
         return AovFit(fit_to(spec, data))
     outside, inside = error_terms.split(tree, call)

@@ -53,6 +53,27 @@ class Inside(FitBase):
         """
         return inside.model_frame(self._model)
 
+    def contrasts(self) -> dict[str, pd.DataFrame]:
+        """How each factor is coded: a row for each level, and a column for each coefficient.
+
+        >>> lineal.lm("breaks ~ tension", lineal.dataset("warpbreaks")).contrasts()["tension"]
+             M    H
+        L  0.0  0.0
+        M  1.0  0.0
+        H  0.0  1.0
+        """
+        self._model.require_dense("`contrasts`")
+        design = self._model.design
+        return {
+            design.terms.variables[v].text: pd.DataFrame(
+                coding.contrast.as_matrix(),
+                list(coding.names),
+                list(coding.contrast.names),
+                copy=True,
+            )
+            for v, coding in design.codings.items()
+        }
+
     def rank(self) -> int:
         """The number of columns of X that are not aliased.
 

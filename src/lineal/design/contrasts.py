@@ -107,6 +107,9 @@ def written_contrast(variable: str, levels: Sequence[str], default: str) -> Cont
         given = FUNCTIONS["C"].match(call.arguments)
     kind, labels = _written(given.get("contr"), default), levels
     if isinstance(inner := parse_expression(str(kind)), Call):  # `contr.treatment(3, base = 2)`
+        if not inner.function.startswith("contr."):
+            advice = 'Write `C(g, sum)`, or `C(g, base = "b")` for another baseline.'
+            raise FormulaError(f"These are not R's contrasts. {advice}", call.span)
         arguments = dict(zip(("n", "base"), (x for _, x in inner.arguments), strict=False))
         arguments |= {keyword: x for keyword, x in inner.arguments if keyword}
         if _written(arguments.pop("n", None), 0) != len(levels) or arguments.keys() - {"base"}:

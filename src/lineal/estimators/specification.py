@@ -171,6 +171,10 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
         arrays["(subset)"] = _as_mask(arrays["(subset)"], source)
     elif arguments[1] and (mask := _by_position(arguments[1], source, env)) is not None:
         arrays["(subset)"], arguments[1] = mask, parse_expression("`(subset)`")
+    if arguments[0] and not arguments[0].names and isinstance(source, MemorySource):
+        values = _fixed_numbers(arguments[0], source, env)  # as a column, `rep` follows its rows
+        if values is not None and values.shape == (source.n_rows,):
+            arrays["(weights)"], arguments[0] = values, parse_expression("`(weights)`")
     terms = expand(formula, _dot_columns(source) if has_dot(formula) else ())
     for caution in terms.cautions:
         warn(caution)
@@ -241,20 +245,25 @@ def _variables(
     return table
 
 
-def _by_position(subset: Node, source: Source, env: Mapping[str, Any]) -> Array | None:
-    """The rows that R's `1:20` or `-c(6, 16)` chooses; None if `subset` is not of that sort."""
-    if not all(name.name in env and name.name not in source.names for name in subset.names):
+def _fixed_numbers(root: Node, source: Source, env: Mapping[str, Any]) -> Array | None:
+    """The numbers that an expression gives without any column; None if it is not of that sort."""
+    if not all(name.name in env and name.name not in source.names for name in root.names):
         return None
-    calls = [node.function for node in subset.walk() if isinstance(node, Call)]
-    if any(callable(env.get(n.name)) for n in subset.names) or any(
+    calls = [node.function for node in root.walk() if isinstance(node, Call)]
+    if any(callable(env.get(n.name)) for n in root.names) or any(
         name in env or not find(name) for name in calls
     ):
         return None
-    scope = Scope(constants={n.name: constant(env[n.name], n.name) for n in subset.names})
+    scope = Scope(constants={n.name: constant(env[n.name], n.name) for n in root.names})
     nothing = from_mapping({})
-    train([subset], nothing, scope)
-    rows = evaluate(subset, nothing.sample([]), scope)
-    if isinstance(rows, Factor | Matrix | Time):
+    train([root], nothing, scope)
+    value = evaluate(root, nothing.sample([]), scope)
+    return None if isinstance(value, Factor | Matrix | Time) else value
+
+
+def _by_position(subset: Node, source: Source, env: Mapping[str, Any]) -> Array | None:
+    """The rows that R's `1:20` or `-c(6, 16)` chooses; None if `subset` is not of that sort."""
+    if (rows := _fixed_numbers(subset, source, env)) is None:
         return None
     if not isinstance(source, MemorySource) or (
         isinstance(source, HeldSource) and source.positions is None

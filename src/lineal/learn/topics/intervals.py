@@ -46,9 +46,9 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         'This is what `confint()` gives. "95%" describes the method: of intervals made this way '
         "from fresh samples, 95 in 100 hold the true value. This one "
         + (
-            "leaves out zero, which is the same as saying that $p < 0.05$."
+            "leaves out zero, which is the same as saying that p is below 0.05."
             if abs(b) > t * error
-            else "holds zero, which is the same as saying that $p > 0.05$."
+            else "holds zero, which is the same as saying that p is above 0.05."
         ),
     )
     if sheet.model.rows is not None and not sheet.is_wide:
