@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from matching import EXPECTED, assert_matches, expected
 from numpy.testing import assert_allclose
-from shelf import quiet_lm
+from shelf import quiet_lm, quietly
 
 import lineal
 from lineal import DataError, FormulaError, LinealError, LinealWarning
@@ -72,6 +72,88 @@ def test_linear_fits_match_fixest(name, source):
     if "offset" not in want["formula"] and "instruments" not in name:
         assert_allclose(summary.within_r_squared, want["within"], 1e-8)
         assert_allclose(summary.r_squared, want["r_squared"], 1e-8)
+
+
+@pytest.mark.parametrize("name", cases("glm"))
+def test_generalised_fits_match_fixest(name, source):
+    want = R[name]
+    fit = lineal.glm(want["formula"], source(WAGES), want["family"], weights=want["weights"])
+    for kind, table in want["errors"].items():  # fixest takes its errors from a step too soon
+        assert_matches(fit.summary(**ERRORS[kind]).coefficients, table, 1e-4)
+    assert fit.nobs() == want["n"]
+    assert_matches(fit.deviance(), want["deviance"])
+    assert_matches(fit.fitted().head(6), want["fitted"], 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("response", "family", "link"),
+    [
+        ("floor(exp(y / 2) * 3)", "quasipoisson", None),
+        ("floor(exp(y / 9) * 1e12)", "poisson", None),
+        ("factor(ifelse(noise > x, 'yes', 'no'))", "binomial", "probit"),
+        ("cbind(floor(exp(y / 2) * 3), 4 + year)", "binomial", "cloglog"),
+        ("I(9 + y)", "Gamma", None),
+        ("I(9 + y)", "gaussian", None),
+    ],
+)
+def test_each_family_equals_dummies(response, family, link):
+    data, options = panel(), {"link": link, "offset": "z / 900", "weights": "1 + year %% 2"}
+    fit = lineal.glm(f"{response} ~ x + w | firm + year", data, family, **options)
+    formula = f"{response} ~ x + w + factor(firm) + factor(year)"
+    dummies = lineal.glm(formula, data, family, **options)
+    assert_allclose(fit.coef(), dummies.coef()[["x", "w"]], 1e-8)
+    assert_allclose(fit.vcov(), dummies.vcov().iloc[1:3, 1:3], 1e-7)
+    assert_allclose(fit.vcov("HC1"), dummies.vcov("HC1").iloc[1:3, 1:3], 1e-7)
+    assert_allclose(fit.aic(), dummies.aic(), 1e-9)
+    assert_allclose(fit.predict(data, type="response"), dummies.fitted(), 1e-8)
+
+
+def test_levels_whose_outcome_never_varies_go_until_none_is_left(source):
+    data = panel().assign(hired=lambda d: 1.0 * (d.noise > 0))
+    data.loc[data.worker == 0, "hired"] = 0
+    data.loc[data.firm == 3, "hired"] = 1.0 * (data.worker != 0)  # all but worker 0
+    data.loc[0, "firm"] = 3
+    kept = data[(data.worker != 0) & (data.firm != 3)]
+    kept = kept[kept.groupby("worker").hired.transform("nunique") == 2]
+    fit = lineal.glm("hired ~ x | worker + firm", source(data), "binomial")
+    assert fit.nobs() == len(kept)
+    assert f"({240 - len(kept)} observations dropped in levels whose" in str(fit.summary())
+    dummies = lineal.glm("hired ~ x + factor(worker) + factor(firm)", kept, "binomial")
+    assert_as_dummies(fit, dummies, 1e-7)
+
+
+def test_separation_beside_effects():
+    data = panel().assign(count=lambda d: np.floor(np.exp(d.y / 2) * 2), flag=lambda d: d.w > 1.5)
+    with pytest.raises(LinealError, match=r"Separation.*`flagTRUE` predicts"):
+        lineal.glm("I(count * !flag) ~ x + flag | worker", data, "poisson")
+    # Workers 0 to 9 have firms of their own, but for one row without events.
+    data["firm"] = data.firm % 2 + 2 * (data.worker < 10)
+    data.loc[0, ["firm", "count"]] = 0
+    with pytest.warns(LinealWarning, match="predict 1 row without error"):
+        fit = lineal.glm("count ~ x | worker + firm", data, "poisson")
+    rest = lineal.glm("count ~ x | worker + firm", data[1:], "poisson")
+    assert_as_dummies(fit, rest, 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("function", "formula"),
+    [
+        ("lm", "y ~ x + sin(worker) | worker + firm^year"),
+        ("lm", "y ~ grade | region + year | e ~ z1 + z2"),
+        ("ivreg", "y ~ e + x | z1 + z2 + x"),
+    ],
+)
+def test_a_saved_fit_prints_and_predicts_the_same(function, formula, tmp_path):
+    with quietly():
+        fit = getattr(lineal, function)(formula, WAGES, cluster="worker", subset="firm != 'c'")
+        fit.save(tmp_path / "fit.json")
+        loaded, new = lineal.load(tmp_path / "fit.json"), WAGES.loc[fit.fitted().index]
+        assert str(loaded.summary()) == str(fit.summary())
+        assert loaded.predict(new).equals(fit.predict(new))
+        assert loaded.update(data=WAGES).coef().equals(fit.coef())
+    if "firm" in formula:
+        assert loaded.fixef()["firm^year"].equals(fit.fixef()["firm^year"])
+        assert '"c"' not in (tmp_path / "fit.json").read_text().replace('\\"c\\"', "")
 
 
 @pytest.mark.parametrize("name", cases("ivreg"))

@@ -23,6 +23,7 @@ from lineal.api.writing import Writing
 
 #: By the class of the model, or else by the function that made it.
 _SUBCLASSES = {
+    "PanelGlmModel": ("panel_fit", "PanelGlmFit"),
     "GlmModel": ("glm_fit", "GlmFit"),
     "PanelModel": ("panel_fit", "PanelFit"),
     "aov": ("aov_fit", "AovFit"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ClassVar, NoReturn
@@ -9,13 +10,16 @@ from typing import Any, ClassVar, NoReturn
 import pandas as pd
 
 from lineal.api.fit import Fit
+from lineal.api.glm_fit import GlmFit
 from lineal.errors import LinealError
+from lineal.estimators.panel.glm_model import PanelGlmModel
 from lineal.estimators.panel.model import WITH_DUMMIES, PanelModel, WithinModel
 from lineal.inference import tidy
+from lineal.inference.estimates import findings
 from lineal.inference.panel.findings import PanelFindings
-from lineal.inference.panel.instruments import iv_tests
+from lineal.inference.panel.instruments import endogenous_names, iv_tests
 from lineal.present.numbers import checked_digits
-from lineal.present.panel_summary import PanelSummary, panel_parts
+from lineal.present.panel_summary import PanelGlmSummary, PanelSummary, panel_parts
 from lineal.present.summary import Display
 from lineal.present.text import as_html, as_text
 
@@ -52,6 +56,12 @@ class WithinFit(Fit):
         name: "" for name in dir(Fit) if name[0] != "_" and name not in _OFFERED.split()
     }
 
+    def __repr__(self) -> str:
+        return as_text(panel_parts(self._model))
+
+    def _repr_html_(self) -> str:
+        return as_html(panel_parts(self._model))
+
     def fixef(self) -> dict[str, pd.Series[Any]]:
         """The fixed effects: for each, a Series by level.
 
@@ -74,12 +84,6 @@ class PanelFit(WithinFit):
     """A linear fit with fixed effects, instruments or both."""
 
     _model: PanelModel
-
-    def __repr__(self) -> str:
-        return as_text(panel_parts(self._model))
-
-    def _repr_html_(self) -> str:
-        return as_html(panel_parts(self._model))
 
     def summary(
         self,
@@ -108,6 +112,12 @@ class PanelFit(WithinFit):
         found = PanelFindings(self._model, vcov, cluster, lag)
         return tidy.glance(found, found.measures())
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fit as JSON; see `Fit.save`. It holds each level and its effect."""
+        if self._model.rows is not None and endogenous_names(self._model):
+            self.iv_tests()  # while there are rows, which robust errors need
+        super().save(path)
+
     def iv_tests(
         self, vcov: Any = None, cluster: Any = None, lag: int | None = None
     ) -> pd.DataFrame:
@@ -123,3 +133,20 @@ class PanelFit(WithinFit):
         {'Weak instruments': 0.0, 'Wu-Hausman': 0.65, 'Sargan': 0.18}
         """
         return iv_tests(self._model, vcov, cluster, lag)
+
+
+class PanelGlmFit(WithinFit, GlmFit):
+    """A generalised linear model with fixed effects."""
+
+    _model: PanelGlmModel
+
+    def summary(
+        self, vcov: Any = None, cluster: Any = None, lag: int | None = None
+    ) -> PanelGlmSummary:
+        """The slopes' Wald tests, the effects' numbers of levels, and the deviance.
+
+        >>> counts = lineal.glm("breaks ~ wool | tension", lineal.dataset("warpbreaks"), "poisson")
+        >>> counts.summary().coefficients.round(3).iloc[0, :2].tolist()
+        [-0.206, 0.052]
+        """
+        return PanelGlmSummary(findings(self._model, vcov, cluster, lag)[0], self._model)

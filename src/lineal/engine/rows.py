@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class Rows:
     new: bool = False
     _sample: Frame | None = field(default=None, repr=False)
 
+    takes_bars: ClassVar[bool] = False
+
     @property
     def columns(self) -> list[str]:
         return list(self.recipe.scope.columns.values()) if self.new else self.recipe.columns
@@ -53,6 +55,10 @@ class Rows:
         return self._sample
 
     def fresh_sample(self) -> Frame:
+        if self.recipe.terms.has_bar and not (self.new or self.takes_bars):
+            raise LinealError(
+                "Only `lm`, `glm` and `ivreg` take fixed effects or instruments after a bar."
+            )
         return quietly(self._frame_of, self.source.sample(self.columns))
 
     def map(

@@ -41,7 +41,7 @@ def glm_parts(model: GlmModel) -> list[Part]:
     null, aic, lacking = _from_rows(model)
     shown = [_signif(x, 4) for x in (null, model.estimate.deviance, aic)]
     return [
-        *["", f"Call:  {first}", *rest, *_success(model), ""],
+        *["", f"Call:  {first}", *rest, *success_note(model), ""],
         *(table if cells else ["No coefficients", ""]),
         "",
         f"Degrees of Freedom: {df_null(model)} Total (i.e. Null);  {model.df_residual} Residual",
@@ -72,7 +72,7 @@ def _from_rows(model: GlmModel) -> tuple[float, float, str | None]:
     return null, attempt(lambda: information_criterion(model, 2)), lacking
 
 
-def _success(model: GlmModel) -> list[str]:
+def success_note(model: GlmModel) -> list[str]:
     """Which level counts as success. R leaves its reader to find out."""
     if model.outcomes is None:
         return []
@@ -100,7 +100,7 @@ class GlmSummary(Coefficients):
         dfs = format_numbers([self.df_null, self.df_residual], 15)
         dispersion = format_number(self.dispersion)
         return [
-            *["", "Call:", *call_lines(model), *_success(model), ""],
+            *["", "Call:", *call_lines(model), *success_note(model), ""],
             *coefficient_parts(self._found),
             *_notes(model, lacking),
             "",
@@ -216,4 +216,4 @@ class GlmDisplay(Printed):
             sigma = format_fixed(model.sigma, self._digits)
             lines.append(f"  residual sd is sqrt(overdispersion) = {sigma}")
         opening = display_opening(self._found, self._digits)
-        return [*opening, *lines, *_success(model), *_notes(model, lacking)]
+        return [*opening, *lines, *success_note(model), *_notes(model, lacking)]

@@ -7,11 +7,13 @@ import textwrap
 import numpy as np
 import pandas as pd
 
-from lineal.errors import counted
+from lineal.errors import LinealError, counted
+from lineal.estimators.panel.glm_model import PanelGlmModel
 from lineal.estimators.panel.model import PanelModel, WithinModel
 from lineal.inference.panel.findings import PanelFindings
 from lineal.inference.panel.instruments import endogenous_names, weakness
 from lineal.present import escape
+from lineal.present.glm_summary import GlmSummary, success_note
 from lineal.present.numbers import format_general, format_number
 from lineal.present.summary import Summary
 from lineal.present.summary_text import call_lines, coefficient_parts, f_test_line, fit_parts
@@ -99,3 +101,29 @@ class PanelSummary(Summary):
     def singletons(self) -> int:
         """The number of rows that were dropped for being alone in a level."""
         return self._found.model.effects.dropped.singletons
+
+
+class PanelGlmSummary(GlmSummary):
+    """The summary of a glm with fixed effects."""
+
+    _model: PanelGlmModel
+
+    def _parts(self) -> list[Part]:
+        model = self._model
+        deviance, dispersion = (format_general(x, 5) for x in (self.deviance, self.dispersion))
+        return [
+            *["", "Call:", *call_lines(model), *success_note(model), ""],
+            *[*structure_lines(model), ""],
+            *coefficient_parts(self._found),
+            "",
+            f"(Dispersion parameter for {self.family} family taken to be {dispersion.strip()})",
+            "",
+            *rows_lines(model),
+            f"Residual deviance: {deviance.strip()} on {model.df_residual} degrees of freedom",
+            "",
+        ]
+
+    @property
+    def null_deviance(self) -> float:
+        """Refused, since it could be with the effects or without."""
+        raise LinealError('For the deviance of the effects alone, fit `update(". ~ 1")`.')

@@ -28,12 +28,13 @@ from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.glm.negative_binomial import NegativeBinomialModel
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.model import Model
+from lineal.estimators.panel.model import PanelModel
 from lineal.estimators.specification import ROW_ARGUMENTS, Specification, column_named
 from lineal.estimators.standard_errors import ChosenErrors
 from lineal.formula.parser import parse_expression, parse_formula
 from lineal.formula.terms import expand
 from lineal.formula.tree import Call, Name, Node
-from lineal.saving import envelope, glm, least_squares, version_1
+from lineal.saving import envelope, glm, least_squares, panels, version_1
 from lineal.saving.envelope import Json, build, values_of
 
 
@@ -51,6 +52,7 @@ ESTIMATORS = {
     "least squares": Estimator(LinearModel, least_squares.write, least_squares.read),
     "glm": Estimator(GlmModel, glm.write, glm.read),
     "negative binomial": Estimator(NegativeBinomialModel, glm.write, glm.read),
+    "least squares with bars": Estimator(PanelModel, panels.write, panels.read),
 }
 
 _SPECIFICATION = "function formula data:data_label given_as na_action tol method"
@@ -127,7 +129,8 @@ def _source(node: Node | None) -> str | None:
 def _constants(recipe: Recipe) -> Json:
     """Single values, and the vectors that predictors name. Others may be data, such as IDs."""
     scope = recipe.scope
-    nodes = [*(recipe.terms.variables[v] for v in recipe.terms.predictors), *recipe.offsets]
+    terms = recipe.terms
+    nodes = [*(terms.variables[v] for v in (*terms.predictors, *terms.effects)), *recipe.offsets]
     needed = {name.name for node in nodes for name in names_read(node, scope)}
     needed |= {
         option.name  # knots, breaks and levels, which the learned state shows in any case
@@ -222,7 +225,9 @@ def _recipe(stored: Json, call: Json, clusters: list[str], env: Mapping[str, Any
         stored["kinds"],
         set(stored["from_rows"]),
     )
-    terms = expand(parse_formula(stored["formula"]), tuple(stored["dot"]))
+    terms = expand(
+        parse_formula(stored["formula"], call["function"] == "ivreg"), tuple(stored["dot"])
+    )
     arguments = {name: call[name] and parse_expression(call[name]) for name in ROW_ARGUMENTS}
     recipe = Recipe(
         terms, scope, **arguments, clusters=tuple(map(column_named, clusters)), binomial=False

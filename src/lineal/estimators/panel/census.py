@@ -36,7 +36,7 @@ _BLOCK_ROWS = 2**18
 @dataclass(frozen=True, eq=False)
 class Census:
     tally: Tally
-    labels: Labels  # of the factors among the response, regressors and instruments
+    labels: Labels  # of the factors among the regressors and instruments
     sums: tuple[GroupSums, ...]  # by effect
 
     def __add__(self, later: Census) -> Census:
@@ -45,13 +45,18 @@ class Census:
         return Census(self.tally + later.tally, labels, sums)
 
 
+def numbered_rows(rows: Rows) -> PanelRows:
+    recipe = rows.recipe
+    effects = [recipe.terms.variables[v] for v in recipe.terms.effects]
+    numberings = number_levels(effects, rows.source, recipe.scope) if effects else []
+    return PanelRows(rows.source, PanelRecipe.of(recipe, numberings))
+
+
 def settle_rows(
-    rows: Rows, fail: bool, needs: Needs | None = None
+    rows: PanelRows, fail: bool, needs: Needs | None = None
 ) -> tuple[PanelRows, Census, Dropped]:
-    """The rows with their levels numbered, and the census of those that are kept."""
-    given, terms = rows.recipe, rows.recipe.terms
-    effects = [terms.variables[v] for v in terms.effects]
-    numberings = number_levels(effects, rows.source, given.scope) if effects else []
+    """The rows with only the levels that are kept, and their census."""
+    given, numberings = rows.recipe, list(rows.recipe.numberings.values())
 
     def numbered() -> PanelRows:
         return PanelRows(rows.source, PanelRecipe.of(given, numberings))
@@ -83,7 +88,9 @@ def settle_rows(
         if cause:
             dropped = dropped._replace(**{cause: getattr(dropped, cause) + before - census.tally.n})
         if not census.tally.n:
-            raise _nothing_left(listed(effect.text for effect in effects), dropped)
+            raise _nothing_left(
+                listed(given.terms.variables[v].text for v in given.terms.effects), dropped
+            )
 
 
 def _nothing_left(effects: str, dropped: Dropped) -> DataError:
@@ -103,7 +110,7 @@ def _count(rows: PanelRows, fail: bool, needs: Needs | None) -> Census:
 def _count_block(recipe: PanelRecipe, fail: bool, needs: Needs | None, frame: Frame) -> Census:
     frame, tally = screen(frame, recipe, fail)
     terms = recipe.terms
-    used = {0, *terms.predictors, *(terms.instruments.predictors if terms.instruments else ())}
+    used = {*terms.predictors, *(terms.instruments.predictors if terms.instruments else ())}
     labels = {
         v: frame.factor(v).without_unused().labels
         for v in sorted(used)

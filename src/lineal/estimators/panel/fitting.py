@@ -13,7 +13,7 @@ from lineal.blas import blas_for
 from lineal.engine.rows import Rows
 from lineal.errors import LinealError, counted, listed
 from lineal.estimators.estimate import Estimate
-from lineal.estimators.panel.census import settle_rows
+from lineal.estimators.panel.census import numbered_rows, settle_rows
 from lineal.estimators.panel.columns import Columns
 from lineal.estimators.panel.model import PanelModel
 from lineal.estimators.panel.preparing import (
@@ -36,8 +36,6 @@ from lineal.solve.two_stage import TwoStage
 def fit_panel(spec: Specification, rows: Rows) -> PanelModel:
     """Fit the model, and warn of what its user should know."""
     rows.recipe.terms.require_response()
-    if spec.family is not None:
-        raise LinealError("`glm` takes a formula without a bar.")
     if spec.method != "auto":
         raise LinealError("`method` is only for a formula without a bar.")
     with blas_for(rows.source.is_small), np.errstate(all="ignore"):
@@ -47,7 +45,7 @@ def fit_panel(spec: Specification, rows: Rows) -> PanelModel:
 
 
 def _fit(spec: Specification, given: Rows) -> PanelModel:
-    rows, census, dropped = settle_rows(given, spec.na_action == "fail")
+    rows, census, dropped = settle_rows(numbered_rows(given), spec.na_action == "fail")
     columns = columns_for(spec, rows, census, rows.sample())
     design, sweeper = columns.designs[0], Sweeper(rows, census.tally)
     if len(design.layout.responses) > 1:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, ClassVar
 
@@ -33,7 +33,6 @@ from lineal.formula.terms import expand
 from lineal.solve.two_stage import TwoStage
 
 WITH_DUMMIES = "Write the effects as factors, as in `y ~ x + factor(g)`, to have it."
-_SOLVED_TO = 1e-7  # how nearly a later pass must give the same residuals' norm
 
 
 def flat_design(names: Sequence[str], intercept: bool) -> Design:
@@ -85,8 +84,13 @@ class WithinBlock(FitBlock):
     predictor: WithinPredictor
 
     @cached_property
+    def numbers(self) -> Frame:
+        """The frame, with a response that a panel can hold."""
+        return self.frame
+
+    @cached_property
     def own(self) -> FitBlock:
-        return self.predictor.own.block(self.frame)
+        return self.predictor.own.block(self.numbers)
 
     @cached_property
     def _effects(self) -> Array | float:
@@ -104,7 +108,7 @@ class WithinBlock(FitBlock):
     def scoring(self) -> FitBlock:
         scoring = self.predictor.scoring
         assert scoring is not None
-        panel = scoring.mixed(scoring.demeaned(self.frame))
+        panel = scoring.mixed(scoring.demeaned(self.numbers))
         return ScoreBlock(scoring.design, self.frame, panel, self.residuals, self.weights)
 
 
@@ -158,14 +162,14 @@ class WithinModel(Model):
         constant = centre[-1] - centre[:-1] @ self.estimate.centred_coef[:, 0]
         return self.effects.labelled(self.panel_recipe, float(constant))
 
-    def _length_of_residuals(self, norm: float) -> Fingerprint:
+    def _length_of_residuals(self, norm: float, tolerance: float) -> Fingerprint:
         size = np.abs(self.centre[self.design.covariates]) * math.sqrt(self.n) + self.estimate.norms
         terms = size[:-1] @ np.abs(self.estimate.centred_coef[:, 0]) + size[-1]
         terms += math.sqrt(self.n) * sum(np.abs(x).max() for x in self.effects.values.values())
         weight = math.exp(self.tally.log_weights / self.n / 2)
-        unit = norm + 1e3 * EPSILON / _SOLVED_TO * float(terms) * max(1.0, weight) or 1.0
+        unit = norm + 10 * EPSILON / tolerance * float(terms) * max(1.0, weight) or 1.0
         expected = np.array([self.tally.complete, (norm / unit) ** 2])
-        return Fingerprint(np.array([unit]), expected, np.array([0, _SOLVED_TO / 100]))
+        return Fingerprint(np.array([unit]), expected, np.array([0, tolerance]))
 
 
 def _passes(checks: Checks, coef: Multiplier, block: FitBlock) -> Array:
@@ -181,6 +185,8 @@ class PanelModel(WithinModel):
     total_squares: float  # of the response: about its mean, if the model has a constant
     stages: TwoStage | None
     instruments: tuple[str, ...]  # the names of those that are not regressors
+    #: The tests of the instruments under the fit's own errors, once they have been made.
+    kept_tests: dict[str, Array] = field(default_factory=dict)
 
     @property
     def mixtures(self) -> Array | None:
@@ -191,7 +197,7 @@ class PanelModel(WithinModel):
         return self._within()
 
     def fingerprint(self) -> Fingerprint:
-        return self._length_of_residuals(math.sqrt(self.estimate.deviance))
+        return self._length_of_residuals(math.sqrt(self.estimate.deviance), 1e-9)
 
     @property
     def parameters(self) -> int:

@@ -32,6 +32,7 @@ from lineal.formula.tree import Node
 
 #: In place of a level's number. A level that the fit has dropped counts as missing.
 MISSING, UNSEEN = -1, -2
+NUMERIC = ("numbers", "times")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class Values:
 
     def ranks(self) -> Array:
         """Numbers that sort as the keys should."""
-        if self.kind in ("numbers", "times"):
+        if self.kind in NUMERIC:
             return self.keys.to_numpy()
         ordered = in_order(self.keys, cast(FactorKind, self.kind))
         return np.asarray(pd.Index(ordered, dtype=object).get_indexer(self.keys))
@@ -63,7 +64,7 @@ class Values:
 
     def find(self, column: Column) -> Array:
         """Each row's place among the keys."""
-        keys, is_text = self.keys, self.kind not in ("numbers", "times")
+        keys, is_text = self.keys, self.kind not in NUMERIC
         if isinstance(keys, pd.RangeIndex) and _is_integer(column):
             assert isinstance(column, np.ndarray)
             if len(column) and column.min() >= keys.start and column.max() < keys.stop:
@@ -112,14 +113,30 @@ class Numbering:
         known = None if self.known is None else _renumbered(self.known, new)
         return replace(self, numbers=numbers, known=known)
 
+    def _places(self, chosen: Array) -> Sequence[Array]:
+        """For some values or cells, their places among each part's keys."""
+        if self.cells is None:
+            return [chosen]
+        sizes = [len(part.keys) for part in self.parts]
+        return np.unravel_index(self.cells.keys.to_numpy()[chosen], sizes)
+
+    def of_seen_levels(self) -> Numbering:
+        """Without the rows, or the values that only rows outside the fit have."""
+        numbers = np.arange(self.size) if self.numbers is None else self.numbers
+        seen = np.flatnonzero(numbers != UNSEEN)
+        used, places = zip(
+            *(np.unique(x, return_inverse=True) for x in self._places(seen)), strict=True
+        )
+        parts = tuple(
+            Values(x.keys.take(at), x.kind) for x, at in zip(self.parts, used, strict=True)
+        )
+        cells = self.cells and Values(pd.Index(_cells(parts, places)), "numbers")
+        return Numbering(parts, cells, numbers[seen])
+
     def in_order(self, effect: Node) -> tuple[Array, pd.Index[Any]]:
         """The levels' numbers, and their labels, in the order that a factor would have them."""
         kept = np.arange(self.size) if self.numbers is None else np.flatnonzero(self.numbers >= 0)
-        places: Sequence[Array] = [kept]
-        if self.cells is not None:
-            sizes = [len(part.keys) for part in self.parts]
-            places = np.unravel_index(self.cells.keys.to_numpy()[kept], sizes)
-        parts = list(zip(self.parts, places, effect.children, strict=True))
+        parts = list(zip(self.parts, self._places(kept), effect.children, strict=True))
         order = np.lexsort([part.ranks()[place] for part, place, _ in reversed(parts)])
         named = [part.labels().take(place[order]).rename(x.text) for part, place, x in parts]
         return order, named[0] if len(named) == 1 else pd.MultiIndex.from_arrays(named)

@@ -32,7 +32,7 @@ def columns_for(spec: Specification, rows: PanelRows, census: Census, sample: Fr
     """The designs of the regressors and of any instruments, each about a rough centre."""
     terms, shapes = rows.recipe.terms, shapes_of(sample)
     sides = [terms] if terms.instruments is None else [terms, terms.instruments]
-    factors = {terms.variables[v].text: v for v in census.labels if v}
+    factors = {terms.variables[v].text: v for v in census.labels}
     chosen = {factor_named(name, factors): x for name, x in (spec.contrasts or {}).items()}
     designs, centres = [], []
     for side in sides:

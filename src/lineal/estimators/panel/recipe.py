@@ -62,6 +62,7 @@ class PanelRecipe(Recipe):
 
 class PanelRows(Rows):
     recipe: PanelRecipe
+    takes_bars = True
 
     @cached_property
     def columns(self) -> list[str]:

@@ -30,16 +30,15 @@ def iv_tests(model: PanelModel, *errors: Any) -> pd.DataFrame:
     stages, names = model.stages, endogenous_names(model)
     if stages is None or not names:
         raise LinealError("This fit has no instrumented regressor. Write `y ~ w | x ~ z` for one.")
-    rows = {
-        "Weak instruments" + f" ({name})" * (len(names) > 1): _f_test(
-            model, stages.first_stage(j), errors
-        )
-        for name, j in zip(names, np.flatnonzero(stages.is_endogenous).tolist(), strict=True)
-    }
-    rows["Wu-Hausman"] = _f_test(model, stages.wu_hausman(), errors)
-    spare = stages.excluded - len(names)
-    statistic = model.n * stages.sargan() if spare and not model.is_perfect else math.nan
-    rows["Sargan"] = spare, math.nan, statistic, float(special.chdtrc(spare, statistic))
+    rows = model.kept_tests if all(x is None for x in errors) else {}
+    if not rows:
+        firsts = map(stages.first_stage, np.flatnonzero(stages.is_endogenous).tolist())
+        tests = [_f_test(model, each, errors) for each in (*firsts, stages.wu_hausman())]
+        spare = stages.excluded - len(names)
+        statistic = model.n * stages.sargan() if spare and not model.is_perfect else math.nan
+        tests.append((spare, math.nan, statistic, float(special.chdtrc(spare, statistic))))
+        weak = ["Weak instruments" + f" ({name})" * (len(names) > 1) for name in names]
+        rows.update(zip([*weak, "Wu-Hausman", "Sargan"], np.array(tests), strict=True))
     headings = labels(("df1", "df2", "statistic", "p-value"))
     return pd.DataFrame(np.array(list(rows.values())), labels(list(rows)), headings)
 
