@@ -20,10 +20,6 @@ def fit_to(spec: Specification, data: Any) -> Model:
 
 def fit_model(spec: Specification, rows: Rows) -> Model:
     """Fit the model, and warn of what its user should know."""
-    if rows.recipe.terms.has_bar and spec.family is not None:
-        from lineal.estimators.panel.glm_fitting import fit_panel_glm
-
-        return fit_panel_glm(spec, rows)
     if rows.recipe.terms.has_bar:
         from lineal.estimators.panel.fitting import fit_panel
 

@@ -15,7 +15,7 @@ from lineal.errors import LinealError, counted, listed
 from lineal.estimators.estimate import Estimate
 from lineal.estimators.panel.census import numbered_rows, settle_rows
 from lineal.estimators.panel.columns import Columns
-from lineal.estimators.panel.model import PanelModel
+from lineal.estimators.panel.model import PanelModel, WithinModel
 from lineal.estimators.panel.preparing import (
     columns_for,
     fixed_effects,
@@ -33,9 +33,13 @@ from lineal.solve.solution import Solution
 from lineal.solve.two_stage import TwoStage
 
 
-def fit_panel(spec: Specification, rows: Rows) -> PanelModel:
+def fit_panel(spec: Specification, rows: Rows) -> WithinModel:
     """Fit the model, and warn of what its user should know."""
     rows.recipe.terms.require_response()
+    if spec.family is not None:
+        from lineal.estimators.panel.glm_fitting import fit_panel_glm
+
+        return fit_panel_glm(spec, rows)
     if spec.method != "auto":
         raise LinealError("`method` is only for a formula without a bar.")
     with blas_for(rows.source.is_small), np.errstate(all="ignore"):

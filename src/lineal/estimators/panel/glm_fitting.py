@@ -103,7 +103,6 @@ class _Reweighting:
 
 def fit_panel_glm(spec: Specification, rows: Rows) -> PanelGlmModel:
     """Fit the model, and warn of what its user should know."""
-    rows.recipe.terms.require_response()
     if rows.recipe.terms.instruments is not None:
         raise LinealError("Instruments are for `lm` and `ivreg`; a glm cannot have them.")
     if spec.start is not None:
