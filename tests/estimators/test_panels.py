@@ -365,11 +365,24 @@ def test_new_levels_and_what_needs_dummies_are_refused():
     fit = lineal.lm("y ~ x | worker", panel())
     with pytest.raises(DataError, match="`worker` has the new level `77` in row 1"):
         fit.predict({"x": [0, 0], "worker": [3, 77]})
-    for refused in (fit.hatvalues, fit.anova, lambda: fit.predict(se_fit=True)):
+    lenient = fit.predict({"x": [0, 0], "worker": [3, 77]}, new_levels="nan")
+    assert lenient.isna().tolist() == [False, True]
+    for refused in (fit.hatvalues, fit.drop1, fit.avg_predictions, lambda: fit.predict(se_fit=True)):
         with pytest.raises(LinealError, match=r"factor\(g\)|linear_hypothesis"):
             refused()
     with pytest.raises(LinealError, match='Use "HC1"'):
         fit.vcov("HC3")
+
+
+def test_tests_of_terms_and_average_slopes_are_those_with_dummies():
+    formula = "y ~ x * grade + I(x^2)"
+    fit = lineal.lm(f"{formula} | region + year", WAGES)
+    dummies = lineal.lm(f"{formula} + region + factor(year)", WAGES)
+    terms = fit.anova().index[:-1]
+    for kind in (2, 3):
+        assert_allclose(fit.anova(kind).F[terms], dummies.anova(kind)["F value"][terms])
+    ours, want = (each.avg_slopes(["x", "grade"], vcov="HC1") for each in (fit, dummies))
+    assert_allclose(ours[["estimate", "std_error"]], want[["estimate", "std_error"]])
 
 
 def test_update_adds_keeps_and_removes_the_bar():

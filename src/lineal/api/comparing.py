@@ -212,7 +212,7 @@ class Comparing(FitBase):
             return None
         if type == 1:
             raise LinealError(f"Type 1 `anova` has only classical errors. {_WALD_TESTS}")
-        return _wald_anova(covariance, type)
+        return wald_anova(covariance, type)
 
     def _for_selection(self, what: str, test: str | None, k: float) -> LinearModel:
         self._check_selection(what, test, single_terms.TESTS, k)
@@ -246,12 +246,12 @@ def checked_type(type: int | str) -> int:
     return int(type)
 
 
-def _wald_anova(covariance: Covariance, type: int) -> AnovaTable:
+def wald_anova(covariance: Covariance, type: int) -> AnovaTable:
     model = covariance.model
     with serial_blas:
         frame = wald_table(covariance, (hierarchical_tests if type == 2 else marginal_tests)(model))
     table = terms_table(frame, type, model.design.response_names[0])
-    table.heading = [*table.heading, f"Wald tests, with standard errors: {covariance.label}"]
+    table.heading = [*table.heading, f"Wald tests, with standard errors: {covariance.label or 'classical'}"]
     table.attrs.update(covariance.attrs)
     return table
 

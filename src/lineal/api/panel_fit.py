@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, ClassVar, NoReturn
 
 import pandas as pd
 
+from lineal.api.comparing import checked_type, wald_anova
+from lineal.inference.covariance.choice import choose_covariance
+from lineal.present.tables import AnovaTable
+import numpy as np
 from lineal.api.fit import Fit
 from lineal.api.glm_fit import GlmFit
 from lineal.errors import LinealError
@@ -23,37 +27,47 @@ from lineal.present.panel_summary import PanelGlmSummary, PanelSummary, panel_pa
 from lineal.present.summary import Display
 from lineal.present.text import as_html, as_text
 
-#: The methods of `Fit` that hold when the formula has a bar. Any other refuses.
-_OFFERED = """
-    aic alias bic coef confint deviance df_residual display fitted formula glance
+#: The methods of `Fit` that hold when the formula has a bar: always, for least squares, and when
+#: there are only instruments. Any other refuses.
+_ALWAYS = """
+    aic alias anova bic coef confint delta_method deviance df_residual fitted formula glance
     linear_hypothesis loglik model_frame model_matrix nobs plot_coef predict rank resid residuals
     save sigma simulate summary tidy update vcov write_predictions write_rows
 """
-_TEST_TERMS = "To test terms, use `linear_hypothesis`."
-_INSTEAD = dict.fromkeys(["anova", "drop1", "add1", "step"], _TEST_TERMS) | {
+_IF_LINEAR = "avg_comparisons avg_slopes display"
+_WITHOUT_EFFECTS = "avg_predictions emmeans emtrends"
+
+_TEST_TERMS = "To test terms, use `anova(type=2)` or `linear_hypothesis`."
+_INSTEAD = dict.fromkeys(["drop1", "add1", "step"], _TEST_TERMS) | {
     "add": "Fit again on all the rows, with `update(data=...)`.",
     "augment": "Use `model_frame`, `fitted` and `residuals`.",
 }
 
 
-def _refusing(name: str) -> Callable[..., NoReturn]:
-    @wraps(getattr(Fit, name))
-    def refuse(self: WithinFit, *arguments: Any, **keywords: Any) -> NoReturn:
-        if self._model.design.terms.instruments is None:
-            has, advice = "fixed effects", WITH_DUMMIES
-        else:
+def _guarded(name: str) -> Callable[..., Any]:
+    @wraps(method := getattr(Fit, name))
+    def guarded(self: WithinFit, *arguments: Any, **keywords: Any) -> Any:
+        terms = self._model.design.terms
+        if name in _IF_LINEAR.split() and isinstance(self._model, PanelModel):
+            return method(self, *arguments, **keywords)
+        if name in _WITHOUT_EFFECTS.split() and not terms.effects:
+            return method(self, *arguments, **keywords)
+        has, advice = "fixed effects", WITH_DUMMIES
+        if terms.instruments is not None and name not in _WITHOUT_EFFECTS.split():
             has, advice = "instruments", "Use `iv_tests`, or fit each stage with `lm`."
         raise LinealError(f"`{name}` is not for a fit with {has}. {_INSTEAD.get(name, advice)}")
 
-    return refuse
+    return guarded
 
 
 class WithinFit(Fit):
     """A fit whose formula has a bar."""
 
     _model: WithinModel
-    _instead: ClassVar[dict[str, str]] = {
-        name: "" for name in dir(Fit) if name[0] != "_" and name not in _OFFERED.split()
+    _instead: ClassVar[Mapping[str, str]] = {
+        name: ""
+        for name in dir(Fit)
+        if name[0] != "_" and name not in f"{_ALWAYS} {_IF_LINEAR} {_WITHOUT_EFFECTS}".split()
     }
 
     def __repr__(self) -> str:
@@ -61,6 +75,14 @@ class WithinFit(Fit):
 
     def _repr_html_(self) -> str:
         return as_html(panel_parts(self._model))
+
+    def anova(
+        self, type: int | str = 2, *, vcov: Any = None, cluster: Any = None, lag: int | None = None
+    ) -> AnovaTable:
+        """Wald tests of the terms before the bar, of type 2 or 3; see `Fit.anova`."""
+        if (type := checked_type(type)) == 1:
+            raise LinealError(f"A formula with a bar has no sequential tests. {_TEST_TERMS}")
+        return wald_anova(choose_covariance(self._model, vcov, cluster, lag), type)
 
     def fixef(self) -> dict[str, pd.Series[Any]]:
         """The fixed effects: for each, a Series by level.
@@ -76,8 +98,9 @@ class WithinFit(Fit):
         return self._model.fixed_effects()
 
 
-for _name in WithinFit._instead:
-    setattr(WithinFit, _name, _refusing(_name))
+for _name in dir(Fit):
+    if _name[0] != "_" and _name not in _ALWAYS.split():
+        setattr(WithinFit, _name, _guarded(_name))
 
 
 class PanelFit(WithinFit):
@@ -150,3 +173,40 @@ class PanelGlmFit(WithinFit, GlmFit):
         [-0.206, 0.052]
         """
         return PanelGlmSummary(findings(self._model, vcov, cluster, lag)[0], self._model)
+
+    def confint(  # type: ignore[override]
+        self,
+        parm: str | Iterable[str] | float | None = None,
+        level: float = 0.95,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+    ) -> pd.DataFrame:
+        """Wald's intervals, as in fixest; see `Fit.confint`."""
+        table = Fit.confint(self, parm, level, vcov, cluster, lag)
+        table.attrs["method"] = "wald"
+        return table
+
+    def tidy(
+        self,
+        conf_int: bool = False,
+        conf_level: float = 0.95,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+        *,
+        exponentiate: bool = False,
+    ) -> pd.DataFrame:
+        """As a glm's `tidy`, with Wald's intervals."""
+        table = super().tidy(False, conf_level, vcov, cluster, lag, exponentiate=exponentiate)
+        if conf_int:
+            limits = self.confint(None, conf_level, vcov, cluster, lag).to_numpy().T
+            table["conf_low"], table["conf_high"] = np.exp(limits) if exponentiate else limits
+        return table
+
+    def glance(self) -> pd.DataFrame:  # type: ignore[override]
+        """One row of measures of fit, as for any glm but for the null deviance."""
+        names = {"logLik": "loglik", "AIC": "aic", "BIC": "bic"}
+        names |= {name: name for name in ("deviance", "df_residual", "nobs")}
+        measures = {name: getattr(self, method)() for name, method in names.items()}
+        return tidy.glance(findings(self._model)[0], measures)

@@ -32,7 +32,7 @@ class PanelFindings(LinearFindings):
         df = model.n - model.design.terms.has_constant
         adjusted = 1 - unexplained * df / (model.df_residual or math.nan)
         slopes = model.rank - model.design.intercept
-        f = wald_f(self.covariance, slopes) if slopes and not model.is_perfect else math.nan
+        f = wald_f(self.covariance, slopes)
         return Goodness(1 - unexplained, adjusted, f, slopes, int(self.covariance.df))
 
     @property

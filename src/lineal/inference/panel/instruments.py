@@ -17,6 +17,7 @@ from lineal.estimators.panel.model import PanelModel
 from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.covariance.factored import Covariance
 from lineal.inference.estimates import f_p_value
+from lineal.inference.term_tests import picking, wald_statistic
 
 WEAK = 10  # Staiger and Stock's (1997) rule of thumb for a first stage's F
 
@@ -44,26 +45,16 @@ def iv_tests(model: PanelModel, *errors: Any) -> pd.DataFrame:
 
 
 def _f_test(model: PanelModel, regression: Any, errors: tuple[Any, ...]) -> tuple[float, ...]:
-    auxiliary, tested = auxiliary_model(model, regression), regression.tested
-    covariance, f = choose_covariance(auxiliary, *errors), math.nan
-    if len(tested) and not auxiliary.is_perfect:
-        f = wald_f(covariance, len(tested))
-    return len(tested), covariance.df, f, float(f_p_value(f, len(tested), covariance.df))
+    covariance = choose_covariance(auxiliary_model(model, regression), *errors)
+    f = wald_f(covariance, q := len(regression.tested))
+    return q, covariance.df, f, float(f_p_value(f, q, covariance.df))
 
 
 def wald_f(covariance: Covariance, q: int) -> float:
     """b'V⁻¹b / q for the last q kept coefficients; NaN if V is singular."""
-    estimate = covariance.model.estimate
-    rows = np.zeros((q, len(estimate.kept)))
-    rows[:, estimate.kept] = np.linalg.inv(estimate.root[estimate.kept])[-q:]
-    try:
-        root = covariance.of_combinations(rows, centred=True)
-    except LinealError:
-        return math.nan
-    if not np.isfinite(root).all():
-        return math.nan
-    whitened, _, rank, _ = np.linalg.lstsq(root, rows @ estimate.centred_coef[:, 0], rcond=1e-7)
-    return float(whitened @ whitened) / q if rank == q else math.nan
+    model = covariance.model
+    tested = np.flatnonzero(model.estimate.kept)[model.rank - q :].tolist()
+    return wald_statistic(covariance, picking(model, tested), q) / q if q else math.nan
 
 
 def weakness(model: PanelModel, tests: pd.DataFrame) -> str | None:
