@@ -1,6 +1,7 @@
 """Fixed effects and instruments: against fixest and AER, against dummies, and on hard inputs."""
 
 import pickle
+from functools import partial
 
 import dask
 import dask.dataframe as dd
@@ -367,7 +368,12 @@ def test_new_levels_and_what_needs_dummies_are_refused():
         fit.predict({"x": [0, 0], "worker": [3, 77]})
     lenient = fit.predict({"x": [0, 0], "worker": [3, 77]}, new_levels="nan")
     assert lenient.isna().tolist() == [False, True]
-    for refused in (fit.hatvalues, fit.drop1, fit.avg_predictions, lambda: fit.predict(se_fit=True)):
+    for refused in (
+        fit.hatvalues,
+        fit.drop1,
+        fit.avg_predictions,
+        lambda: fit.predict(se_fit=True),
+    ):
         with pytest.raises(LinealError, match=r"factor\(g\)|linear_hypothesis"):
             refused()
     with pytest.raises(LinealError, match='Use "HC1"'):
@@ -379,10 +385,16 @@ def test_tests_of_terms_and_average_slopes_are_those_with_dummies():
     fit = lineal.lm(f"{formula} | region + year", WAGES)
     dummies = lineal.lm(f"{formula} + region + factor(year)", WAGES)
     terms = fit.anova().index[:-1]
-    for kind in (2, 3):
-        assert_allclose(fit.anova(kind).F[terms], dummies.anova(kind)["F value"][terms])
+    assert_allclose(fit.anova().F[terms], dummies.anova(type=2)["F value"][terms])
     ours, want = (each.avg_slopes(["x", "grade"], vcov="HC1") for each in (fit, dummies))
     assert_allclose(ours[["estimate", "std_error"]], want[["estimate", "std_error"]])
+
+
+def test_functions_that_take_no_bar_say_so():
+    for formula in ("worker ~ x | firm", "worker ~ x | e ~ z"):
+        for function in (lineal.model_matrix, partial(lineal.lm_by, by="year")):
+            with pytest.raises(LinealError, match="bar"):
+                function(formula, panel())
 
 
 def test_update_adds_keeps_and_removes_the_bar():

@@ -251,7 +251,10 @@ def wald_anova(covariance: Covariance, type: int) -> AnovaTable:
     with serial_blas:
         frame = wald_table(covariance, (hierarchical_tests if type == 2 else marginal_tests)(model))
     table = terms_table(frame, type, model.design.response_names[0])
-    table.heading = [*table.heading, f"Wald tests, with standard errors: {covariance.label or 'classical'}"]
+    table.heading = [
+        *table.heading,
+        f"Wald tests, with standard errors: {covariance.label or 'classical'}",
+    ]
     table.attrs.update(covariance.attrs)
     return table
 

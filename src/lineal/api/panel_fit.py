@@ -5,26 +5,26 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 
 from lineal.api.comparing import checked_type, wald_anova
-from lineal.inference.covariance.choice import choose_covariance
-from lineal.present.tables import AnovaTable
-import numpy as np
 from lineal.api.fit import Fit
 from lineal.api.glm_fit import GlmFit
 from lineal.errors import LinealError
 from lineal.estimators.panel.glm_model import PanelGlmModel
 from lineal.estimators.panel.model import WITH_DUMMIES, PanelModel, WithinModel
 from lineal.inference import tidy
+from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.estimates import findings
 from lineal.inference.panel.findings import PanelFindings
 from lineal.inference.panel.instruments import endogenous_names, iv_tests
 from lineal.present.numbers import checked_digits
 from lineal.present.panel_summary import PanelGlmSummary, PanelSummary, panel_parts
 from lineal.present.summary import Display
+from lineal.present.tables import AnovaTable
 from lineal.present.text import as_html, as_text
 
 #: The methods of `Fit` that hold when the formula has a bar: always, for least squares, and when
@@ -77,12 +77,18 @@ class WithinFit(Fit):
         return as_html(panel_parts(self._model))
 
     def anova(
-        self, type: int | str = 2, *, vcov: Any = None, cluster: Any = None, lag: int | None = None
+        self,
+        type: int | str = 2,
+        *,
+        test: str | None = None,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
     ) -> AnovaTable:
-        """Wald tests of the terms before the bar, of type 2 or 3; see `Fit.anova`."""
-        if (type := checked_type(type)) == 1:
-            raise LinealError(f"A formula with a bar has no sequential tests. {_TEST_TERMS}")
-        return wald_anova(choose_covariance(self._model, vcov, cluster, lag), type)
+        """Wald tests of the terms before the bar, of type 2; see `Fit.anova`."""
+        if checked_type(type) != 2 or test is not None:
+            raise LinealError(f"A formula with a bar has only Wald tests of type 2. {_TEST_TERMS}")
+        return wald_anova(choose_covariance(self._model, vcov, cluster, lag), 2)
 
     def fixef(self) -> dict[str, pd.Series[Any]]:
         """The fixed effects: for each, a Series by level.
@@ -164,7 +170,12 @@ class PanelGlmFit(WithinFit, GlmFit):
     _model: PanelGlmModel
 
     def summary(
-        self, vcov: Any = None, cluster: Any = None, lag: int | None = None
+        self,
+        vcov: Any = None,
+        cluster: Any = None,
+        lag: int | None = None,
+        *,
+        correlation: bool = False,
     ) -> PanelGlmSummary:
         """The slopes' Wald tests, the effects' numbers of levels, and the deviance.
 
@@ -172,7 +183,9 @@ class PanelGlmFit(WithinFit, GlmFit):
         >>> counts.summary().coefficients.round(3).iloc[0, :2].tolist()
         [-0.206, 0.052]
         """
-        return PanelGlmSummary(findings(self._model, vcov, cluster, lag)[0], self._model)
+        return PanelGlmSummary(findings(self._model, vcov, cluster, lag)[0], self._model)._asked(
+            correlation
+        )
 
     def confint(  # type: ignore[override]
         self,

@@ -19,6 +19,7 @@ from lineal.design.python_functions import require_by_row
 from lineal.design.training import columns_read, row_names
 from lineal.engine.sources import as_source
 from lineal.errors import LinealError
+from lineal.formula.bars import ONLY_SOME_TAKE_BARS
 
 T = TypeVar("T")
 
@@ -56,9 +57,7 @@ class Rows:
 
     def fresh_sample(self) -> Frame:
         if self.recipe.terms.has_bar and not (self.new or self.takes_bars):
-            raise LinealError(
-                "Only `lm`, `glm` and `ivreg` take fixed effects or instruments after a bar."
-            )
+            raise LinealError(ONLY_SOME_TAKE_BARS)
         return quietly(self._frame_of, self.source.sample(self.columns))
 
     def map(

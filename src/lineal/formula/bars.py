@@ -10,6 +10,7 @@ from lineal.errors import FormulaError, Span, quoted
 from lineal.formula.tree import Chain, Effect, Formula, Group, Literal, Name, Node
 
 SPELLINGS = 'To instrument `x` by `z`, write `lm("y ~ w | x ~ z")` or `ivreg("y ~ x + w | z + w")`.'
+ONLY_SOME_TAKE_BARS = "Only `lm`, `glm` and `ivreg` take fixed effects or instruments after a bar."
 
 
 def split_at_bars(

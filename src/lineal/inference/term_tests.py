@@ -89,7 +89,7 @@ def wald_statistic(covariance: Covariance, rows: Array | None, last: int) -> flo
     sizes = np.linalg.svd(root, compute_uv=False)
     if not sizes[-1] > _SINGULAR * sizes[0]:
         return math.nan
-    own = _whitened(root, rows @ model.estimate.coef[:, 0])[-last:]
+    own = _whitened(root, rows @ np.nan_to_num(model.estimate.coef[:, 0]))[-last:]
     return float(own @ own)
 
 

@@ -26,7 +26,7 @@ from lineal.estimators.panel.preparing import (
 )
 from lineal.estimators.panel.sweeps import Sweeper, Within, as_they_are
 from lineal.estimators.specification import Specification
-from lineal.formula.bars import SPELLINGS
+from lineal.formula.bars import ONLY_SOME_TAKE_BARS, SPELLINGS
 from lineal.solve.gram import Gram
 from lineal.solve.ladder import climb
 from lineal.solve.solution import Solution
@@ -36,6 +36,8 @@ from lineal.solve.two_stage import TwoStage
 def fit_panel(spec: Specification, rows: Rows) -> WithinModel:
     """Fit the model, and warn of what its user should know."""
     rows.recipe.terms.require_response()
+    if spec.function not in ("lm", "glm", "ivreg"):
+        raise LinealError(ONLY_SOME_TAKE_BARS)
     if spec.family is not None:
         from lineal.estimators.panel.glm_fitting import fit_panel_glm
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -44,7 +44,7 @@ class PanelGlmModel(WithinModel, GlmModel):
 
     @cached_property
     def predictor(self) -> _Predictor:
-        own = {"family": self.family, "link": self.link, "outcomes": self.outcomes}
+        own: dict[str, Any] = {"family": self.family, "link": self.link, "outcomes": self.outcomes}
         return _Predictor(**vars(self._within()) | own, separating=())
 
     def fingerprint(self) -> Fingerprint:

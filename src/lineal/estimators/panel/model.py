@@ -96,9 +96,10 @@ class WithinBlock(FitBlock):
     def _effects(self) -> Array | float:
         return self.predictor.effects.of_rows(self.frame)
 
-    @property
-    def linear_predictor(self) -> Array:
-        return self.own.linear_predictor + self._effects
+    @cached_property
+    def centred_fit(self) -> Array:
+        centres = self.predictor.own.centre[-1] - self.predictor.centre[-1]
+        return np.asarray(self.own.centred_fit + self._effects + centres)
 
     @cached_property
     def residuals(self) -> Array:

@@ -17,7 +17,6 @@ from lineal.errors import DataError, quoted
 from lineal.estimators.panel.numbering import UNSEEN, Numbering, spelled_level
 from lineal.formula.tree import Effect, Node
 
-
 #: The effects' entry in a scope's state. If their levels are "listed", any other is missing.
 _STATE = "|"
 
