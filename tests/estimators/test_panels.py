@@ -142,6 +142,7 @@ def test_separation_beside_effects():
         ("lm", "y ~ x + sin(worker) | worker + firm^year"),
         ("lm", "y ~ grade | region + year | e ~ z1 + z2"),
         ("ivreg", "y ~ e + x | z1 + z2 + x"),
+        ("glm", "y ~ x + grade | region + year"),
     ],
 )
 def test_a_saved_fit_prints_and_predicts_the_same(function, formula, tmp_path):

@@ -28,6 +28,7 @@ from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.glm.negative_binomial import NegativeBinomialModel
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.model import Model
+from lineal.estimators.panel.glm_model import PanelGlmModel
 from lineal.estimators.panel.model import PanelModel
 from lineal.estimators.specification import ROW_ARGUMENTS, Specification, column_named
 from lineal.estimators.standard_errors import ChosenErrors
@@ -53,6 +54,7 @@ ESTIMATORS = {
     "glm": Estimator(GlmModel, glm.write, glm.read),
     "negative binomial": Estimator(NegativeBinomialModel, glm.write, glm.read),
     "least squares with bars": Estimator(PanelModel, panels.write, panels.read),
+    "glm with effects": Estimator(PanelGlmModel, glm.write, glm.read),
 }
 
 _SPECIFICATION = "function formula data:data_label given_as na_action tol method"

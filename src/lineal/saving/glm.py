@@ -16,7 +16,9 @@ from lineal.estimators.glm.response import Outcomes
 from lineal.estimators.glm.separation import Separation
 from lineal.estimators.glm.submodels import null_deviance
 from lineal.estimators.links import LINKS
+from lineal.estimators.panel.glm_model import PanelGlmModel
 from lineal.saving.envelope import Json, build, values_of
+from lineal.saving.panels import read_effects, write_effects
 
 _CALL = "family link start maxit"
 _OUTCOMES = "labels names"
@@ -25,7 +27,11 @@ _SEPARATION = "directions rows limits aliased enough"
 
 def write(model: GlmModel) -> Json:
     start = model.spec.start
-    return {
+    if isinstance(model, PanelGlmModel):
+        own = write_effects(model)
+    else:
+        own = {"null_deviance": null_deviance(model)}
+    return own | {
         "asked": values_of(model.spec, _CALL)
         | {"start": None if start is None else np.asarray(start, dtype=float)},
         "family": model.family.name,
@@ -36,7 +42,6 @@ def write(model: GlmModel) -> Json:
         "separation": model.separation and values_of(model.separation, _SEPARATION),
         "pearson": model.pearson,
         "iterations": model.iterations,
-        "null_deviance": null_deviance(model),
         "log_likelihood": model.log_likelihood,
         "column_means": model.column_means(),
     }
@@ -47,7 +52,9 @@ def read(detail: Json, estimate: Estimate, **common: Any) -> GlmModel:
     family = FAMILIES[detail["family"]] if theta is None else negative_binomial(theta)
     common["spec"] = build(partial(replace, common["spec"]), detail["asked"], _CALL)
     common["recipe"] = replace(common["recipe"], binomial=family.is_binomial)
-    kind = GlmModel if error is None else partial(NegativeBinomialModel, theta_error=error)
+    kind: Any = GlmModel if error is None else partial(NegativeBinomialModel, theta_error=error)
+    if "effects" in detail:
+        kind, common = PanelGlmModel, read_effects(detail, common)
     model: GlmModel = kind(
         **common,
         estimate=estimate,
@@ -60,7 +67,7 @@ def read(detail: Json, estimate: Estimate, **common: Any) -> GlmModel:
     )
     # These are cached under these names once they have been computed from the rows.
     vars(model).update(
-        null_deviance=detail["null_deviance"],
+        null_deviance=detail.get("null_deviance"),
         log_likelihood=detail["log_likelihood"],
         means_from_rows=detail["column_means"],
     )

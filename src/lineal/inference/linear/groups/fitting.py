@@ -36,6 +36,7 @@ from lineal.errors import DataError, LinealError, LinealWarning, quoted, suggest
 from lineal.estimators.least_squares.fitting import fit_linear
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.estimators.specification import ROW_ARGUMENTS, Specification, open_rows
+from lineal.formula.bars import ONLY_SOME_TAKE_BARS
 from lineal.formula.parser import parse_formula
 from lineal.formula.terms import has_dot
 from lineal.formula.tree import Call
@@ -126,6 +127,8 @@ def _held_rows(spec: Specification, data: Any, by: Sequence[str]) -> tuple[Speci
             raise DataError(f"The data has no column {quoted(name)} to group by. {advice}", name)
     # A stream is read once for all the columns that look wanted, and again only for any other.
     formula = parse_formula(spec.formula)
+    if formula.effects or formula.instruments:
+        raise LinealError(ONLY_SOME_TAKE_BARS)
     text = " ".join([formula.text, *(x for x in _arguments(spec).values() if isinstance(x, str))])
     words = {*by, *re.findall(r"[\w.]+", text), *(name.name for name in formula.names)}
     wanted = [name for name in source.names if name in words or (name and has_dot(formula))]
