@@ -72,6 +72,8 @@ def contents(value):
     if hasattr(value, "fit_value"):  # a step of a derivation, whose own value shows its rounding
         return {"title": value.title, "fit_value": contents(value.fit_value)}
     names = _members(kind, property | cached_property)
+    if getattr(value, "family", None) != "negative.binomial":
+        names = [name for name in names if name not in ("theta", "se_theta", "twologlik")]
     if dataclasses.is_dataclass(value):
         names += [field.name for field in dataclasses.fields(value) if field.name[0] != "_"]
     elif kind.__repr__ is object.__repr__:  # its text would be only its address
