@@ -24,6 +24,7 @@ nav:
   - Fitting:
       - formulas.md
       - glm.md
+      - panels.md
       - files.md
       - large-data.md
       - groups.md

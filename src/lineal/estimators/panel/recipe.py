@@ -17,8 +17,6 @@ from lineal.errors import DataError, quoted
 from lineal.estimators.panel.numbering import UNSEEN, Numbering, spelled_level
 from lineal.formula.tree import Effect, Node
 
-#: The effects' entry in a scope's state. If their levels are "listed", any other is missing.
-_STATE = "|"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +27,6 @@ class PanelRecipe(Recipe):
 
     @classmethod
     def of(cls, recipe: Recipe, numberings: Sequence[Numbering]) -> PanelRecipe:
-        recipe.scope.state.setdefault(_STATE, {})
         parts = {part.name: getattr(recipe, part.name) for part in fields(Recipe)}
         return cls(**parts, numberings=dict(zip(recipe.terms.effects, numberings, strict=True)))
 
@@ -50,7 +47,7 @@ class PanelRecipe(Recipe):
         for v in self.terms.effects:
             effect = self.terms.variables[v]
             codes = self.numberings[v].of_new(effect, block, self.scope)
-            if codes.min(initial=0) == UNSEEN and not self.scope.state[_STATE].get("listed"):
+            if codes.min(initial=0) == UNSEEN and not self.lenient:
                 row = int(np.argmin(codes))
                 level = spelled_level(effect, block, self.scope, row)
                 raise DataError(
