@@ -144,6 +144,7 @@ def test_what_cannot_be_done_is_refused(tmp_path):
         (lambda: fit.add(data), "`cluster` was an array"),
         (lambda: lineal.lm("y ~ x", data, cluster="frim"), "Did you mean `firm`"),
         (lambda: lineal.lm("y ~ x", data, vcov="HC9"), "`vcov`"),
+        (lambda: lineal.lm("cbind(y, z) ~ x", data, vcov="HC1"), "one response"),
         (lambda: lineal.lm("y ~ x", data, lag=2), "only for Newey-West"),
         (lambda: lineal.load(tmp_path / "fit.json").add(data).summary(), "need its rows"),
     ]:

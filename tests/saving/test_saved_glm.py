@@ -32,11 +32,13 @@ CALLS = {
     "quasi": {"formula": "count ~ gappy + g + offset(u/9)", "family": "quasipoisson"},
     "gamma": {"formula": "y ~ poly(x, 2) + g", "family": "Gamma", "weights": "w0", "vcov": "HC3"},
     "gaussian": {"formula": "y ~ x + I(2 * x) + g", "start": [0, 0, 0, 0, 0]},
+    "overdispersed": {"formula": "count ~ x + g", "cluster": "firm"},
+    "underdispersed": {"formula": "even ~ x + g"},
 }
 
 
 def fitted(name):
-    return lineal.glm(data=outcomes(), **CALLS[name])
+    return (lineal.glm_nb if "dispersed" in name else lineal.glm)(data=outcomes(), **CALLS[name])
 
 
 def assert_same_answers(a, b, **tolerance):
@@ -75,7 +77,7 @@ def test_files_of_every_version_open_whole(file):
     assert_same_answers(lineal.load(file), fitted(file.stem.rpartition("-")[2]), rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["clustered"])
+@pytest.mark.parametrize("name", ["clustered", "overdispersed"])
 def test_a_glms_errors_are_chosen_once(name):
     fit = fitted(name)
     plain = fit.update(cluster=None)

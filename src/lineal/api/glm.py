@@ -83,6 +83,9 @@ def glm_nb(
     contrasts: Mapping[str, Any] | None = None,
     tol: float = 1e-7,
     env: Mapping[str, Any] | None = None,
+    vcov: ErrorsType = None,
+    cluster: Any = None,
+    lag: int | None = None,
 ) -> GlmFit:
     """Fit counts whose variance is mu + mu² / theta, as `glm.nb` in R's package MASS does.
 
@@ -107,5 +110,6 @@ def glm_nb(
         family="negative.binomial",
         link=link,
         maxit=whole_number("maxit", maxit, 1),
+        errors=chosen_errors(vcov, cluster, lag),
     )
     return GlmFit(fit_to(spec, data))

@@ -32,4 +32,7 @@ def fit_model(spec: Specification, rows: Rows) -> Model:
         from lineal.estimators.glm.fitting import fit_glm
 
         return fit_glm(spec, rows)
-    return fit_linear(spec, rows)
+    model = fit_linear(spec, rows)
+    if spec.errors is not None:
+        model.require_one_response("A robust covariance")
+    return model

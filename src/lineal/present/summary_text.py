@@ -15,8 +15,9 @@ import numpy as np
 from lineal.errors import DataError
 from lineal.estimators.model import Model
 from lineal.inference.estimates import Findings
-from lineal.inference.linear.goodness import MAX_WALD, LinearFindings
+from lineal.inference.linear.goodness import LinearFindings
 from lineal.inference.linear.residual_quantiles import FEW_DF
+from lineal.inference.term_tests import MAX_WALD
 from lineal.present import escape
 from lineal.present.numbers import (
     format_general,

@@ -20,9 +20,8 @@ from lineal.inference.by_row import plan_rows
 from lineal.inference.covariance.factored import Covariance, unscaled
 from lineal.inference.estimates import Findings, f_p_value, findings
 from lineal.inference.linear.residual_quantiles import FEW_DF, residual_quantiles
+from lineal.inference.term_tests import MAX_WALD
 
-#: The most coefficients that are tested jointly under a robust covariance.
-MAX_WALD = 2500
 _SINGULAR = 1e-7
 
 
