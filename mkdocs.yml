@@ -35,6 +35,7 @@ nav:
       - diagnostics.md
       - comparing-models.md
       - tests-and-effects.md
+      - effects.md
       - plots.md
       - explain.md
       - saved-fits.md

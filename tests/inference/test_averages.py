@@ -138,6 +138,12 @@ def test_a_column_in_several_factors_is_set_in_all():
         assert_allclose(fit.avg_predictions(name).estimate, want)
 
 
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_step_to_an_unseen_level_is_nan(family):
+    fit = lineal.glm("hit ~ factor(k)", simulated().assign(k=np.arange(400) % 3), family)
+    assert fit.avg_comparisons({"k": 1}, by="k").estimate.isna().tolist() == [False, False, True]
+
+
 def test_dates_count_in_days():
     data = simulated()
     data["days"] = (100 * data.x).round()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from lineal.api.base import FitBase
 from lineal.api.prediction import as_fitted
+from lineal.data.rereading import rereading
 from lineal.engine.rows import new_rows
 from lineal.errors import DataError, LinealError, check_level, counted, listed, warn
 from lineal.estimators.least_squares.model import LinearModel
@@ -111,24 +112,27 @@ class Averaging(FitBase):
         check_level(level)
         if wts and newdata is not None:
             raise LinealError("`wts` takes the fit's weights, which new rows do not have.")
-        new = None if newdata is None else new_rows(model.recipe, as_fitted(model, newdata))
-        population = Population(model, new)
-        predictors = questions.Predictors(population)
-        if kind == "prediction":
-            most = MOST_ENTRIES // max(100, model.design.width)
-            asked = questions.predictions(predictors, variables, most)
-        else:
-            asked, passed_over = questions.effects(predictors, variables, kind == "slope")
-            notes += [f"Not shown, being so large: {listed(passed_over)}"] * bool(passed_over)
         if model.design.terms.effects:
             lacking = ", and have no standard errors to give a prediction" * (kind == "prediction")
             notes.append(f"The fixed effects are taken as known{lacking}.")
-        if model.is_weighted and not wts and new is None:
+        if model.is_weighted and not wts and newdata is None:
             notes.append("Rows count equally. `wts=True` averages by the fit's weights.")
         covariance = choose_covariance(model, *errors)
         notes += [f"Standard errors: {covariance.label}"] * bool(covariance.label)
         groups = list(dict.fromkeys([by] if isinstance(by, str) else by or ()))
-        found = averages(covariance, population, asked, groups, wts, level)
+
+        def over(rows: Any) -> tuple[Any, list[str]]:
+            population = Population(model, None if rows is None else new_rows(model.recipe, rows))
+            predictors, passed_over = questions.Predictors(population), list[str]()
+            if kind == "prediction":
+                most = MOST_ENTRIES // max(100, model.design.width)
+                asked = questions.predictions(predictors, variables, most)
+            else:
+                asked, passed_over = questions.effects(predictors, variables, kind == "slope")
+            return averages(covariance, population, asked, groups, wts, level), passed_over
+
+        found, passed_over = rereading(over, as_fitted(model, newdata))
+        notes += [f"Not shown, being so large: {listed(passed_over)}"] * bool(passed_over)
         table = effects_table(found, kind, model.design.response_names[0], level, notes)
         table.attrs.update(covariance.attrs)
         return table

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -69,11 +69,13 @@ class Question(NamedTuple):
     baseline: Setting | None = None
 
 
-def settings(axis: Axis) -> list[Setting]:
-    values = [take(axis.values, slice(i, i + 1)) for i in range(len(axis.labels))]
-    if axis.variable is None:
-        return [Setting({axis.name: value}) for value in values]
-    return [Setting(variables={axis.variable: value}) for value in values]
+def _settings(axis: Axis) -> Iterator[tuple[str, Setting]]:
+    for i, label in enumerate(axis.labels):
+        value = take(axis.values, slice(i, i + 1))
+        if axis.variable is None:
+            yield label.removesuffix(" 00:00:00"), Setting({axis.name: value})
+        else:
+            yield label, Setting(variables={axis.variable: value})
 
 
 def slope_of(name: str, sample: Column) -> Slope:
@@ -196,7 +198,10 @@ class Predictors:
         found = moments(stream)
         hinge = ((found.n + 3) // 2 / 2 - 1) / max(1, found.n - 1)
         inner = quantiles_of(stream, found, [hinge, 0.5, 1 - hinge])
-        return self.values(name, sorted({found.low, *inner, found.high}))
+        axis = self.values(name, sorted({found.low, *inner, found.high}))
+        short = tuple(f"{x:.7g}" for x in numbers(axis.values).tolist())
+        is_clear = isinstance(axis.values, np.ndarray) and len(set(short)) == len(short)
+        return replace(axis, labels=short) if is_clear else axis
 
 
 def _on_column(name: str, scope: Scope, task: Callable[[Column], Any], block: FitBlock) -> Any:
@@ -232,12 +237,12 @@ def effects(
             questions.append(Question(name, label, Setting(steps={name: step}), OBSERVED))
         for axis in (axis for axis in axes if axis.name not in seen):
             seen.add(axis.name)
-            (base, baseline), *others = zip(axis.labels, settings(axis), strict=True)
+            (base, baseline), *others = _settings(axis)
             if not others:
                 raise LinealError(f"A comparison needs two values of {quoted(axis.name)}.")
             questions += [Question(axis.name, f"{x} - {base}", at, baseline) for x, at in others]
     if not questions:
-        advice = "Name one in `variables`." if passed_over or variables is not None else ""
+        advice = "A factor of many levels must be named, and a matrix has none." * bool(passed_over)
         raise LinealError(f"There is no predictor to find the effect of. {advice}".strip())
     return questions, passed_over
 
@@ -258,7 +263,7 @@ def predictions(predictors: Predictors, variables: Variables, most: int) -> list
         )
     cells: Iterable[tuple[tuple[str, ...], Setting]] = [((), OBSERVED)]
     for axis in axes:
-        own = list(zip(axis.labels, settings(axis), strict=True))
+        own = list(_settings(axis))
         cells = [((*labels, x), at | more) for labels, at in cells for x, more in own]
     term = ", ".join(axis.name for axis in axes)
     return [Question(term, ", ".join(labels), at) for labels, at in cells]

@@ -110,6 +110,7 @@ class Summing:
             width = term.raw_width + 1  # a baseline's column, numbered -1, goes first
             places = term.position.reshape(len(values), -1).take(share.cells, axis=1)
             slots = (places + (groups * width + 1)).ravel()
-            found = np.bincount(slots, values.ravel(), self.count * width).reshape(-1, width)[:, 1:]
+            found = np.bincount(slots, values.ravel(), self.count * width).reshape(-1, width)
+            found = found[:, 1:] + 0 * found[:, :1]  # a NaN there still spoils the group
             found = found if term.mix is None else found @ term.mix
         sums[:, share.columns] += found
