@@ -20,6 +20,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -46,6 +47,7 @@ class Kind(NamedTuple):
 KINDS = {
     "lm": Kind(lineal.lm, "y ~ {}", 10),
     "two responses": Kind(lineal.lm, "cbind(y, z) ~ {}", 0.5),
+    "clustered": Kind(partial(lineal.lm, cluster="site"), "y ~ {}", 1),
 }
 
 # Each is in a model with this chance. See `table` for the columns.
