@@ -24,11 +24,13 @@ R_HOME_DIR := $(abspath $(VENV))/r
 RSCRIPT ?= $(or $(shell command -v Rscript),$(R_HOME_DIR)/bin/Rscript)
 bench: $(VENV)/.bench
 	[ -x "$(RSCRIPT)" ] || ! command -v micromamba || micromamba create -y -q -p $(R_HOME_DIR) \
-		-c conda-forge r-base r-car r-sandwich r-lmtest r-emmeans r-broom r-arm r-fixest r-jsonlite
+		-c conda-forge r-base r-car r-sandwich r-lmtest r-emmeans r-broom r-arm r-fixest r-jsonlite \
+		r-aer r-estimatr r-marginaleffects
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE RSCRIPT="$(RSCRIPT)" \
 		$(BIN)/python benchmarks/run.py $(SUBJECTS) --json $(VENV)/benchmarks.json
 
-# Rewrites tests/expected. Needs R with car, sandwich, lmtest, emmeans, broom, arm and jsonlite.
+# Rewrites tests/expected. Needs R with car, sandwich, lmtest, emmeans, broom, arm, jsonlite,
+# fixest, AER, estimatr and marginaleffects.
 oracles:
 	Rscript tests/oracle/make_data.R
 	for script in $(filter-out %/common.R %/make_data.R,$(wildcard tests/oracle/*.R)); do \
