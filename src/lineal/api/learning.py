@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from lineal.api.base import FitBase
+from lineal.estimators.glm.model import GlmModel
 
 if TYPE_CHECKING:
     from lineal.learn.explanation import Explanation
@@ -21,13 +22,15 @@ class Learning(FitBase):
         result prints in a terminal,
         is typeset in a notebook, and has `.to_markdown()` and `.to_html()`.
 
+        A glm's topics are `design link reweighting deviance source`.
+
         >>> slope = fit.explain("formulas").steps[2]
         >>> slope.title, round(slope.value, 4), slope.digits > 12
         ('The slope', 57.5067, True)
         """
         from lineal.learn.explain import explain
 
-        return explain(self._linear("explain"), topic)
+        return explain(self._model, topic)
 
     def check(self) -> Checkup:
         """What is wrong with the fit, in plain words, and what to try next.
@@ -36,6 +39,7 @@ class Learning(FitBase):
         kinds are `nonlinearity heteroscedasticity non-normality outlier influence collinearity
         autocorrelation perfect-fit uncentred-r-squared`. A pattern counts only if it is both
         unlikely by chance and large enough to matter: fewer than 1 sound fit in 10 has a finding.
+        A glm has the kinds `separation overdispersion excess-zeros` too.
 
         A finding's `.cures` are formulas for `update`, best first. Each has been fitted, on a
         sample if the data is large, and removes that finding.
@@ -46,5 +50,8 @@ class Learning(FitBase):
         'log(hardness) ~ log(dens)'
         """
         from lineal.learn.check import check
+        from lineal.learn.glm.check import check as check_glm
 
+        if isinstance(self._model, GlmModel):
+            return check_glm(self._model)
         return check(self._linear("check"))

@@ -9,6 +9,7 @@ import numpy as np
 
 from lineal.errors import counted, joined
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.formula.tree import Name
 from lineal.inference.linear.goodness import goodness
 from lineal.learn.advice import other_family, with_cures
@@ -24,7 +25,7 @@ from lineal.learn.movers import movers
 from lineal.learn.residual_findings import Wording
 
 _FEW_DF = 8
-_RESIDUAL_FAULTS = {k: v for k, v in FAULTS.items() if k not in ("collinearity", "perfect-fit")}
+_RESIDUAL_FAULTS = {k: FAULTS[k] for k in (*PATTERNS, "outlier", "influence", "autocorrelation")}
 
 
 def check(model: LinearModel) -> Checkup:
@@ -34,13 +35,13 @@ def check(model: LinearModel) -> Checkup:
     moving: list[Block] = []
     with np.errstate(all="ignore"):
         if model.is_perfect or not model.df_residual:
-            findings.append(_perfect(model))
+            findings.append(perfect(model))
         elif model.rows is None:
             notes.append("A saved fit holds no rows, so its residuals could not be checked.")
         else:
             evidence = examine(watched)
             findings += Wording(watched, evidence).findings()
-            moving = movers(model, evidence)
+            moving = movers(model, evidence.movers, evidence.masked)
             sought = dict(_RESIDUAL_FAULTS)
             notes += _limits(watched)
         findings += _overlaps(model)
@@ -59,9 +60,7 @@ def check(model: LinearModel) -> Checkup:
     if len(model.design.spans) > 1 and model.design.intercept:
         sought["collinearity"] = "collinearity"
     passed = [words for kind, words in sought.items() if kind not in kinds]
-    formula = model.design.terms.text
-    formula = formula[:120] + " ..." * (len(formula) > 120)
-    return Checkup(formula, findings, passed, notes, moving)
+    return Checkup(model.design.terms.text, findings, passed, notes, moving)
 
 
 def _suggest_family(
@@ -94,7 +93,7 @@ def _limits(watched: Watched) -> list[str]:
     return notes
 
 
-def _perfect(model: LinearModel) -> Finding:
+def perfect(model: Model) -> Finding:
     if model.df_residual:
         account = "The response is constant, or an exact combination of the columns."
         advice = "See whether a predictor was computed from the response."
@@ -107,21 +106,23 @@ def _perfect(model: LinearModel) -> Finding:
     return Finding("perfect-fit", "The fit passes through every point", account, advice)
 
 
+def aliasing(model: Model) -> Finding:
+    aliased = np.flatnonzero(model.aliased)
+    names = joined([code(model.design.names[j]) for j in aliased[:5]], total=len(aliased))
+    return Finding(
+        "collinearity",
+        "Some columns add nothing",
+        f"The other columns determine {names} exactly, so the data cannot tell their "
+        "effects apart. The fitted values are sound, but the coefficients that were kept "
+        "stand in for those that were not.",
+        "`alias()` shows the dependence. Drop a term, or merge levels that have no rows.",
+        evidence={"aliased": len(aliased)},
+    )
+
+
 def _overlaps(model: LinearModel) -> list[Finding]:
-    aliased = np.flatnonzero(~model.solution.kept)
-    if len(aliased):
-        names = joined([code(model.design.names[j]) for j in aliased[:5]], total=len(aliased))
-        return [
-            Finding(
-                "collinearity",
-                "Some columns add nothing",
-                f"The other columns determine {names} exactly, so the data cannot tell their "
-                "effects apart. The fitted values are sound, but the coefficients that were kept "
-                "stand in for those that were not.",
-                "`alias()` shows the dependence. Drop a term, or merge levels that have no rows.",
-                evidence={"aliased": len(aliased)},
-            )
-        ]
+    if model.aliased.any():
+        return [aliasing(model)]
     inflated = inflated_terms(model)
     if not inflated:
         return []

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import nullcontext
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from lineal.blas import serial_blas
 from lineal.errors import LinealError, counted, joined, quoted, suggestion
-from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.glm.model import GlmModel
+from lineal.estimators.least_squares.model import least_squares
+from lineal.estimators.model import Model
 from lineal.inference.linear.goodness import goodness
 from lineal.learn.blocks import Items, code
 from lineal.learn.explanation import Explanation, Step
+from lineal.learn.glm import deviance, link, reweighting
+from lineal.learn.glm import meanings as glm_meanings
 from lineal.learn.maths import number
 from lineal.learn.topics import (
     anova,
@@ -30,7 +36,7 @@ from lineal.learn.topics import (
     standardized,
 )
 from lineal.learn.topics.meanings import meaning
-from lineal.learn.worksheet import Worksheet
+from lineal.learn.worksheet import Sheet, Worksheet
 
 _FEW_COLUMNS = 30
 
@@ -50,37 +56,65 @@ TOPICS = {
     "leverage": (leverage, "Which rows pull hardest on the fit?"),
     "source": (source, "Which code ran?"),
 }
+GLM_TOPICS = {
+    "design": (glm_meanings, "What does each coefficient mean?"),
+    "link": (link, "How does a line become a mean?"),
+    "reweighting": (reweighting, "How does least squares fit it?"),
+    "deviance": (deviance, "What takes the place of the sum of squares?"),
+    "source": TOPICS["source"],
+}
 
 
-def topics_for(model: LinearModel) -> list[str]:
+def _sheet(model: Model) -> Sheet[Any]:
+    return (
+        Sheet(model)
+        if isinstance(model, GlmModel)
+        else Worksheet(least_squares(model, "`explain`"))
+    )
+
+
+def _topics(sheet: Sheet[Any]) -> dict[str, tuple[ModuleType, str]]:
+    return TOPICS if isinstance(sheet, Worksheet) else GLM_TOPICS
+
+
+def topics_for(model: Model) -> list[str]:
     """The topics that apply to this model, in reading order."""
     if model.n_responses > 1:
         return []
-    sheet = Worksheet(model)
-    return [topic for topic in TOPICS if not _obstacle(topic, sheet)]
+    sheet = _sheet(model)
+    return [topic for topic in _topics(sheet) if not _obstacle(topic, sheet)]
 
 
-def _obstacle(topic: str, sheet: Worksheet) -> str | None:
+def _obstacle(topic: str, sheet: Sheet[Any]) -> str | None:
     if topic == "design":
         return None
     if not sheet.p:
         return "it has no coefficients"
-    if sheet.model.rows is None and sheet.is_wide and topic != "qr":
+    if (
+        sheet.model.rows is None
+        and isinstance(sheet, Worksheet)
+        and sheet.is_wide
+        and topic != "qr"
+    ):
         return "a saved fit holds no rows, and this one is too large to do without them"
-    module = TOPICS[topic][0]
+    module = _topics(sheet)[topic][0]
     return module.obstacle(sheet) if hasattr(module, "obstacle") else None
 
 
-def explain(model: LinearModel, topic: str | None) -> Explanation:
+def explain(model: Model, topic: str | None) -> Explanation:
     model.require_one_response("`explain`")
-    sheet = Worksheet(model)
+    sheet = _sheet(model)
+    known = _topics(sheet)
     if topic is None:
-        return Explanation(None, "A tour of this fit", _lead(sheet), list(_tour(sheet)))
+        tour = _tour(sheet) if isinstance(sheet, Worksheet) else glm_meanings.tour(sheet)
+        return Explanation(None, "A tour of this fit", _lead(sheet), [*tour, _contents(sheet)])
     name = str(topic).strip().lower().replace("_", "-").replace(" ", "-")
-    if name not in TOPICS:
-        advice = suggestion(name, TOPICS)
-        advice = advice if advice.startswith("Did") else f"The topics are {', '.join(TOPICS)}."
-        raise LinealError(f"There is no topic {quoted(topic)}. {advice}")
+    if name not in known:
+        advice = suggestion(name, known)
+        advice = advice if advice.startswith("Did") else f"The topics are {', '.join(known)}."
+        raise LinealError(
+            f"There is no topic {quoted(topic)}{' for a glm' * (name in TOPICS)}. {advice}"
+        )
     if reason := _obstacle(name, sheet):
         others = topics_for(model)
         nearest = "matrices" if "matrices" in others else others[0]
@@ -88,19 +122,19 @@ def explain(model: LinearModel, topic: str | None) -> Explanation:
             f'The topic "{name}" does not apply to this fit: {reason}. '
             f'Try `explain("{nearest}")`; `explain()` lists all that apply.'
         )
-    module = TOPICS[name][0]
+    module = known[name][0]
     # Where the textbook's route overflows, its step says so. Its many small products are slower
     # on several threads than on one.
     with np.errstate(all="ignore"), serial_blas if sheet.p > _FEW_COLUMNS else nullcontext():
         return Explanation(name, module.TITLE, _lead(sheet), list(module.steps(sheet)))
 
 
-def _lead(sheet: Worksheet) -> str:
+def _lead(sheet: Sheet[Any]) -> str:
     model = sheet.model
     formula = model.design.terms.text
     formula = formula if len(formula) <= 200 else formula[:200] + " ..."
     words = f"The fit is {code(formula)}, on {counted(sheet.n, 'row')}"
-    words += ", each with a weight $w$." if sheet.w else "."
+    words += ", each with a weight $w$." if model.is_weighted else "."
     if model.tally.missing or model.tally.zero_weight:
         counts = {"a missing value": model.tally.missing, "weight zero": model.tally.zero_weight}
         left_out = [f"{count:,} with {why}" for why, count in counts.items() if count]
@@ -110,7 +144,7 @@ def _lead(sheet: Worksheet) -> str:
             " It was given robust standard errors, but any that are worked out here are the "
             'classical ones, those of `summary(vcov="classical")`.'
         )
-    aliased = np.flatnonzero(~model.solution.kept)
+    aliased = np.flatnonzero(model.aliased)
     if len(aliased):
         names = joined([sheet.name(j) for j in aliased[:3]], total=len(aliased))
         words += f" It does without {names}, which would add nothing."
@@ -141,10 +175,13 @@ def _tour(sheet: Worksheet) -> Iterator[Step]:
             words += f" The fit accounts for {share:.1%} of the response's variation about {about}."
         words += " Whether the model suits the data is another matter: ask `check()` and `plot()`."
     yield Step("How well it fits", model.sigma, words)
-    topics = topics_for(model)
-    yield Step(
+
+
+def _contents(sheet: Sheet[Any]) -> Step:
+    topics = topics_for(sheet.model)
+    return Step(
         "Look inside",
         tuple(topics),
         f'Each topic works through this fit\'s own numbers. Ask with `explain("{topics[0]}")`.',
-        Items([f"`{topic}`: {TOPICS[topic][1]}" for topic in topics]),
+        Items([f"`{topic}`: {_topics(sheet)[topic][1]}" for topic in topics]),
     )

@@ -12,9 +12,12 @@ from lineal.learn.page import Page
 
 #: What each kind of finding is called in a sentence.
 FAULTS = {
+    "separation": "separation",
     "nonlinearity": "curvature",
     "heteroscedasticity": "uneven spread",
     "non-normality": "skewed or heavy-tailed residuals",
+    "overdispersion": "overdispersion",
+    "excess-zeros": "too many zeros",
     "outlier": "outliers",
     "influence": "influential rows",
     "autocorrelation": "correlation between neighbouring rows",
@@ -48,6 +51,10 @@ class Finding:
         return f"Finding({self.kind!r}, {self.message!r}, rows={self.rows!r:.200})"
 
 
+def p_text(p_value: float) -> str:
+    return "$p < 1e-15$" if p_value < 1e-15 else f"$p = {p_value:.2g}$"
+
+
 def rows_named(rows: Sequence[Any]) -> str:
     return f"row{'s' * (len(rows) > 1)} {joined([code(row) for row in rows[:5]], total=len(rows))}"
 
@@ -66,7 +73,8 @@ class Checkup(Page):
         count = len(self.findings)
         if heading:
             verdict = {0: "no findings", 1: "1 finding"}.get(count, f"{count} findings")
-            yield Heading(f"Checking {code(self.formula)}: {verdict}", 2)
+            formula = self.formula[:120] + " ..." * (len(self.formula) > 120)
+            yield Heading(f"Checking {code(formula)}: {verdict}", 2)
         for place, finding in enumerate(self.findings, 1):
             yield Heading(f"{place}. {finding.title} ({finding.kind})", 3)
             yield Prose(finding.account)

@@ -21,7 +21,7 @@ _ROOT = re.compile("√⟨([^⟨⟩]*)⟩")
 _FRACTION = re.compile("⟨([^⟨⟩]*)⟩/⟨([^⟨⟩]*)⟩")
 _MATRIX = re.compile("⟦(.*?)⟧(⁻¹|)")
 _SUBSCRIPT = re.compile("_([a-z0-9]+)")
-_WORDS = re.compile(r"\b(var|cov|cor|sd|SE|RSS|TSS|df|adj|NaN)\b")
+_WORDS = re.compile(r"\b(var|cov|cor|sd|SE|RSS|TSS|df|adj|NaN|log|exp|tan|arctan)\b")
 _LOWERED = dict(zip("0123456789ij", "₀₁₂₃₄₅₆₇₈₉ᵢⱼ", strict=True))
 _ACCENTS = {"\u0304": "bar", "\u0302": "hat", "\u0303": "tilde"}
 _SIGNS = {

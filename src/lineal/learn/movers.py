@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from lineal.errors import joined
-from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import unscaled
 from lineal.learn.blocks import Block, Prose, Table, code
-from lineal.learn.checking.evidence import Evidence
+from lineal.learn.checking.evidence import Masked, Standouts
 from lineal.learn.checking.trials import TRIAL_ROWS, without
 from lineal.learn.maths import number
 
@@ -17,8 +17,7 @@ _WORTH_A_PASS = 0.25  # standard errors
 _SHOWN = 8
 
 
-def movers(model: LinearModel, evidence: Evidence) -> list[Block]:
-    rows = evidence.movers
+def movers(model: Model, rows: Standouts, masked: Masked | None = None) -> list[Block]:
     if not len(rows.positions):
         return []
     cooks = rows.shifts / model.rank
@@ -36,15 +35,15 @@ def movers(model: LinearModel, evidence: Evidence) -> list[Block]:
         bound = number(shift, 2)
         return [Prose(f"{words} No row moves a coefficient by over {bound} standard errors.")]
     groups = {"without it" if len(named) == 1 else "without the first": named[:1]}
-    together = evidence.masked.positions if evidence.masked else named
+    together = masked.positions if masked else named
     if len(together) > 1:
         what = "both" if len(together) == 2 else f"all {len(together)}"
-        groups[f"without {what}{' outliers' * bool(evidence.masked)}"] = together
+        groups[f"without {what}{' outliers' * bool(masked)}"] = together
     fits = {title: fit for title, group in groups.items() if (fit := without(model, group))}
     if not fits:
         return [Prose(words)]
-    coefs = np.array([fit.solution.coef[:, 0] for fit in (model, *fits.values())])
-    shown = np.flatnonzero(model.solution.kept)
+    coefs = np.array([fit.estimate.coef[:, 0] for fit in (model, *fits.values())])
+    shown = np.flatnonzero(model.estimate.kept)
     if len(shown) > _SHOWN:
         moved = abs(coefs[-1] - coefs[0])[shown] / unscaled(model).standard_errors()[shown]
         shown = np.sort(shown[np.argsort(-moved.astype(np.float32), kind="stable")[:_SHOWN]])

@@ -15,7 +15,7 @@ from lineal.learn.checking.evidence import Evidence, Masked, Shape, Standouts
 from lineal.learn.checking.order import Serial
 from lineal.learn.checking.spread import Spread
 from lineal.learn.checking.survey import Watched
-from lineal.learn.findings import Finding, rows_named
+from lineal.learn.findings import Finding, p_text, rows_named
 from lineal.learn.maths import number
 
 _DO_NOT_DELETE = (
@@ -28,10 +28,6 @@ _SPREADS = {
     "ends": ("The spread is uneven", "at the ends of {} as in the middle"),
     "middle": ("The spread is uneven", "in the middle of {} as at the ends"),
 }
-
-
-def _p(p_value: float) -> str:
-    return "$p < 1e-15$" if p_value < 1e-15 else f"$p = {p_value:.2g}$"
 
 
 def _distance(t: float) -> str:
@@ -79,9 +75,8 @@ class Wording:
     def _curve(self, curve: Curve) -> Finding:
         rows = self._rows(self.evidence.curve_rows)
         numbers = {"share": curve.share, "p_value": curve.p_value}
-        gain = (
-            f"would remove {curve.share:.0%} of the residual sum of squares ({_p(curve.p_value)})."
-        )
+        p = p_text(curve.p_value)
+        gain = f"would remove {curve.share:.0%} of the residual sum of squares ({p})."
         if not curve.degree:
             title, account = "The fit should not be forced through zero", f"An intercept {gain}"
             return Finding("nonlinearity", title, account, "Put the intercept back.", rows, numbers)
@@ -117,9 +112,9 @@ class Wording:
             "heteroscedasticity",
             title,
             f"The {'weighted ' * self.model.is_weighted}residuals are {spread.ratio:.1f} times as "
-            f"large {where} ({_p(spread.p_value)}). The largest are in {rows_named(rows)}. This "
-            "does not bias the coefficients, but standard errors and prediction intervals assume "
-            "an even spread.",
+            f"large {where} ({p_text(spread.p_value)}). The largest are in {rows_named(rows)}. "
+            "This does not bias the coefficients, but standard errors and prediction intervals "
+            "assume an even spread.",
             advice,
             rows,
             {"ratio": float(spread.ratio), "p_value": spread.p_value},
@@ -129,8 +124,8 @@ class Wording:
         alike = serial.correlation > 0
         account = (
             f"Each residual has a correlation of {serial.correlation:.2f} with the one before "
-            f"(Durbin-Watson {serial.durbin_watson:.2f}, {_p(serial.p_value)}). Standard errors "
-            f"assume independent rows, and are probably too {'small' if alike else 'large'}."
+            f"(Durbin-Watson {serial.durbin_watson:.2f}, {p_text(serial.p_value)}). Standard "
+            f"errors assume independent rows, and are probably too {'small' if alike else 'large'}."
         )
         if serial.sorted_by is not None:
             account += (
@@ -170,7 +165,7 @@ class Wording:
             "non-normality",
             title,
             f"Their skewness is {shape.skewness:.2f} and excess kurtosis {shape.kurtosis:.2f}, "
-            f"where normal errors have 0 for both (Shapiro-Wilk {_p(shape.p_value)}). The "
+            f"where normal errors have 0 for both (Shapiro-Wilk {p_text(shape.p_value)}). The "
             f"largest are in {rows_named(rows)}. {harm}",
             f"{advice} `bootstrap()` gives intervals that do not assume normal errors.",
             rows,
@@ -191,7 +186,7 @@ class Wording:
             "One row is far from the fit" if len(rows) == 1 else "Some rows are far from the fit",
             f"Look at {rows_named(rows)}. {'It' if len(rows) == 1 else 'The first'} lies "
             f"{_distance(t)} standard errors {'above' if t > 0 else 'below'} what the other rows "
-            f"predict (Bonferroni {_p(p_value)}).{change * (before != after)}",
+            f"predict (Bonferroni {p_text(p_value)}).{change * (before != after)}",
             _DO_NOT_DELETE,
             rows,
             {"rstudent": t, "p_value": p_value},

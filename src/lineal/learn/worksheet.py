@@ -13,7 +13,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,9 +25,12 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, positions, weights_of
 from lineal.errors import joined
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.formula.tree import Name
 from lineal.inference.covariance.factored import unscaled
 from lineal.learn.blocks import Table, code
+
+M = TypeVar("M", bound=Model)
 
 SHOWN_ROWS, SHOWN_COLUMNS, LISTED = 5, 4, 12
 _MOST_COLUMNS, _MOST_WORK = 600, 2e10
@@ -55,14 +58,56 @@ class Rows(NamedTuple):
     weights: Array
 
 
-class Worksheet:
-    def __init__(self, model: LinearModel) -> None:
+class Sheet(Generic[M]):
+    """What can be shown of any model."""
+
+    def __init__(self, model: M) -> None:
         self.model = model
         self.n, self.p = model.n, model.rank
         self.intercept = model.design.intercept
-        self.kept = np.flatnonzero(model.solution.kept)
-        self.slopes = self.kept[int(self.intercept) :]
-        self.coef = model.solution.coef[:, 0]
+        self.coef = model.estimate.coef[:, 0]
+        self.kept = np.flatnonzero(model.estimate.kept)
+        self.slopes = self.kept[self.kept >= self.intercept]
+
+    def name(self, column: int) -> str:
+        return code(self.model.design.names[column])
+
+    def series(self, values: Any, columns: Array) -> pd.Series[Any]:
+        return pd.Series(values, [self.model.design.names[j] for j in columns], dtype=float)
+
+    def listing(self, columns: Array, values: Mapping[str, Any]) -> Table:
+        """A table with a row for each of the first few columns."""
+        names = map(self.name, columns[:LISTED])
+        rows = list(zip(names, *values.values(), strict=False))
+        if len(columns) > LISTED:
+            rows.append((f"and {len(columns) - LISTED:,} more", *[""] * len(values)))
+        return Table(["", *values], rows)
+
+    def coef_scale(self, columns: Any) -> Array:
+        """What errors in coefficients are relative to: their size, unless that is all rounding."""
+        errors = unscaled(self.model).standard_errors()[columns] * self.model.sigma
+        return np.asarray(np.fmax(np.abs(self.coef[columns]), 1e-3 * errors))
+
+    def rows(
+        self,
+        values: Callable[[FitBlock], Array],
+        count: int = SHOWN_ROWS,
+        score: Callable[[FitBlock], Array] | None = None,
+    ) -> Rows:
+        """The first rows of positive weight, or those that score highest."""
+        task = partial(_top_rows, values, score, count)
+        best = self.model.fold(
+            task,
+            partial(_merged_top_rows, count),
+            width=SHOWN_COLUMNS if self.p > _MOST_COLUMNS else self.p,
+        )
+        labels = self.model.source.labels(best[:, 1].astype(int))
+        return Rows(labels, best[:, 3:], best[:, 2])
+
+
+class Worksheet(Sheet[LinearModel]):
+    def __init__(self, model: LinearModel) -> None:
+        super().__init__(model)
         #: Whether the model is the textbook's straight line, y = a + b x.
         self.is_line = self.intercept and self.p == 2
         #: Whether X'X is too large to be worth writing out.
@@ -72,9 +117,6 @@ class Worksheet:
         #: What weights add to a formula.
         self.w, self.W = ("w", "W") if model.is_weighted else ("", "")
         self.total = "Σw" if model.is_weighted else "n"
-
-    def name(self, column: int) -> str:
-        return code(self.model.design.names[column])
 
     @cached_property
     def response(self) -> str:
@@ -88,21 +130,10 @@ class Worksheet:
         news = [f"${letter}$ for {name}" for letter, name in names.items() if name != code(letter)]
         return f"Write {joined(news)}. " if news else ""
 
-    def series(self, values: Any, columns: Array) -> pd.Series[Any]:
-        return pd.Series(values, [self.model.design.names[j] for j in columns], dtype=float)
-
     def others(self) -> str:
         """The names of the kept columns, but for the one in focus."""
         columns = self.kept[self.kept != self.focus]
         return joined([self.name(j) for j in columns[:4]], total=len(columns))
-
-    def listing(self, columns: Array, values: Mapping[str, Any]) -> Table:
-        """A table with a row for each of the first few columns."""
-        names = map(self.name, columns[:LISTED])
-        rows = list(zip(names, *values.values(), strict=False))
-        if len(columns) > LISTED:
-            rows.append((f"and {len(columns) - LISTED:,} more", *[""] * len(values)))
-        return Table(["", *values], rows)
 
     @property
     def varies(self) -> bool:
@@ -111,7 +142,6 @@ class Worksheet:
         return bool(solution.explained_norm[0] or solution.residual_norm[0])
 
     def coef_scale(self, columns: Any) -> Array:
-        """What errors in coefficients are relative to: their size, unless that is all rounding."""
         norms, size = self.model.solution.norms, np.abs(self.coef[columns])
         constant = abs(self.model.solution.centre[-1]) * norms[0]
         natural = (norms[-1] if self.varies else constant) / norms[columns]
@@ -182,18 +212,6 @@ class Worksheet:
         last[-1] = self.model.solution.residual_norm[0]
         return np.vstack([triangle, last])
 
-    def rows(
-        self,
-        values: Callable[[FitBlock], Array],
-        count: int = SHOWN_ROWS,
-        score: Callable[[FitBlock], Array] | None = None,
-    ) -> Rows:
-        """The first rows of positive weight, or those that score highest."""
-        task = partial(_top_rows, values, score, count)
-        best = self.model.fold(task, partial(_merged_top_rows, count), width=len(self.worked))
-        labels = self.model.source.labels(best[:, 1].astype(int))
-        return Rows(labels, best[:, 3:], best[:, 2])
-
     @cached_property
     def focus(self) -> int | None:
         """The column that stands for all in a multiple regression: the plainest that there is."""
@@ -251,7 +269,7 @@ def _top_rows(
     rows = np.flatnonzero(weights)
     scores = np.zeros(len(block)) if score is None else score(block)
     rows = rows[:count] if score is None else rows[largest(scores[rows], count)]
-    few = np.atleast_2d(values(FitBlock(block.predictor, block.frame.take(rows))))
+    few = np.atleast_2d(values(block.predictor.block(block.frame.take(rows))))
     table = np.vstack([-scores[rows], positions(block, rows), weights[rows], few])
     return _merged_top_rows(count, table.T)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations, islice
 from typing import NamedTuple
 
-from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.formula.terms import Terms
 from lineal.formula.tree import Name, Node
 
@@ -34,7 +34,7 @@ def scale_of(node: Node | None) -> Scale | None:
 class Changes:
     """Formulas near a model's own. `lowest` has the least value of each column of numbers."""
 
-    def __init__(self, model: LinearModel, lowest: Mapping[str, float]) -> None:
+    def __init__(self, model: Model, lowest: Mapping[str, float]) -> None:
         self.model, self.terms, self.lowest = model, model.design.terms, lowest
         #: For each column of numbers, the variables that are functions of it alone.
         self.uses: dict[str, list[int]] = {}
@@ -105,6 +105,15 @@ class Changes:
         ]
         for pair in islice(combinations(mains, 2), _MOST_PAIRS):
             yield self._spell({}, [":".join(pair)])
+
+
+def name_behind(model: Model, column: int | None) -> str | None:
+    """The column of the data that this column of the model is made from."""
+    design = model.design
+    for term, span in zip(design.terms.terms, design.spans, strict=True):
+        if column in span:
+            return next((name.text for name in design.terms.variables[term[0]].names), None)
+    return None
 
 
 def with_intercept(terms: Terms) -> str:

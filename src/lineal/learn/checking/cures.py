@@ -18,10 +18,12 @@ from lineal.arrays import Array
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.learn.checking.changes import (
     LADDER,
     Changes,
     dropping,
+    name_behind,
     scale_of,
     shortest,
     with_intercept,
@@ -33,7 +35,7 @@ from lineal.learn.checking.terms import inflated_terms
 from lineal.learn.checking.trials import TRIAL_ROWS, Sample, refit, sample_of, without
 
 _ROWS = ("outlier", "influence")
-_OFFERED, _CHECKED, _ROUNDS = 3, 10, 4
+OFFERED, CHECKED, _ROUNDS = 3, 10, 4
 _WORK = 1e10  # multiplications for all the trials, roughly: many columns get fewer
 _LEAST_TRIALS = 8
 _HARD_TO_READ = ("sqrt(", "log1p(", "I(1/", "^2)", "ns(")  # beside a line or a logarithm
@@ -73,7 +75,7 @@ def find_cures(watched: Watched, evidence: Evidence, kinds: set[str]) -> Cures:
     if "uncentred-r-squared" in kinds:
         found["uncentred-r-squared"] = search.among([with_intercept(terms)], "uncentred-r-squared")
     if "collinearity" in kinds:
-        formulas = [dropping(terms, label) for label in _overlapping(model)[:_CHECKED]]
+        formulas = [dropping(terms, label) for label in _overlapping(model)[:CHECKED]]
         found["collinearity"] = search.among(formulas, "collinearity")
     return Cures(found, len(search.seen) - 1, 0 if sample.is_whole else sample.model.n)
 
@@ -85,20 +87,23 @@ def _overlapping(model: LinearModel) -> list[str]:
     return aliased or list(inflated_terms(model))
 
 
+def allowed_trials(model: Model) -> int:
+    return max(_LEAST_TRIALS, int(_WORK / (model.n * (model.estimate.root.shape[1] + 10) ** 2)))
+
+
 class _Trial(NamedTuple):
     model: LinearModel
     bic: float
 
 
 class _Search:
-    def __init__(self, sample: Sample, evidence: Evidence, kinds: set[str]) -> None:
+    def __init__(self, sample: Sample[LinearModel], evidence: Evidence, kinds: set[str]) -> None:
         self.sample, self.evidence, self.kinds = sample, evidence, kinds
         # Wild rows would decide the ranking, so it is made without them. The check is not.
         aside = without(sample.model, evidence.aside) if len(evidence.aside) else None
         self.base = base = aside or sample.model
         self.seen = {base.design.terms.spell(base.design.terms.labels)}
-        width = base.solution.root.shape[1]
-        self.allowed = max(_LEAST_TRIALS, int(_WORK / (base.n * (width + 10) ** 2)))
+        self.allowed = allowed_trials(base)
         self.log_jacobians = _log_jacobians(base)
         self.bic = self._bic(base)
 
@@ -137,7 +142,7 @@ class _Search:
 
     def among(self, formulas: list[str], kind: str) -> list[Cure]:
         checked = filter(None, map(self._check, self._fit(formulas)))
-        return [cure for cure, _ in checked if kind not in cure.faults][:_OFFERED]
+        return [cure for cure, _ in checked if kind not in cure.faults][:OFFERED]
 
     def for_residuals(self, wanted: set[str]) -> dict[str, list[Cure]]:
         found: dict[str, list[Cure]] = {kind: [] for kind in wanted}
@@ -155,7 +160,7 @@ class _Search:
                 for trial in self._fit(formulas)
                 if _score(trial) < _score(best)
                 and trial.model.design.width - trial.model.rank <= aliased
-            ][: min(_CHECKED, self.allowed // 4)]
+            ][: min(CHECKED, self.allowed // 4)]
             checked = [(trial, *result) for trial in better if (result := self._check(trial))]
             for kind, cures in found.items():
                 cures += [cure for _, cure, _ in checked if self._cures(cure, kind)]
@@ -166,8 +171,8 @@ class _Search:
                 break
             evidence = latest
         for cures in found.values():
-            cures.sort(key=lambda cure: (len(cure.faults), _penalty(cure.formula) - cure.gain))
-            del cures[_OFFERED:]
+            cures.sort(key=lambda cure: (len(cure.faults), penalty(cure.formula) - cure.gain))
+            del cures[OFFERED:]
         return found
 
     def _cures(self, cure: Cure, kind: str) -> bool:
@@ -177,13 +182,13 @@ class _Search:
         return kind not in cure.faults and len(cure.faults) <= len(self.kinds)
 
 
-def _penalty(formula: str) -> float:
+def penalty(formula: str) -> float:
     return 2.0 * sum(map(formula.count, _HARD_TO_READ))
 
 
 def _score(trial: _Trial) -> float:
     """BIC, with a penalty for terms that are hard to read. Lower is better."""
-    return trial.bic + _penalty(trial.model.design.terms.text)
+    return trial.bic + penalty(trial.model.design.terms.text)
 
 
 def _along(model: LinearModel, evidence: Evidence) -> str | None:
@@ -191,11 +196,7 @@ def _along(model: LinearModel, evidence: Evidence) -> str | None:
     columns = Watched(model).columns
     if not (evidence.curve and 0 < evidence.curve.along <= len(columns)):
         return None
-    design, column = model.design, columns[evidence.curve.along - 1]
-    term = next(
-        t for t, span in zip(design.terms.terms, design.spans, strict=True) if column in span
-    )
-    return next((name.text for name in design.terms.variables[term[0]].names), None)
+    return name_behind(model, columns[evidence.curve.along - 1])
 
 
 def _log_jacobians(model: LinearModel) -> dict[str, float]:

@@ -17,6 +17,7 @@ from lineal.caching import cached_property
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import largest, observed, positions
 from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.inference.influence import Influence, influence_of, shrinkage
 from lineal.learn.checking import FALSE_ALARMS
 
@@ -94,6 +95,16 @@ class Survey:
     lagged: float  # the sum of each such residual times the one before
 
 
+def plain_numbers(model: Model) -> list[int]:
+    """The columns that are each a whole term, made of one number."""
+    design, kept = model.design, model.estimate.kept
+    return [
+        span.start
+        for span, (factors, numerics, _) in zip(design.spans, design.layout.by_term, strict=True)
+        if len(span) == len(numerics) == 1 and not factors and kept[span.start]
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class Watched:
     """The predictors that patterns are sought along: plain numbers, and factors."""
@@ -102,14 +113,7 @@ class Watched:
 
     @cached_property
     def all_columns(self) -> list[int]:
-        design, kept = self.model.design, self.model.solution.kept
-        return [
-            span.start
-            for span, (factors, numerics, _) in zip(
-                design.spans, design.layout.by_term, strict=True
-            )
-            if len(span) == len(numerics) == 1 and not factors and kept[span.start]
-        ]
+        return plain_numbers(self.model)
 
     @property
     def columns(self) -> list[int]:

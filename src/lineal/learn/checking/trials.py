@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -19,15 +19,16 @@ from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import positions
 from lineal.engine.rows import Rows
 from lineal.errors import LinealError, LinealWarning
+from lineal.estimators.fitting import fit_model
 from lineal.estimators.least_squares.fitting import fit_quietly
-from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.estimators.refitting import rows_for, spec_for
 from lineal.estimators.specification import Specification
 from lineal.formula.update import update_terms
 from lineal.learn.checking.survey import drawn
 
 T = TypeVar("T")
-Fitter = Callable[[Specification, Rows], LinearModel]
+M = TypeVar("M", bound=Model)
 
 TRIAL_ROWS = 20_000
 _TRIAL_LEVELS = 2000
@@ -41,11 +42,21 @@ def _on_trial() -> Iterator[None]:
         yield
 
 
-def refit(model: LinearModel, formula: str, fitter: Fitter = fit_quietly) -> LinearModel | None:
+def _like(model: M, spec: Specification, rows: Rows) -> M:
+    return cast(M, fit_model(spec, rows) if model.spec.family else fit_quietly(spec, rows))
+
+
+def with_arguments(model: M, **arguments: Any) -> M | None:
+    with _on_trial():
+        return _like(model, replace(model.spec, **arguments), model.require_rows())
+    return None
+
+
+def refit(model: M, formula: str) -> M | None:
     """What `update(formula)` gives; None if it would fail."""
     with _on_trial():
         terms = update_terms(model.design.terms, formula)
-        return fitter(spec_for(model, terms), rows_for(model, terms, {}))
+        return _like(model, replace(spec_for(model, terms), start=None), rows_for(model, terms, {}))
     return None
 
 
@@ -62,24 +73,25 @@ class _Without(Recipe):
         return frame.take(np.flatnonzero(~gone)) if gone.any() else frame
 
 
-def without(model: LinearModel, rows: Array, fitter: Fitter = fit_quietly) -> LinearModel | None:
+def without(model: M, rows: Array) -> M | None:
     """The fit without the rows at these positions; None if a coefficient would go with them."""
     parts = {part.name: getattr(model.recipe, part.name) for part in fields(Recipe)}
     with _on_trial():
-        rest = fitter(model.spec, Rows(model.source, _Without(**parts, left_out=rows)))
+        rest = _like(model, model.spec, Rows(model.source, _Without(**parts, left_out=rows)))
         same = rest.design.names == model.design.names
-        if same and np.array_equal(rest.solution.kept, model.solution.kept):
+        if same and np.array_equal(rest.estimate.kept, model.estimate.kept):
             return rest
     return None
 
 
-class Sample(NamedTuple):
-    model: LinearModel  # on rows in memory
+@dataclass(frozen=True)
+class Sample(Generic[M]):
+    model: M  # on rows in memory
     lowest: dict[str, float]  # of each column of numbers, in all the rows: `log` must suit them
     is_whole: bool
 
 
-def sample_of(model: LinearModel, fitter: Fitter = fit_quietly) -> Sample | None:
+def sample_of(model: M) -> Sample[M] | None:
     """One pass. A large factor is sampled by whole levels, or few rows would share one."""
     share, by_level = min(1.0, TRIAL_ROWS / model.n), None
     if share < 1 and model.design.absorbed is not None:
@@ -90,7 +102,7 @@ def sample_of(model: LinearModel, fitter: Fitter = fit_quietly) -> Sample | None
         return Sample(model, lowest, True)
     rows = Rows(_Held(Block(columns, range(count))), replace(model.recipe, subset=None))
     with _on_trial():
-        return Sample(fitter(model.spec, rows), lowest, share == 1)
+        return Sample(_like(model, model.spec, rows), lowest, share == 1)
     return None
 
 

@@ -22,7 +22,7 @@ from lineal.errors import LinealError, listed, quoted, suggestion
 if TYPE_CHECKING:
     from lineal.learn.lessons.running import Transcript
 
-_NAMES = ("five-points", "janka", "anscombe")
+_NAMES = ("five-points", "janka", "anscombe", "logit")
 ENDINGS = (".html", ".md", ".ipynb", ".py")
 
 
@@ -83,7 +83,7 @@ def lessons() -> dict[str, Lesson]:
     """Every lesson by name, in the order in which to take them.
 
     >>> list(lessons())
-    ['five-points', 'janka', 'anscombe']
+    ['five-points', 'janka', 'anscombe', 'logit']
     """
     return {name: Lesson(name) for name in _NAMES}
 

@@ -26,7 +26,7 @@ def meaning(sheet: Worksheet, j: int) -> str:
     if not sheet.model.solution.kept[j]:
         return f"{sheet.name(j)} has no coefficient: {_aliased(sheet, j)}."
     design, b = sheet.model.design, float(sheet.coef[j])
-    return f"{sheet.name(j)} = {number(b)} is {_described(design, j)}.{_without_logs(design, j, b)}"
+    return f"{sheet.name(j)} = {number(b)} is {described(design, j)}.{_without_logs(design, j, b)}"
 
 
 def _logged(node: Node) -> tuple[str, float] | None:
@@ -44,7 +44,7 @@ def _logged(node: Node) -> tuple[str, float] | None:
 def _without_logs(design: Design, j: int, b: float) -> str:
     """A slope or a step on a log scale, as a doubling, a percentage or an elasticity."""
     t = next((t for t, span in enumerate(design.spans) if j in span), None)
-    if t is None or len(term := design.terms.terms[t]) > 1 or _entangled(design, term):
+    if t is None or len(term := design.terms.terms[t]) > 1 or entangled(design, term):
         return ""
     coding = design.codings.get(term[0])
     if coding and (coding.contrast.baseline is None or not design.contrasted[t]):
@@ -55,14 +55,14 @@ def _without_logs(design: Design, j: int, b: float) -> str:
         return (
             f" The elasticity is {number(power, 3)}: 1% more {x[0]} goes with about "
             f"{number(abs(power), 3)}% {'less' if b < 0 else 'more'} {y[0]}, and doubling {x[0]} "
-            f"{_multiplies(y[0], power * math.log(2))}."
+            f"{multiplies(y[0], power * math.log(2))}."
         )
     if x:
         return f" So doubling {x[0]} changes $ŷ$ by {number(b * math.log(2) / x[1], 3)}."
-    return f" That {_multiplies(y[0], b * y[1])}." if y else ""
+    return f" That {multiplies(y[0], b * y[1])}." if y else ""
 
 
-def _multiplies(name: str, log: float) -> str:
+def multiplies(name: str, log: float) -> str:
     if abs(log) > 700:
         return f"multiplies {name} by e to the power {number(log, 3)}"
     percent = f", a {'fall' if log < 0 else 'rise'} of {number(abs(100 * math.expm1(log)), 3)}%"
@@ -81,7 +81,7 @@ def _aliased(sheet: Worksheet, j: int) -> str:
     return f"it can be made from {names}, which therefore take{'s' * (len(needed) == 1)} its share"
 
 
-def _described(design: Design, j: int) -> str:
+def described(design: Design, j: int) -> str:
     if design.intercept and j == 0:
         return "$ŷ$" + _held(design, design.terms.predictors, [])
     t = next(t for t, span in enumerate(design.spans) if j in span)
@@ -110,7 +110,7 @@ def _described(design: Design, j: int) -> str:
     words += _held(design, sorted({v for other in wider for v in other} - set(term)), groups)
     if not changes and design.intercept:
         words += ", less the intercept"
-    return words + _entangled(design, term)
+    return words + entangled(design, term)
 
 
 def _comparison(coding: Coding, k: int, name: str) -> str:
@@ -145,7 +145,7 @@ def _held(design: Design, variables: tuple[int, ...] | list[int], groups: list[s
     return words + (f", averaged over the levels of {joined(averaged)}" if averaged else "")
 
 
-def _entangled(design: Design, term: tuple[int, ...]) -> str:
+def entangled(design: Design, term: tuple[int, ...]) -> str:
     """A caution if the term's numbers cannot move while the other columns stay put."""
     variables = design.terms.variables
     numeric = [v for v in design.terms.predictors if v not in design.codings]

@@ -21,11 +21,11 @@ from lineal.data.settings import options
 from lineal.design.binding import CONSTANTS
 from lineal.design.values import numbers
 from lineal.errors import LinealWarning, joined
-from lineal.estimators.least_squares.model import LinearModel
+from lineal.estimators.model import Model
 from lineal.learn.blocks import Items, Listing, code
 from lineal.learn.explanation import Step
 from lineal.learn.tracing import PACKAGE, Call, trace
-from lineal.learn.worksheet import Worksheet
+from lineal.learn.worksheet import Sheet
 
 TITLE = "The code that ran"
 
@@ -37,6 +37,7 @@ _ROUTINES = {
     "dgemm": "BLAS: a product of matrices",
     "dsyrk": "BLAS: a matrix times its own transpose",
     "dpotrf": "LAPACK: Cholesky's method, which finds the triangle $R$ from $R'R$",
+    "dposv": "LAPACK: Cholesky's method and substitution, in one call",
     "dtrtrs": "LAPACK: substitution through a triangle",
     "dtrtri": "LAPACK: the inverse of a triangle",
     "qr": "LAPACK `dgeqrf`: Householder's reflections",
@@ -48,12 +49,12 @@ _ROUTINES = {
 }
 
 
-def obstacle(sheet: Worksheet) -> str | None:
+def obstacle(sheet: Sheet[Model]) -> str | None:
     return "a saved fit holds no rows to run it on again" if sheet.model.rows is None else None
 
 
-def steps(sheet: Worksheet) -> Iterator[Step]:
-    again: list[LinearModel] = []
+def steps(sheet: Sheet[Model]) -> Iterator[Step]:
+    again: list[Model] = []
     replay = _replay(sheet)
     with warnings.catch_warnings(), options(threads=1):
         warnings.simplefilter("ignore", LinealWarning)  # the fit has given them already
@@ -79,20 +80,20 @@ def steps(sheet: Worksheet) -> Iterator[Step]:
         * ("dask" in type(sheet.model.source).__module__),
         Listing(_tree(chain)),
     )
-    kept = sheet.kept
+    kept = sheet.kept[np.isfinite(sheet.coef[sheet.kept])]
     used = dict.fromkeys(k for lines in kernels.values() for ks in lines.values() for k in ks)
     yield Step(
         "What the libraries did",
-        sheet.series(again[0].solution.coef[kept, 0], kept),
-        Items([f"{code(name)} is {_routine(name)}." for name in used]),
+        sheet.series(again[0].estimate.coef[kept, 0], kept),
+        Items([f"{code(name)} is {_routine(name)}." for name in used]) if used else None,
         "The run that was watched gave these coefficients:",
-        sheet.listing(kept, {"$b$": again[0].solution.coef[kept, 0]}),
+        sheet.listing(kept, {"$b$": again[0].estimate.coef[kept, 0]}),
     ).compared("`coef()`", sheet.coef[kept], sheet.coef_scale(kept))
     for function in dict.fromkeys([top.code, *kernels]):
         yield _source(function, kernels.get(function, {}))
 
 
-def _replay(sheet: Worksheet) -> Callable[[], Any]:
+def _replay(sheet: Sheet[Model]) -> Callable[[], Any]:
     """The call that made the fit, on the rows that it holds."""
     spec, recipe = sheet.model.spec, sheet.model.recipe
     # Arrays among the arguments have since become columns of the source, under these names.
@@ -102,15 +103,14 @@ def _replay(sheet: Worksheet) -> Callable[[], Any]:
         for name, value in recipe.scope.constants.items()
         if name not in {*spec.env, *CONSTANTS}
     }
+    accepted = inspect.signature(spec.entry_point).parameters
+    settings = "na_action", "contrasts", "tol", "method", "family", "link", "start", "maxit"
     return partial(
-        sheet.model.spec.entry_point,
+        spec.entry_point,
         recipe.terms.text,
         sheet.model.source,
         **{name: node.text for name, node in by_row.items() if node is not None},
-        na_action=spec.na_action,
-        contrasts=spec.contrasts,
-        tol=spec.tol,
-        method=spec.method,
+        **{name: getattr(spec, name) for name in settings if name in accepted},
         env={**constants, **recipe.scope.functions, **spec.env},
     )
 

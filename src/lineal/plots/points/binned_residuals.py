@@ -18,7 +18,7 @@ from lineal.estimators.model import Model
 from lineal.inference.test_results import require_residuals
 from lineal.plots.points.choosing import chosen
 from lineal.plots.points.inputs import Input, described, inputs_of
-from lineal.plots.points.survey import MOST_POINTS, scattered
+from lineal.plots.points.survey import MOST_POINTS, require_unseparated, scattered
 
 _USUAL_MOST, _MOST = 100, 1000
 
@@ -37,6 +37,7 @@ def binned(
 ) -> tuple[list[Binned], int]:
     """One pass finds the bins' edges from a sample, and a second sums every row into its bin."""
     require_residuals(model, "`plot_binned`", 1)
+    require_unseparated(model)
     usual = max(2, min(_USUAL_MOST, math.isqrt(model.n)))
     count = usual if bins is None else whole_number("bins", bins, 1, _MOST)
     axes: Sequence[Input | None] = [None]

@@ -82,7 +82,7 @@ def _units(model: Model, columns: Array, reach: Array) -> Array:
     measured = np.zeros(design.width, dtype=bool)  # a factor's levels have no units
     for term, span in zip(design.layout.by_term, design.spans, strict=True):
         measured[span.start : span.stop] = bool(term.numerics)
-    spread = norms[columns] / (norms[0] if design.intercept else np.sqrt(model.n))
+    spread = norms[columns] / (norms[0] or np.nan if design.intercept else np.sqrt(model.n))
     drawn = (reach > 0) & (spread > 0) & (columns >= design.intercept)
     units = np.ones(len(columns))
     if drawn.any() and (before := np.ptp(np.log10(reach[drawn]))) > np.log10(_DWARFED):

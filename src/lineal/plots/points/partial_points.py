@@ -22,7 +22,7 @@ from lineal.plots.points.choosing import as_columns, chosen
 from lineal.plots.points.cloud_points import Cloud, Table, View
 from lineal.plots.points.inputs import Input, inputs_of
 from lineal.plots.points.lowess import Curve
-from lineal.plots.points.survey import checked_marks, scattered, survey
+from lineal.plots.points.survey import checked_marks, require_unseparated, scattered, survey
 
 
 class AddedVariable(NamedTuple):
@@ -60,6 +60,7 @@ def added_variables(
     those of y are b_j u + e. The marked rows move the slope most: their |w u e| is largest.
     """
     model.require_one_response("A plot")
+    require_unseparated(model)
     marks = checked_marks(marks)
     design, estimate = model.design, model.estimate
     estimated = [j for j in np.flatnonzero(estimate.kept).tolist() if j >= design.intercept]
@@ -127,6 +128,7 @@ def components(
 ) -> tuple[list[Component], int]:
     """Each term's share of the fit plus the residuals: R's `residuals(fit, type = "partial")`."""
     model.require_one_response("A plot")
+    require_unseparated(model)
     marks = checked_marks(marks)
     model.require_rows()
     terms, kept = model.design.terms, model.estimate.kept

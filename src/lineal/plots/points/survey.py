@@ -69,11 +69,8 @@ def survey(
 
     A glm's `separated` rows have no finite linear predictor or residual, so few plots want them.
     """
-    if not separated and separated_rows(model) == model.n:
-        raise LinealError(
-            "Separation fits every row exactly, so there are no residuals to draw. "
-            "`plot_fit()` shows it, and `check()` says what to do."
-        )
+    if not separated:
+        require_unseparated(model)
     task = partial(_observed, task, not separated and separated_rows(model) > 0)
     if model.n <= MOST_POINTS:
         rows, densities = model.fold(task, _joined, width), {}
@@ -95,6 +92,14 @@ def scattered(block: FitBlock) -> Array:
 
 def separated_rows(model: Model) -> int:
     return model.separation.rows if isinstance(model, GlmModel) and model.separation else 0
+
+
+def require_unseparated(model: Model) -> None:
+    if separated_rows(model) == model.n:
+        raise LinealError(
+            "Separation fits every row exactly, so there are no residuals to draw. "
+            "`plot_fit()` shows it, and `check()` says what to do."
+        )
 
 
 def _observed(task: Task, finite_only: bool, block: FitBlock) -> Table:

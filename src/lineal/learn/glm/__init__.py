@@ -1,0 +1,1 @@
+"""`check` and `explain` for generalised linear models."""
