@@ -32,7 +32,7 @@ from lineal.present.text import as_html, as_text
 _ALWAYS = """
     aic alias anova bic coef confint delta_method deviance df_residual fitted formula glance
     linear_hypothesis loglik model_frame model_matrix nobs plot_coef predict rank resid residuals
-    save sigma simulate summary tidy update vcov write_predictions write_rows
+    report save sigma simulate summary tidy update vcov write_predictions write_rows
 """
 _IF_LINEAR = "avg_comparisons avg_slopes display"
 _WITHOUT_EFFECTS = "avg_predictions emmeans emtrends"

@@ -210,5 +210,5 @@ class Plotting(FitBase):
             )
         data_files = () if self._model.rows is None else self._model.source.paths or ()
         with written_whole(path, data_files) as draft:
-            draft.write_text(render(report_contents(self._linear("report"))), encoding="utf-8")
+            draft.write_text(render(report_contents(self)), encoding="utf-8")
         return Path(path).expanduser()

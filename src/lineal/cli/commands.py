@@ -12,16 +12,22 @@ from typing import Any
 
 import lineal
 from lineal.api.fit import Fit
+from lineal.api.glm_fit import GlmFit
 from lineal.cli.inputs import Inputs, chosen, is_formula, is_saved_fit, refuse_options
-from lineal.cli.records import anova_records, as_json, fit_record
+from lineal.cli.records import as_json, fit_record, records_of
 from lineal.data.dask.scheduler import on_cluster
 from lineal.errors import LinealError, check_level, listed, printable, quoted
 from lineal.files.atomic import written_whole
-from lineal.inference.linear.goodness import linear_findings
 from lineal.present.annotated import limits_text
 
 _PICTURE_ENDINGS = (".png", ".svg", ".pdf")
-_PLOTS = {"fit": "plot_fit", "coef": "plot_coef", "av": "av_plots", "cr": "cr_plots"}
+_PLOTS = {
+    "fit": "plot_fit",
+    "coef": "plot_coef",
+    "av": "av_plots",
+    "cr": "cr_plots",
+    "binned": "plot_binned",
+}
 
 
 def run(given: Namespace) -> None:
@@ -44,11 +50,22 @@ def _fit(given: Namespace) -> None:
 
 def _text(fit: Fit, given: Namespace) -> str:
     parts = [str(fit.summary())]
-    if given.confint:
+    if options := _for_glm(fit, given):
+        ratios = fit.tidy(True, _level(given), **options).set_index("term")
+        ratios = ratios[["estimate", "conf_low", "conf_high"]].rename_axis(None)
+        ratios.columns = ["exp(Estimate)", *fit.confint([], _level(given)).columns]
+        parts.append(limits_text(ratios))
+    elif given.confint:
         parts.append(limits_text(fit.confint(level=_level(given))))
     if given.anova is not None:
         parts.append(str(fit.anova(type=given.anova)))
     return "\n".join(parts)
+
+
+def _for_glm(fit: Fit, given: Namespace) -> dict[str, Any]:
+    if not isinstance(fit, GlmFit):
+        refuse_options(given, ("exponentiate", "type"), "is for a glm; add `--family`")
+    return chosen(given, "exponentiate", "type")
 
 
 def _level(given: Namespace) -> float:
@@ -58,15 +75,18 @@ def _level(given: Namespace) -> float:
 
 
 def _record(fit: Fit, given: Namespace) -> dict[str, Any]:
-    record = fit_record(linear_findings(fit._model), _level(given) if given.confint else None)
+    record = fit_record(fit, _level(given) if given.confint else None, **_for_glm(fit, given))
     if given.anova is not None:
-        record["anova"] = anova_records(fit.anova(type=given.anova))
+        record["anova"] = records_of(fit.anova(type=given.anova))
     return record
 
 
 def _fit_by(given: Namespace) -> None:
     """A group that cannot be fitted says why, and does not stop the others."""
     refuse_options(given, ("save",), "keeps one fit, so it cannot go with `--by`")
+    refuse_options(
+        given, ("family", "link"), "cannot go with `--by`; fit each group with `--subset`"
+    )
     inputs, view = Inputs(given), _record if given.json else _text
     fits = lineal.lm_by(inputs.formula(), inputs.data(given.file), given.by, **inputs.fit_options())
     results: list[tuple[dict[str, Any], Any]] = []
@@ -115,11 +135,17 @@ def _predict(given: Namespace) -> None:
     output = None if given.output == "-" else given.output
     inputs = Inputs(given, output)
     newdata = None if new is None else inputs.data(new)
-    inputs.fit().write_predictions(
+    fit = inputs.fit()
+    options = _for_glm(fit, given)
+    if isinstance(fit, GlmFit):
+        refuse_options(given, ("new_weights",), "is for a prediction interval, which a glm lacks")
+    elif given.new_weights is not None:
+        options["weights"] = given.new_weights
+    fit.write_predictions(
         output or sys.stdout.buffer,
         newdata,
         keep=given.keep or (),
-        weights=given.new_weights,
+        **options,
         **chosen(given, "interval", "level", "se_fit"),
     )
 
@@ -149,9 +175,11 @@ def _plot(given: Namespace) -> None:
         refuse_options(
             given, ("vcov", "cluster", "lag"), "goes only with `--kind coef` or `--kind fit`"
         )
+    if given.kind != "coef":
+        refuse_options(given, ("exponentiate",), "goes only with `--kind coef`")
     fit = Inputs(given, output).fit()
     if given.kind in _PLOTS:
-        figure = getattr(fit, _PLOTS[given.kind])(given.term)
+        figure = getattr(fit, _PLOTS[given.kind])(given.term, **chosen(given, "exponentiate"))
     else:
         figure = fit.plot(**chosen(given, "which"))
     with written_whole(output) as draft:

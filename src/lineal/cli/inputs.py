@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lineal.api.fit import Fit
+from lineal.api.glm import glm, glm_nb
 from lineal.api.lm import lm, load
 from lineal.bundled import dataset
 from lineal.bundled.catalogue import CATALOGUE
@@ -22,7 +23,7 @@ from lineal.estimators import standard_errors
 from lineal.files import ReadOptions
 from lineal.files.scanning import scan
 
-_FIT_OPTIONS = ("weights", "subset", "offset", "na_action", "contrasts")
+_FIT_OPTIONS = ("family", "link", "weights", "subset", "offset", "na_action", "contrasts")
 
 
 def is_formula(word: str | None) -> bool:
@@ -125,7 +126,11 @@ class Inputs:
                 )
             return type(fit)(replace(fit._model, spec=replace(fit._model.spec, errors=None)))
         formula, data = self.formula(), self.data(given.file)
-        return lm(formula, data, **self.fit_options())
+        options = self.fit_options()
+        if options.get("family", "").lower().replace("_", ".") in ("negative.binomial", "nb"):
+            del options["family"]
+            return glm_nb(formula, data, **options)
+        return (glm if chosen(given, "family", "link") else lm)(formula, data, **options)
 
 
 def _contrast(text: str) -> tuple[str, str]:

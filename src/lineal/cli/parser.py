@@ -12,7 +12,7 @@ from lineal import __version__
 from lineal.cli import wording
 from lineal.errors import LinealError, printable, quoted, suggestion
 
-PLOT_KINDS = ("diagnostics", "fit", "coef", "av", "cr")
+PLOT_KINDS = ("diagnostics", "fit", "coef", "av", "cr", "binned")
 _FILES = {"bash": "_shtab_compgen_files", "zsh": "_files", "tcsh": "f"}
 
 
@@ -97,6 +97,8 @@ def _model(command: argparse.ArgumentParser) -> None:
     _path(command, "file", help=wording.FILE)
     _path(command, "formula", metavar="FORMULA", nargs="?", help='in quotes, such as "y ~ x + g"')
     add = command.add_argument_group("the fit").add_argument
+    add("--family", metavar="NAME", help=wording.FAMILIES)
+    add("--link", metavar="NAME", help="such as log or probit; by default, R's for the family")
     add("--weights", metavar="EXPR", help='a column or an expression, such as "1/x^2"')
     add("--subset", metavar="EXPR", help='the rows to use, such as "year >= 2000"')
     add("--offset", metavar="EXPR", help="a known part of the mean")
@@ -145,6 +147,11 @@ def _errors(command: argparse.ArgumentParser) -> None:
     add("--cluster", metavar="COLUMN", action="append", help="cluster by this; repeatable")
 
 
+def _exponentiate(command: argparse.ArgumentParser) -> None:
+    words = "give a glm's odds ratios or rate ratios"
+    command.add_argument("--exponentiate", action="store_true", default=None, help=words)
+
+
 def _fit(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--json", action="store_true", help="print JSON, at full precision")
@@ -154,10 +161,11 @@ def _fit(command: argparse.ArgumentParser) -> None:
         nargs="?",
         type=_anova_type,
         choices=(1, 2, 3),
-        help="add the analysis of variance, of type 1 (the default), 2 or 3",
+        help="add the analysis of variance or deviance, of type 1 (the default), 2 or 3",
     )
     add("--confint", action="store_true", help="add the coefficients' confidence intervals")
     add("--level", type=float, help="of those intervals (default: 0.95)")
+    _exponentiate(command)
     add("--by", metavar="COLUMN", action="append", help="one fit for each group; repeatable")
     _path(command, "--save", help="also save the fit, as JSON without the rows")
     _errors(command)
@@ -168,6 +176,7 @@ def _predict(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--interval", choices=("confidence", "prediction"), help="add the columns lwr and upr")
     add("--level", type=float, default=0.95, help="of the interval (default: 0.95)")
+    add("--type", choices=("link", "response"), help="a glm's scale (default: link, as in R)")
     add("--se-fit", action="store_true", help="add the standard error of the mean")
     add("--new-weights", metavar="EXPR", help="the new rows' weights, for a prediction interval")
     add("--keep", metavar="COLUMN", action="append", help="copy this column too; repeatable")
@@ -181,6 +190,7 @@ def _plot(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--kind", choices=PLOT_KINDS, default=PLOT_KINDS[0], help=wording.PLOT_KINDS)
     add("--which", metavar="1,2,3,5", type=_numbers, help="the diagnostic plots, by R's numbers")
+    _exponentiate(command)
     add("--term", metavar="NAME", action="append", help="draw only this term; repeatable")
     _path(command, "-o", "--output", help="a .png, .svg or .pdf file (default: plot.png)")
     _errors(command)

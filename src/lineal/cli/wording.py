@@ -1,6 +1,6 @@
 """The longer texts of `--help`."""
 
-ABOUT = "Fit linear models with R's formulas, answers and printed output."
+ABOUT = "Fit linear and generalised linear models with R's formulas, answers and printed output."
 EXAMPLES = """\
 examples:
   lineal fit janka "hardness ~ dens"
@@ -18,11 +18,16 @@ READING = "Each is worked out from the file, if the file settles it."
 QUOTES = 'Put a formula or a pattern in quotes: lineal fit "data/*.csv" "y ~ x + z"'
 PLOT_KINDS = (
     "R's diagnostic plots (the default), the fit through the data, the coefficients, "
-    "added-variable plots, or component-plus-residual plots"
+    "added-variable plots, component-plus-residual plots, or binned residuals"
 )
 TOPICS = (
     "formulas, matrices, qr, solvers, standard-errors, r-squared, standardized, reverse, "
-    "leverage, design or source"
+    "leverage, design or source; for a glm, design, link, reweighting, deviance or source"
+)
+
+FAMILIES = (
+    "fit a glm: binomial, poisson, Gamma, gaussian, inverse.gaussian, quasibinomial, "
+    "quasipoisson or negative.binomial"
 )
 
 _ON_DATA = "FILE FORMULA [options]"
@@ -34,6 +39,7 @@ COMMANDS = {
         [_ON_DATA, "SAVED [options]"],
         [
             'lineal fit janka "hardness ~ dens + I(dens^2)" --anova',
+            'lineal fit mtcars "am ~ wt" --family binomial --exponentiate',
             'lineal fit wages.dta "log(wage) ~ school" --cluster firm --json',
             'lineal fit "events/*.parquet" "y ~ x + g" --save model.json',
             'cat data.csv | lineal fit - "y ~ x" --by region',

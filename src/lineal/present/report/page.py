@@ -14,20 +14,23 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from lineal.estimators.model import Model
-from lineal.inference.linear.goodness import linear_findings
+from lineal.inference.estimates import Findings
+from lineal.inference.glm.ratios import multiplied, ratio_name
 from lineal.plots.coefficients import plot_coefficients, size_for
 from lineal.plots.diagnostics import PLOTS
 from lineal.plots.fitted import plot_effect, value_texts
+from lineal.plots.points.binned_residuals import Binned
 from lineal.plots.points.coefficient_intervals import Intervals
 from lineal.plots.points.diagnostic_points import Diagnostics
 from lineal.plots.points.fitted_curves import Effects
 from lineal.plots.points.simple_effects import SimpleEffects
 from lineal.plots.points.survey import POSITION
+from lineal.plots.residuals import plot_bins
 from lineal.plots.style import number, shown
 from lineal.present import html_tables
 from lineal.present.report import tables
 from lineal.present.report.figures import Picture, picture
+from lineal.present.report.heading import heading
 from lineal.present.report.rows import RowNames
 
 _MOST_LINKED_ROWS = 2000  # in the plots of the fit; the diagnostics are always linked
@@ -38,19 +41,25 @@ _MEASURES = {
     "leverage": "leverage",
     "cook": "Cook's distance",
 }
+_GLM_MEASURES = _MEASURES | {"residual": "Pearson residual"}
 
 
 @dataclass
 class Contents:
-    """A part that the fit cannot give is None, and `reasons` says why, under the same name."""
+    """A part that the fit cannot give is None, and `reasons` says why, under the same name.
 
-    model: Model
+    One that no fit of its kind has is None without a reason, and its section is left out.
+    """
+
+    found: Findings
     row_names: RowNames
     simple_effects: Sequence[SimpleEffects] = ()
     effects: Effects | None = None
     intervals: Intervals | None = None
     diagnostics: Diagnostics | None = None
+    binned: Sequence[Binned] = ()
     anova: pd.DataFrame | None = None
+    iv_tests: pd.DataFrame | None = None
     #: HTML in which the user's names are already escaped; explanations each have a title.
     findings: str | None = None
     explanations: Sequence[tuple[str, str]] = ()
@@ -59,8 +68,7 @@ class Contents:
 
 
 def render(contents: Contents) -> str:
-    model, script = contents.model, _asset("report.js")
-    [summary] = linear_findings(contents.model)
+    model, script = contents.found.model, _asset("report.js")
     names, found, findings = contents.row_names, contents.diagnostics, contents.findings
     if found is not None:
         if findings is not None:
@@ -72,8 +80,11 @@ def render(contents: Contents) -> str:
         contents=contents,
         model=model,
         design=model.design,
-        goodness=summary.goodness,
-        errors=summary.covariance.label,
+        head=heading(contents.found),
+        errors=contents.found.covariance.label,
+        ratio=ratio_name(model) if model.spec.family else None,
+        multiplied=multiplied(model),
+        table=coefficients,
         coefficients=coefficients.T.tolist(),
         coefficients_html=tables.coefficients_html(model, coefficients),
         findings=findings,
@@ -81,6 +92,7 @@ def render(contents: Contents) -> str:
         coefficient_picture=_coefficient_picture(contents.intervals),
         fit_pictures=_fit_pictures(contents),
         diagnostic_pictures=_diagnostic_pictures(found),
+        binned_pictures=[picture(partial(plot_bins, panel=each)) for each in contents.binned],
         rows=_rows(found, names),
         style=html_tables.STYLE + _asset("report.css"),
         script=script,
@@ -89,7 +101,7 @@ def render(contents: Contents) -> str:
 
 
 def _fit_pictures(contents: Contents) -> list[Picture]:
-    model, panels = contents.model, contents.effects.panels if contents.effects else []
+    model, panels = contents.found.model, contents.effects.panels if contents.effects else []
     linked = model.n <= _MOST_LINKED_ROWS
     return [
         picture(
@@ -129,7 +141,7 @@ def _rows(found: Diagnostics | None, names: RowNames) -> dict[str, Any]:
         own["in the file"] = list(map(names.place, found.rows[POSITION].tolist()))
     headings = [shown(each.name, 24) for each, _ in found.inputs]
     return {
-        "headings": [*own, *headings, *_MEASURES.values()],
+        "headings": [*own, *headings, *(_GLM_MEASURES if found.is_glm else _MEASURES).values()],
         "columns": [*own.values(), *data, *measures],
     }
 
@@ -151,7 +163,7 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "short": shown,
         "number": _number,
+        "exp": lambda value: math.exp(min(value, 700)),
         "count": "{:,.0f}".format,
-        "p": tables.p_value,
     }
     return environment.from_string(_asset("report.html"))

@@ -13,10 +13,17 @@ from lineal.estimators.model import Model
 from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.estimates import coefficient_table, confidence_limits
 from lineal.plots.points.simple_effects import SimpleEffects
+from lineal.plots.style import number
 from lineal.present.html_tables import in_one_style, table_html
 from lineal.present.text import Grid
 
 MOST_ROWS = 200
+_HEADINGS = {
+    "Sum Sq": "Sum of squares",
+    "Mean Sq": "Mean square",
+    "F value": "F",
+    "statistic": "Statistic",
+}
 _NOISE = 1e-10  # an estimate of fewer standard errors than this is zero but for rounding
 
 
@@ -28,31 +35,57 @@ def coefficients(model: Model) -> Array:
 
 
 def coefficients_html(model: Model, table: Array) -> str:
-    columns = _estimates(table)
-    for j in np.flatnonzero(~model.estimate.kept[:MOST_ROWS]):
+    columns, aliased = _estimates(model, table), model.aliased
+    for j in np.flatnonzero(~np.isfinite(table[0])):
+        why = "aliased" if aliased[j] else {np.inf: "∞", -np.inf: "−∞"}.get(table[0, j], "±∞")
         for heading, texts in columns.items():
-            texts[j] = "aliased" if heading == "Estimate" else ""
+            texts[j] = why if heading == "Estimate" else ""
     return _html("Term", model.design.names[:MOST_ROWS], columns)
 
 
-def simple_effects_html(effects: SimpleEffects) -> str:
-    columns = _estimates(_without_noise(effects.table))
+def ratios_html(model: Model, table: Array, name: str) -> str:
+    """exp(b) and its interval, for the slopes that have one."""
+    shown = [j for j in np.flatnonzero(np.isfinite(table[0])) if j >= model.design.intercept]
+    with np.errstate(over="ignore"):
+        ratios, low, high = (list(map(number, row)) for row in np.exp(table[[0, 4, 5]][:, shown]))
+    ends = [
+        f"{a} to {b}".replace("inf", "∞") if a != "nan" else "–"
+        for a, b in zip(low, high, strict=True)
+    ]
+    columns = {name.capitalize(): ratios, "95% interval": ends}
+    return _html("Term", [model.design.names[j] for j in shown], columns) if shown else ""
+
+
+def simple_effects_html(model: Model, effects: SimpleEffects) -> str:
+    columns = _estimates(model, _without_noise(effects.table))
     return _html("Where", effects.names, columns)
 
 
-def anova_html(anova: pd.DataFrame) -> str:
-    """The first rows of the table, and its row for the residuals."""
-    shown = pd.concat([anova.iloc[:-1].iloc[: MOST_ROWS - 1], anova.iloc[-1:]])
-    df, squares, mean, f, p = shown.to_numpy(dtype=float).T
-    squares, mean, f = np.where(f < _NOISE * 1e-3, 0, [squares, mean, f])
-    columns = {
-        "Df": [f"{count:,.0f}" for count in df],
-        "Sum of squares": in_one_style(squares, 5, 2),
-        "Mean square": in_one_style(mean, 5, 2),
-        "F": [*_statistics(f[:-1]), ""],
-        "p-value": [*map(p_value, p[:-1]), ""],
-    }
-    return _html("Term", list(shown.index), columns)
+def hypotheses_html(tests: pd.DataFrame, corner: str = "Term") -> str:
+    """The first rows of a table of tests, and its last, which may be for the residuals."""
+    shown = pd.concat([tests.iloc[:-1].iloc[: MOST_ROWS - 1], tests.iloc[-1:]])
+    is_noise = shown.get("F value", np.inf) < _NOISE * 1e-3
+    columns = {}
+    for heading in shown:
+        values = shown[heading].to_numpy(dtype=float)
+        name = (
+            "p-value"
+            if str(heading).startswith("Pr(")
+            else _HEADINGS.get(str(heading), str(heading))
+        )
+        if name == "p-value":
+            texts = list(map(p_value, values))
+        elif "df" in name.lower():
+            texts = [f"{count:,.0f}" for count in values]
+        else:
+            values = np.where(is_noise, 0, values)
+            texts = (
+                _statistics(values)
+                if name in ("F", "Statistic")
+                else in_one_style(values.tolist(), 5, 2)
+            )
+        columns[name] = [text if x == x else "" for text, x in zip(texts, values, strict=True)]
+    return _html(corner, list(shown.index), columns)
 
 
 def p_value(p: float) -> str:
@@ -65,14 +98,14 @@ def _without_noise(table: Array) -> Array:
     return table
 
 
-def _estimates(table: Array) -> dict[str, list[str]]:
+def _estimates(model: Model, table: Array) -> dict[str, list[str]]:
     estimate, error, t, p, *limits = table
     ends = in_one_style(np.where(error > 0, limits, np.nan).T.ravel().tolist(), least=2)
     pairs = zip(ends[::2], ends[1::2], strict=True)
     return {
-        "Estimate": in_one_style(estimate),
+        "Estimate": in_one_style(np.where(np.isinf(estimate), np.nan, estimate).tolist()),
         "Std. error": in_one_style(error),
-        "t": _statistics(t),
+        "z" if model.estimate.test_df == np.inf else "t": _statistics(t),
         "p-value": list(map(p_value, p)),
         "95% interval": [low if low == "–" else f"{low} to {high}" for low, high in pairs],
     }
