@@ -34,6 +34,7 @@ from answers import contents, difference, is_lineals, parameters, public_methods
 from matplotlib import pyplot
 
 import lineal
+from lineal.api.glm_fit import GlmFit
 
 
 class Kind(NamedTuple):
@@ -48,6 +49,10 @@ KINDS = {
     "lm": Kind(lineal.lm, "y ~ {}", 10),
     "two responses": Kind(lineal.lm, "cbind(y, z) ~ {}", 0.5),
     "clustered": Kind(partial(lineal.lm, cluster="site"), "y ~ {}", 1),
+    "logit": Kind(partial(lineal.glm, family="binomial"), "event ~ {}", 1.2),
+    "trials": Kind(partial(lineal.glm, family="binomial"), "cbind(hits, 20 - hits) ~ {}", 0.6),
+    "Poisson": Kind(partial(lineal.glm, family="poisson"), "count ~ {} + offset(log(w))", 0.8),
+    "Gamma": Kind(partial(lineal.glm, family="Gamma", link="log"), "y ~ {}", 0.6),
 }
 
 # Each is in a model with this chance. See `table` for the columns.
@@ -94,7 +99,12 @@ def table(rng, n, levels, gaps):
     data = pd.DataFrame(columns)
     for name in ("y", "x", "g") if gaps else ():
         data.loc[rng.choice(n, 1 + n // 50), name] = None
-    return data
+    chance = 1 / (1 + np.exp(-x / 2))
+    return data.assign(
+        event=np.where(rng.random(n) < chance, "yes", "no"),
+        hits=rng.binomial(20, chance),
+        count=rng.poisson(8 * w * chance),
+    )
 
 
 @dataclass
@@ -289,6 +299,8 @@ DEAR = {
     **dict.fromkeys(["emmeans", "tukey_hsd", "dwtest", "write_rows", "write_predictions"], 0.2),
     **dict.fromkeys(["avg_slopes", "avg_comparisons", "avg_predictions", "cv", "emtrends"], 0.3),
 }
+# A glm refits for each coefficient's interval, which is too slow here with a large factor.
+PROFILED = {"confint", "tidy", "plot_coef", "report"}
 # These must work, but rightly depend on the route, or on the order of the rows.
 OF_THE_ROUTE = {"accuracy"}
 OF_THE_ORDER = {"dwtest", "bgtest", "simulate", "bootstrap", "effects", "qr", "check", "explain"}
@@ -300,6 +312,8 @@ def _determined(name, result, case):
     if name == "qr":  # the columns past the rank are any that complete the basis
         q, r, rank = result["q"], result["r"], result["rank"]
         return result | {"q": q.iloc[:, :rank], "r": r.iloc[:rank]}
+    if name == "summary":  # a glm's start, and so its count of steps, depends on the blocks
+        return {key: value for key, value in result.items() if key != "iter"}
     if name == "outlier_test" and "factor(k)" in case.formula:  # a level's only two rows tie
         return result.abs().to_numpy()
     return result
@@ -370,6 +384,8 @@ def _faults(case, ours, plain, only, answered, prefix=""):
         if prefix and name.startswith(("to_", "blocks")):  # other forms of what was compared
             continue
         if case.chance.random() > DEAR.get(name, 1) and only is None:
+            continue
+        if name in PROFILED and "factor(k)" in case.formula and isinstance(plain, GlmFit):
             continue
         given = arguments_for(getattr(plain, name), case)
         want, got = (outcome(getattr(fit, name), **given) for fit in (plain, ours))
