@@ -14,6 +14,7 @@ from lineal.errors import FormulaError, LinealError, printable, quoted, suggesti
 from lineal.formula.tree import Call, Name, Node
 
 CONSTANTS = {"pi": math.pi, "np.pi": math.pi, "T": True, "F": False, "True": True, "False": False}
+_SHIFTS = {"lag": "shift(1)", "lead": "shift(-1)", "diff": "diff()"}
 
 
 def bind(nodes: Iterable[Node], source: Source, env: Mapping[str, Any]) -> tuple[Scope, Source]:
@@ -93,6 +94,8 @@ def find_column(node: Name, source: Source, what: str = "The data") -> str:
     advice = suggestion(node.name, source.names)
     if close:
         advice = f"Did you mean {' or '.join(map(quoted, close))}?"
+    elif node.name.startswith("i.") and node.name[2:] in source.names:  # Stata's and fixest's
+        advice = f"For its indicators, write {quoted(f'factor({node.name[2:]})')}."
     elif not advice.startswith("Did") and what == "The data":
         compared = node.span.source[: node.span.start].rstrip().endswith(("==", "!="))
         own = "To use a value of your own, pass it in `env`."
@@ -112,6 +115,15 @@ def _bind_function(node: Call, scope: Scope, env: Mapping[str, Any], source: Sou
         _refuse_bare_brackets(node, source)
         if name == "Error":
             raise FormulaError("`Error()` is for `lineal.aov`, which gives strata.", node.span)
+        if name in _SHIFTS:
+            column = next((each.name for each in node.names), "x")
+            line = f'd["{name}_{column}"] = d.groupby("unit")["{column}"].{_SHIFTS[name]}'
+            raise FormulaError(
+                f"A formula cannot look at other rows, so it has no {quoted(name)}. Sort the rows "
+                f"by time and make the column first, as in `{printable(line)}`. "
+                "For a single series, leave out the `groupby`.",
+                node.span,
+            )
         advice = "Did you mean `log`?" if name == "ln" else suggestion(name, functions.FUNCTIONS)
         raise FormulaError(
             f"There is no function {quoted(name)}. {advice if advice.startswith('Did') else ''}"

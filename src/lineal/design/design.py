@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, reduce
@@ -25,6 +25,7 @@ from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.data.columns import FactorKind
 from lineal.design.contrasts import Contrast, make_contrast, written_contrast
+from lineal.design.functions.indicators import REFERENCE, is_indicator
 from lineal.design.layout import MAX_COLUMNS, Layout, TermLayout
 from lineal.design.levels import level_names
 from lineal.errors import DataError, LinealError, quoted, suggestion
@@ -84,15 +85,27 @@ class Design:
     def contrasted(self) -> tuple[frozenset[int], ...]:
         """For each term, the factors that enter by their contrasts, not by all their levels."""
         chosen = [
-            {v for v in term.factors if self.terms.has_margin(t, v)}
+            {v for v in term.factors if self.terms.has_margin(t, v) or self.has_reference(v)}
             for t, term in enumerate(self.layout.by_term)
         ]
         if not self.terms.has_constant:  # the first factor stands in for it
             for factors, term in zip(chosen, self.layout.by_term, strict=True):
-                if term.factors:
-                    factors.discard(term.factors[0])
+                if free := [v for v in term.factors if not self.has_reference(v)]:
+                    factors.discard(free[0])
                     break
         return tuple(map(frozenset, chosen))
+
+    def has_reference(self, v: int) -> bool:
+        """Whether `i()` was told which of this factor's levels to leave out, in any term."""
+        first = self.codings[v].levels[0]
+        return first.endswith(REFERENCE) and is_indicator(self.terms.variables[v])
+
+    def _names(self, t: int, v: int) -> Sequence[str]:
+        """Variable v's part in the names of the columns of term t. `i()` makes its own."""
+        node, endings = self.terms.variables[v], self._endings(t, v)
+        if is_indicator(node) and "::" in (own := self.layout.shapes[v] or endings)[0]:
+            return own
+        return [node.text + ending for ending in endings]
 
     def _endings(self, t: int, v: int) -> tuple[str, ...]:
         """What follows variable v's name in the columns of term t."""
@@ -121,7 +134,7 @@ class Design:
         """The columns' names, as R gives them."""
         names = [INTERCEPT] if self.intercept else []
         for t, term in enumerate(self.terms.terms):
-            parts = [[self.terms.variables[v].text + e for e in self._endings(t, v)] for v in term]
+            parts = [list(self._names(t, v)) for v in term]
             names += reduce(lambda fast, slow: [f"{a}:{b}" for b in slow for a in fast], parts)
         return tuple(names)
 

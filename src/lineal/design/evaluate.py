@@ -119,7 +119,7 @@ def _call(node: Call, block: Block, scope: Scope) -> Column:
     matched = function.match(node.arguments)
     if function.train is None:
         return function.apply(**{name: value_of(value) for name, value in matched.items()})
-    replayed = {name: value_of(matched[name]) for name in ("x", "more") if name in matched}
+    replayed = {name: value_of(matched[name]) for name in ("x", "var", "more") if name in matched}
     return function.apply(scope.state[node.text], **replayed)
 
 

@@ -95,4 +95,7 @@ def _learn_call(node: Call, source: Source, sample: Block, scope: Scope) -> None
 
     with blame(node, sample, scope), np.errstate(all="ignore"):
         matched = function.match(node.arguments)
-        scope.state[node.text] = function.train(**{k: argument(v) for k, v in matched.items()})
+        arguments = {k: argument(v) for k, v in matched.items()}
+        if function.spells:
+            arguments["spelled"] = {k: v.text for k, v in matched.items() if isinstance(v, Node)}
+        scope.state[node.text] = function.train(**arguments)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,15 @@ from lineal.formula.tree import Name
 
 Labels = dict[int, tuple[str, ...]]
 
-#: The large factor's levels, times the model's other columns, may not exceed this.
+#: With a large factor, the model's columns, times those outside that factor, may not exceed this.
 MAX_CELLS = 50_000_000
 _ID_LEVELS, _ID_SHARE = 1000, 0.9
+
+
+def bar_advice(factors: Sequence[str]) -> str:
+    names = (re.sub(r"^(?:as\.factor|factor|C)\(([^,]*)\)$", r"\1", name) for name in factors)
+    formula = quoted(f"y ~ x | {' + '.join(names)}")
+    return f"Groups to control for need no columns if they follow a bar: {formula}."
 
 
 def too_wide(layout: Layout, counts: Mapping[int, int], rows: int | None) -> DataError | None:
@@ -39,7 +46,7 @@ def too_wide(layout: Layout, counts: Mapping[int, int], rows: int | None) -> Dat
             extent = f"in {rows:,} rows" if rows else f"where the limit is {MAX_LEVELS:,}"
             return DataError(
                 f"{quoted(name)} has {count:,} levels {extent}, so it looks like an ID. "
-                "Leave it out of the formula or, if it holds numbers, convert it.",
+                f"Leave it out or, if it holds numbers, convert it. {bar_advice([name])}",
                 name,
             )
     widths = [
@@ -54,14 +61,16 @@ def too_wide(layout: Layout, counts: Mapping[int, int], rows: int | None) -> Dat
     cells = max(
         math.prod(counts[v] for v in key) * len(pairs) for key, pairs in layout.tables.items()
     )
-    if others <= MAX_COLUMNS and max(cells, apart * others) <= MAX_CELLS:
+    if others <= MAX_COLUMNS and max(cells, bool(apart) * sum(widths) * others) <= MAX_CELLS:
         return None
     label, width = max(zip(layout.terms.labels, widths, strict=True), key=lambda term: term[1])
+    advice = "If a column there is an ID, leave it out."
+    if large := [layout.terms.labels[t] for t in lone if widths[t] >= ABSORB_FROM]:
+        advice = bar_advice(large)
     return DataError(
         f"The model would have at least {sum(widths):,} columns, {width:,} of them from "
         f"{quoted(label)}. The limit is {MAX_COLUMNS:,} beside one large factor, and "
-        f"{MAX_CELLS:,} for that factor's levels times the other columns. "
-        "If a column there is an ID, leave it out.",
+        f"{MAX_CELLS:,} for all the columns times those outside that factor. {advice}",
         label,
     )
 

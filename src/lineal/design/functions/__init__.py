@@ -1,6 +1,13 @@
 """The functions that a formula may call, by their R names."""
 
-from lineal.design.functions import elementwise, factors, polynomials, splines, summaries
+from lineal.design.functions import (
+    elementwise,
+    factors,
+    indicators,
+    polynomials,
+    splines,
+    summaries,
+)
 from lineal.design.functions.base import Function
 
 FUNCTIONS: dict[str, Function] = {
@@ -9,6 +16,7 @@ FUNCTIONS: dict[str, Function] = {
     **polynomials.FUNCTIONS,
     **splines.FUNCTIONS,
     **factors.FUNCTIONS,
+    **indicators.FUNCTIONS,
 }
 
 _NUMPY_NAMES = {"ceil": "ceiling", "minimum": "pmin", "maximum": "pmax", "where": "ifelse"}

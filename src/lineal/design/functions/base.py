@@ -41,7 +41,7 @@ class Function:
 
     `...` collects the remaining unnamed arguments as `more`. If there is a `train`, it gets
     every argument and returns JSON-ready state; `apply` then gets that state, and the
-    arguments that it replays: `x` and `more`. A `summary` replays none: it is a constant.
+    arguments that it replays: `x`, `var` and `more`. A `summary` is a constant: it replays none.
     """
 
     parameters: str
@@ -49,6 +49,7 @@ class Function:
     train: Callable[..., Any] | None = None
     required: int = 1
     summary: bool = False
+    spells: bool = False  # whether `train` also gets `spelled`, the text of each argument
     learns_levels: bool = (
         False  # and nothing else, so that more rows of those levels change nothing
     )

@@ -32,18 +32,18 @@ MAX_LEVELS = 500_000
 State = dict[str, Any]
 
 
-def _fixed_strings(value: Any, argument: str) -> list[str]:
+def fixed_strings(value: Any, argument: str) -> list[str]:
     if isinstance(value, Stream):
         raise UnsuitableError(f'`{argument}` must be fixed, such as c("a", "b"), not a column.')
     return strings(value)
 
 
-def _few_enough(levels: int) -> None:
+def few_enough(levels: int) -> None:
     if levels > MAX_LEVELS:
         raise UnsuitableError(f"This has more than {MAX_LEVELS:,} levels, which is the limit.")
 
 
-def _all_levels(x: Stream, drop_unused: bool = False) -> State:
+def all_levels(x: Stream, drop_unused: bool = False) -> State:
     """A column's levels over all its rows, and their names."""
     kind = categories(x.sample).kind
 
@@ -54,7 +54,7 @@ def _all_levels(x: Stream, drop_unused: bool = False) -> State:
         ).labels
 
     def join(earlier: tuple[str, ...], later: tuple[str, ...]) -> tuple[str, ...]:
-        _few_enough(len(earlier))
+        few_enough(len(earlier))
         return join_labels(earlier, later)
 
     found = x.fold(labels, join)
@@ -64,7 +64,7 @@ def _all_levels(x: Stream, drop_unused: bool = False) -> State:
     return {"levels": list(levels), "names": list(level_names(levels, kind))}
 
 
-def _recoded(state: State, x: Column, ordered: bool = False) -> Factor:
+def recoded(state: State, x: Column, ordered: bool = False) -> Factor:
     """`x` with the learned levels. Another value is NA if the user listed them, else an error."""
     factor = categories(x)
     codes = factor.codes_of_known(tuple(state["levels"]))
@@ -79,14 +79,14 @@ def _recoded(state: State, x: Column, ordered: bool = False) -> Factor:
 def _learn_factor(x: Any, levels: Any = None, labels: Any = None, ordered: Any = None) -> State:
     state: State = {"ordered": None if ordered is None else flag(ordered, "ordered")}
     if levels is not None:
-        chosen = _fixed_strings(levels, "levels")
+        chosen = fixed_strings(levels, "levels")
         if len(set(chosen)) < len(chosen):
             raise UnsuitableError("`levels` names a level twice.")
         state |= {"levels": chosen, "names": chosen, "listed": True}
     elif labels is not None or state["ordered"]:
-        state |= _all_levels(stream(x), drop_unused=True)
+        state |= all_levels(stream(x), drop_unused=True)
     if labels is not None:
-        names, count = _fixed_strings(labels, "labels"), len(state["levels"])
+        names, count = fixed_strings(labels, "labels"), len(state["levels"])
         if len(names) not in (1, count):
             raise UnsuitableError(f"There are {len(names)} labels for {count} levels.")
         state["names"] = (
@@ -99,15 +99,15 @@ def _factor(state: State, x: Column) -> Factor:
     factor = categories(x)
     ordered = factor.ordered if state["ordered"] is None else state["ordered"]
     if "levels" in state:
-        return _recoded(state, factor, ordered)
+        return recoded(state, factor, ordered)
     kind = "collated" if factor.kind in ("text", "logical") else factor.kind
     return replace(factor, kind=kind, ordered=ordered)
 
 
 def _learn_relevel(x: Any, ref: Any) -> State:
-    state = _all_levels(stream(x))
+    state = all_levels(stream(x))
     if is_text(ref) or isinstance(ref, Stream):
-        chosen = "".join(_fixed_strings(ref, "ref"))
+        chosen = "".join(fixed_strings(ref, "ref"))
         if chosen not in state["names"]:
             raise UnsuitableError(
                 f"{quoted(chosen)} is not a level. The levels are {listed(state['names'])}."
@@ -122,9 +122,9 @@ def _learn_relevel(x: Any, ref: Any) -> State:
 
 def _learn_interaction(x: Any, more: list[Any], drop: Any = False, sep: Any = None) -> State:
     flag(drop, "drop")  # a fit drops unused levels in any case
-    parts = [_all_levels(stream(value)) for value in [x, *more]]
-    _few_enough(math.prod(len(part["levels"]) for part in parts))
-    joint = "." if sep is None else "".join(_fixed_strings(sep, "sep"))
+    parts = [all_levels(stream(value)) for value in [x, *more]]
+    few_enough(math.prod(len(part["levels"]) for part in parts))
+    joint = "." if sep is None else "".join(fixed_strings(sep, "sep"))
     cells = itertools.product(*(part["names"] for part in reversed(parts)))
     return {"parts": parts, "names": [joint.join(reversed(cell)) for cell in cells]}
 
@@ -132,7 +132,7 @@ def _learn_interaction(x: Any, more: list[Any], drop: Any = False, sep: Any = No
 def _interaction(state: State, x: Column, more: list[Column]) -> Factor:
     codes, missing, stride = np.zeros(1, dtype=int), np.zeros(1, dtype=bool), 1
     for part, value in zip(state["parts"], [x, *more], strict=True):
-        own = _recoded(part, value).codes.astype(int)
+        own = recoded(part, value).codes.astype(int)
         codes, missing, stride = (
             codes + stride * own,
             missing | (own < 0),
@@ -163,7 +163,7 @@ def _learn_cut(
     }
     if labels is None:
         return state | {"names": _interval_names(state, whole_number(dig_lab, "dig.lab", most=17))}
-    names = _fixed_strings(labels, "labels")
+    names = fixed_strings(labels, "labels")
     if names != ["FALSE"] and len(names) != len(edges) - 1:
         raise UnsuitableError(f"There are {len(names)} labels for {len(edges) - 1} intervals.")
     return state | {"names": None if names == ["FALSE"] else names}
@@ -209,13 +209,13 @@ def _cut(state: State, x: Column) -> Column:
 def _learn_as_numeric(x: Any) -> State:
     sample = stream(x).sample
     counts_levels = isinstance(sample, Factor) and sample.kind not in ("text", "logical")
-    return _all_levels(stream(x)) if counts_levels else {}
+    return all_levels(stream(x)) if counts_levels else {}
 
 
 def _as_numeric(state: State, x: Column) -> Any:
     """A factor's level numbers, from 1; text is read as numbers."""
     if state:
-        codes = _recoded(state, x).codes
+        codes = recoded(state, x).codes
         return np.where(codes < 0, np.nan, codes + 1.0)
     if isinstance(x, Factor) and is_text(x):
         return parsed_numbers(x)
@@ -236,7 +236,7 @@ FUNCTIONS = {
     # Its other arguments are read when the factor is coded; see `written_contrast`.
     "C": _of_levels("x contr how.many base", _factor, lambda x, **_: _learn_factor(x)),
     "ordered": _of_levels("x levels labels", _factor, partial(_learn_factor, ordered=True)),
-    "relevel": _of_levels("x ref", _recoded, _learn_relevel, required=2),
+    "relevel": _of_levels("x ref", recoded, _learn_relevel, required=2),
     "interaction": _of_levels("x ... drop sep", _interaction, _learn_interaction),
     "cut": Function(
         "x breaks labels include.lowest right dig.lab ordered_result", _cut, _learn_cut, required=2

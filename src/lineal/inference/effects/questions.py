@@ -32,7 +32,7 @@ from lineal.inference.effects.reference_grid import (
     spelled,
 )
 from lineal.inference.effects.typical_values import survey
-from lineal.inference.factor_calls import makes_factor
+from lineal.inference.factor_calls import as_levels, makes_factor
 from lineal.spelling import name_text, number_text
 
 _MANY_LEVELS = 200  # such a factor is a control, whose effects are shown only on request
@@ -130,8 +130,7 @@ class Predictors:
         nodes = [design.terms.variables[v] for v in users]
         only_factors = name not in self.in_offsets and all(v in design.codings for v in users)
         is_discrete = isinstance(sample, Factor) or any(
-            (makes_factor(call) or (isinstance(call, Call) and call.function == "i"))
-            and name in row_names(call.children[0], self.model.recipe.scope)
+            as_levels(call) and name in row_names(call.children[0], self.model.recipe.scope)
             for node in nodes
             for call in node.walk()
         )

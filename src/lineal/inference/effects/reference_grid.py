@@ -23,7 +23,7 @@ from lineal.estimators.model import Model
 from lineal.formula.parser import parse_expression
 from lineal.formula.tree import Call, Name
 from lineal.inference.effects.typical_values import known_means, survey
-from lineal.inference.factor_calls import makes_factor
+from lineal.inference.factor_calls import as_levels, makes_factor
 from lineal.spelling import name_text, number_text
 
 
@@ -74,7 +74,8 @@ def reference_grid(model: Model, asked: Sequence[str], at: Mapping[str, Any]) ->
             if len(names) == 1 and v in model.design.codings:
                 spellings[terms.variables[v].text] = needs[v][0]
     chosen = {spellings[spelled(name, spellings)]: value for name, value in at.items()}
-    discrete = {name for v in reads if makes_factor(terms.variables[v]) for name in reads[v]}
+    leveled = (node for v in reads for node in as_levels(terms.variables[v]))
+    discrete = {name for node in leveled for name in row_names(node, model.recipe.scope)}
     fixed = {name: chosen[spellings[name]] for name in columns if spellings[name] in chosen}
     offset, of_columns = column_axes(model, columns, discrete, fixed)
     axes = [only_levels(axis, chosen[a]) if a in chosen else axis for a, axis in enumerate(axes)]

@@ -19,7 +19,7 @@ from lineal.engine.blocks import FitBlock
 from lineal.estimators.model import Model
 from lineal.formula.tree import Call, Name, Node
 from lineal.inference.effects.typical_values import LevelCounts, merge_each
-from lineal.inference.factor_calls import makes_factor
+from lineal.inference.factor_calls import as_levels
 
 _LOG_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 
@@ -149,9 +149,9 @@ def inputs_of(model: Model, variables: Iterable[int]) -> list[Input]:
         for name in row_names(node, scope):
             readers.setdefault(name, set()).add(v)
         for call in node.walk():
-            if makes_factor(call):
-                factors.update(child.name for child in call.children if isinstance(child, Name))
-                in_factor.update(name.name for name in call.names)
+            for child in as_levels(call):
+                factors.update([child.name] if isinstance(child, Name) else [])
+                in_factor.update(name.name for name in child.names)
     found = []
     for name, read_by in readers.items():
         column = scope.columns[name]
