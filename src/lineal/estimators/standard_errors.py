@@ -13,7 +13,7 @@ from lineal.data.memory import column_length
 from lineal.errors import LinealError, check_choice, whole_number
 
 CLASSICAL = ("classical", "const")
-TYPES = (*CLASSICAL, "HC0", "HC1", "HC2", "HC3", "NW")
+TYPES = (*CLASSICAL, "HC0", "HC1", "HC2", "HC3", "NW", "CR2")
 ARGUMENTS = ("vcov", "cluster", "lag")
 MOST_WAYS = 6
 
@@ -24,9 +24,13 @@ def check_together(vcov: Any, is_clustered: bool, lag: int | None) -> None:
         check_choice("vcov", kind, TYPES)
     if lag is not None and kind != "NW":
         raise LinealError('`lag` is only for Newey-West errors, which are called "NW".')
-    if is_clustered and not (vcov is None or kind in ("HC0", "HC1")):
+    if is_clustered and not (vcov is None or kind in ("HC0", "HC1", "CR2")):
         given = "a matrix" if kind is None else f'"{kind}"'
-        raise LinealError(f'`cluster` goes with "HC1", its default, or "HC0"; not with {given}.')
+        raise LinealError(
+            f'`cluster` goes with "HC1", its default, or "HC0" or "CR2", not {given}.'
+        )
+    if kind == "CR2" and not is_clustered:
+        raise LinealError('"CR2" needs `cluster`. For independent rows, its counterpart is "HC2".')
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +69,10 @@ def updated_errors(old: ChosenErrors | None, given: Mapping[str, Any]) -> Chosen
     if old is None or given.get("vcov") is not None or given.get("cluster") is not None:
         return chosen_errors(**given)
     vcov = None if "vcov" in given else old.vcov
-    new = chosen_errors(vcov, None, given.get("lag", old.lag if vcov else None))
+    lag = given.get("lag", old.lag if vcov else None)
     if "cluster" in given or not old.clusters:
-        return new
+        return chosen_errors(vcov, None, lag)
+    check_together(vcov, True, lag)
     return replace(old, vcov=vcov)
 
 

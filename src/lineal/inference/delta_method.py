@@ -55,7 +55,8 @@ def delta_method(covariance: Covariance, expression: str, level: float) -> Array
         return np.full(4, np.nan)
     error = math.hypot(*covariance.of_combinations(gradient)[0])
     # The normal limits are car's. With few clusters they would be much too close.
-    margin = error * t_multiplier(level, covariance.df if covariance.clusters else math.inf)
+    df = np.max(covariance.df_of(gradient)) if covariance.clusters else math.inf
+    margin = error * t_multiplier(level, df)
     return np.array([estimate, error, estimate - margin, estimate + margin])
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ from lineal.estimators.model import Model
 from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.covariance.factored import Covariance, classical
 
+Df = TypeVar("Df", bound=Array | float)
+
 
 @np.errstate(all="ignore")
 def coefficient_table(covariance: Covariance, response: int = 0) -> Array:
@@ -25,30 +27,30 @@ def coefficient_table(covariance: Covariance, response: int = 0) -> Array:
     table[1] = error = covariance.standard_errors()
     if estimate.scale[response] > 0:
         table[2] = t = coef / error
-        table[3] = t_p_value(t, covariance.df)
+        table[3] = t_p_value(t, covariance.coefficient_df)
     else:  # rounding noise over rounding noise tests nothing
         table[2:] = np.nan
     return table
 
 
-def t_p_value(t: Array, df: float) -> Array:
+def t_p_value(t: Array, df: Array | float) -> Array:
     """Two-sided."""
-    return np.asarray(2.0 * special.stdtr(np.float64(df), np.copysign(t, -1.0)))
+    return np.asarray(2.0 * special.stdtr(np.asarray(df, float), np.copysign(t, -1.0)))
 
 
 def f_p_value(f: Array | float, df1: Array | float, df2: Array | float) -> Array:
     return np.asarray(special.fdtrc(df1, df2, f))
 
 
-def t_multiplier(level: float, df: float) -> float:
+def t_multiplier(level: float, df: Df) -> Df:
     """The half-width of an interval at this level, in standard errors."""
     check_level(level)
-    return -float(special.stdtrit(df, (1 - level) / 2))
+    return cast(Df, -special.stdtrit(np.asarray(df, float), (1 - level) / 2))
 
 
 def confidence_limits(covariance: Covariance, level: float, response: int = 0) -> Array:
     """Rows of lower and upper limits."""
-    margin = t_multiplier(level, covariance.df) * covariance.standard_errors()
+    margin = t_multiplier(level, covariance.coefficient_df) * covariance.standard_errors()
     coef = covariance.model.estimate.coef[:, response]
     return np.array([coef - margin, coef + margin])
 

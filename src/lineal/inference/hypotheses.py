@@ -58,9 +58,12 @@ def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) 
             "zero but for rounding, as when the model fits each cluster's mean."
         )
     distance, q = _squared_distance(departures, root), len(matrix)
-    test: tuple[str, float, tuple[int, ...], float]
+    test: tuple[str, float, tuple[float, ...], float]
+    df: float
     if model.spec.family is None:
         df = int(covariance.df)
+        if q == 1 and covariance.own_df is not None:
+            df = float(np.max(covariance.df_of(reduced, centred=True)))
         test = "F", distance / q, (q, df), float(f_p_value(distance / q, q, df))
     else:
         test = "Chisq", distance, (q,), float(special.chdtrc(q, distance))

@@ -13,6 +13,7 @@ from lineal.arrays import Array
 from lineal.data.memory import column_length
 from lineal.design.binding import bind, with_columns
 from lineal.design.evaluate import evaluate
+from lineal.design.matrix import multiplier
 from lineal.design.training import train
 from lineal.design.values import vector
 from lineal.engine.blocks import FitBlock
@@ -33,7 +34,7 @@ class _Prediction:
 
     variances: Callable[[FitBlock], Array] | None
     scale: float
-    multiple: float | None
+    multiple: Callable[[FitBlock], Array | float] | None
     noise: Callable[[FitBlock], Array | float] | None  # a new response's variance, over scale²
     with_errors: bool
 
@@ -50,7 +51,7 @@ class _Prediction:
             if self.noise is not None:
                 variance += self.noise(block)
             margin = np.sqrt(variance, out=variance)
-            margin *= self.multiple * self.scale
+            margin *= self.multiple(block) * self.scale
             np.subtract(fit[0], margin, out=rows[1])
             np.add(fit[0], margin, out=rows[2])
         return rows
@@ -79,7 +80,7 @@ def predict(
             )
         variances = covariance.row_variances()
     if interval is not None:
-        multiple = t_multiplier(level, covariance.df)
+        multiple = t_multiples(covariance, level)
     if weights is not None and interval != "prediction":
         raise LinealError('`weights` affect only `interval="prediction"`.')
     if interval == "prediction":
@@ -94,6 +95,15 @@ def predict(
     task = _Prediction(variances, covariance.scale, multiple, noise, se_fit)
     width = covariance.width if variances else 0
     return replace(where_determined(model, rows, task, names, width, extra), attrs=covariance.attrs)
+
+
+def t_multiples(covariance: Covariance, level: float) -> Callable[[FitBlock], Array | float]:
+    """A function that gives the half-width of each row's interval, in standard errors."""
+    common = t_multiplier(level, covariance.df)
+    if covariance.satterthwaite is None:
+        return lambda _: common
+    df_of, basis = covariance.satterthwaite(), multiplier(covariance.model.design, covariance.root)
+    return lambda block: t_multiplier(level, df_of(block.times(basis).T))
 
 
 def _noise(variance: float, weigh: RowTask | None, block: FitBlock) -> Array | float:

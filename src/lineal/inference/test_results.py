@@ -23,7 +23,7 @@ class Test:
     method: str
     symbol: str
     statistic: float
-    df: tuple[int, ...]
+    df: tuple[float, ...]
     p_value: float
     alternative: str | None = None
 

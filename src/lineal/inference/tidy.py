@@ -44,6 +44,8 @@ def tidy(responses: Sequence[Findings], level: float | None) -> pd.DataFrame:
     headings = [*_ESTIMATES, *("conf_low", "conf_high") * (level is not None)]
     columns = {key: labels(names) for key, names in texts.items()}
     table = mixed_table(columns | dict(zip(headings, np.hstack(tables), strict=True)))
+    if (df := responses[0].covariance.own_df) is not None:
+        table["df"] = np.where(responses[0].model.aliased, np.nan, df)
     return estimates.noting(responses[0].covariance, table)
 
 

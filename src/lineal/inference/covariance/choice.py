@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 from typing import Any
 
@@ -26,7 +27,7 @@ _POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 def choose_covariance(
     model: Model, vcov: Any = None, cluster: Any = None, lag: int | None = None
 ) -> Covariance:
-    """`vcov` is "HC0" to "HC3", "NW" or a matrix; `cluster` is one column or several.
+    """`vcov` is "HC0" to "HC3", "NW", "CR2" or a matrix; `cluster` is one column or several.
     With none of the three, the errors are those that the fit was given.
 
     The result's `label` is None if classical, or else such as "HC3", "Newey-West (lag 4)",
@@ -52,19 +53,26 @@ def warn_of_classical(model: Model, what: str, instead: str) -> None:
 
 
 def _chosen(model: Model, chosen: ChosenErrors) -> Covariance:
-    if not model.kept_errors:
+    def afresh() -> Covariance:
         model.require_one_response("A robust covariance")
         if model.rows is None:
             raise LinealError(
                 "The errors that this fit was given need its rows, which a saved fit does not hold "
-                'for `add` or `step`. Fit the model again, or ask for `vcov="classical"`.'
+                "for `add`, `step`, or CR2's degrees of freedom of a combination. "
+                'Fit the model again, or ask for `vcov="classical"`.'
             )
         recipe = model.recipe
         columns = (recipe.scope.columns[node.name] for node in recipe.clusters)
         groupings = (by_column(model.source, column) for column in columns)
         ways = dict(zip(chosen.clusters, groupings, strict=True))
-        model.kept_errors.update(as_values(_robust(model, chosen.vcov, ways, chosen.lag)))
-    return from_values(model, model.kept_errors)
+        return _robust(model, chosen.vcov, ways, chosen.lag)
+
+    if not model.kept_errors:
+        model.kept_errors.update(as_values(afresh()))
+    covariance = from_values(model, model.kept_errors)
+    if covariance.own_df is None:
+        return covariance
+    return replace(covariance, satterthwaite=cache(lambda: afresh().satterthwaite()))  # type: ignore[misc]
 
 
 def _ways(model: Model, cluster: Any) -> dict[str, Grouping]:
@@ -74,6 +82,8 @@ def _ways(model: Model, cluster: Any) -> dict[str, Grouping]:
 
 
 def _robust(model: Model, vcov: Any, ways: dict[str, Grouping], lag: int | None) -> Covariance:
+    if ways and vcov == "CR2":
+        return _bias_reduced(model, ways)
     if ways:
         return _clustered(model, ways, vcov or model.cluster_type)
     if not isinstance(vcov, str):
@@ -140,14 +150,36 @@ def _clustered(model: Model, ways: dict[str, Grouping], kind: str) -> Covariance
     return covariance
 
 
+def _bias_reduced(model: Model, ways: dict[str, Grouping]) -> Covariance:
+    from lineal.inference.covariance.few_clusters import bias_reduced, require_suitable
+
+    require_suitable(model, ways)
+    ((name, grouping),), root = ways.items(), _whole_root(model, '"CR2"')
+    meat, satterthwaite = bias_reduced(model, root, name, grouping)
+    count = len(satterthwaite.to_u)
+    label = f"clustered by {printable(name)} ({count:,} clusters), CR2"
+    covariance = replace(
+        Covariance(model, root, None, model.sigma, count - 1, label, meat, ((name, count),)),
+        own_df=satterthwaite(model.estimate.uncentre(root)),
+        satterthwaite=lambda: satterthwaite,
+    )
+    return _mindful_of_rounding(covariance, by_cells=True)
+
+
+def _whole_root(model: Model, what: str) -> Array:
+    """The root of the bread, with any large factor's part written out."""
+    root, diagonal = model.estimate.root, model.estimate.diagonal
+    if diagonal is None:
+        return root
+    model.require_dense(what)
+    return np.hstack([root, np.diag(np.sqrt(diagonal))[:, diagonal > 0]])
+
+
 def _newey_west(model: Model, lag: Any) -> Covariance:
     from lineal.inference.covariance.newey_west import automatic_lag, newey_west
 
     lag = automatic_lag(model) if lag is None else whole_number("lag", lag, 0, model.n - 1)
-    root, diagonal = model.estimate.root, model.estimate.diagonal
-    if diagonal is not None:  # neighbouring rows link any two levels
-        model.require_dense("The Newey-West covariance")
-        root = np.hstack([root, np.diag(np.sqrt(diagonal))[:, diagonal > 0]])
+    root = _whole_root(model, "The Newey-West covariance")  # neighbouring rows link any two levels
     meat, label = newey_west(model, root, lag), f"Newey-West (lag {lag})"
     covariance = Covariance(model, root, None, model.sigma, model.estimate.test_df, label, meat)
     return _mindful_of_rounding(covariance, by_cells=False)

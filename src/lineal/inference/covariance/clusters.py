@@ -123,17 +123,21 @@ def clustered(model: Model, ways: dict[str, Grouping]) -> tuple[Meat, list[int]]
                 meat, count = white(model, 0), model.n
             else:
                 meat, count = _one_way(model, grouping, names[0])
-            if count < 2:
-                raise DataError(
-                    f"Clustered errors need at least two clusters, but the rows of the fit all "
-                    f"have the same {listed(names)}.",
-                    names[0],
-                )
+            require_several(count, names)
             counts += [count] * (size == 1)
             meats.append((meat * (-1) ** (size + 1), count))
     if model.recipe.terms.has_bar:
         meats = [(meat, min(counts)) for meat, _ in meats]
     return reduce(operator.add, (meat * (g / (g - 1)) for meat, g in meats)), counts
+
+
+def require_several(count: int, names: Sequence[str]) -> None:
+    if count < 2:
+        raise DataError(
+            f"Clustered errors need at least two clusters, but the rows of the fit all "
+            f"have the same {listed(names)}.",
+            names[0],
+        )
 
 
 def _all_alone(grouping: Grouping) -> bool:
@@ -172,22 +176,29 @@ class _CellSums:
         return reduce(operator.add, self.tables[::-1])
 
 
+def cluster_codes(grouping: Grouping, name: str, block: FitBlock) -> Array:
+    """Each row's cluster. Only a row of weight zero may lack one."""
+    codes = grouping.of_frame(block.frame)
+    if codes.min(initial=0) >= 0:
+        return codes
+    present = True if block.frame.weights is None else block.frame.weights > 0
+    if (missing := (codes < 0) & present).any():
+        where, label = block.frame.locate(int(missing.argmax()))
+        raise DataError(
+            f"{quoted(name)} is missing in {where}, so that row has no cluster. "
+            "Give it one, or fit without such rows.",
+            name,
+            label,
+        )
+    return np.asarray(np.maximum(codes, 0))
+
+
 def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) -> tuple[Any, ...]:
     """By cluster: the panel's plain rows and a count; then each term's covariates by cell."""
     block = block.scoring
-    codes, design = grouping.of_frame(block.frame), block.design
+    codes, design = cluster_codes(grouping, name, block), block.design
     score_residual = score_residuals(sigma, block)
     present = True if block.frame.weights is None else block.frame.weights > 0
-    if codes.min(initial=0) < 0:
-        if (missing := (codes < 0) & present).any():
-            where, label = block.frame.locate(int(missing.argmax()))
-            raise DataError(
-                f"{quoted(name)} is missing in {where}, so that row has no cluster. "
-                "Give it one, or fit without such rows.",
-                name,
-                label,
-            )
-        codes = np.maximum(codes, 0)
     plain = design.layout.plain.stop
     values = np.empty((plain + 1, len(block)))
     np.multiply(block.panel[:plain], score_residual, out=values[:plain])

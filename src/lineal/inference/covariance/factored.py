@@ -109,6 +109,28 @@ class Covariance:
     clusters: tuple[tuple[str, int], ...] = ()  # each way's name and number of clusters
     #: A variance below this share of the classical one is only the rounding of the scores.
     noise: float = 0.0
+    #: CR2 gives each coefficient its own degrees of freedom, and leaves `df` to joint tests.
+    own_df: Array | None = None
+    #: It gives a function from combinations, in the basis, to theirs. That may take a pass.
+    satterthwaite: Callable[[], Callable[[Array], Array]] | None = None
+
+    @property
+    def coefficient_df(self) -> Array | float:
+        return self.df if self.own_df is None else self.own_df
+
+    def df_of(self, combinations: Array, centred: bool = False) -> Array | float:
+        """The degrees of freedom of each combination's t; see `of_combinations`."""
+        if self.satterthwaite is None:
+            return self.df
+        root = self.root if centred else self.model.estimate.uncentre(self.root)
+        return self.satterthwaite()(combinations @ root)
+
+    def require_one_df(self, what: str, instead: str) -> None:
+        if self.own_df is not None:
+            raise LinealError(
+                f'{what} cannot use "CR2", whose degrees of freedom differ from one estimate to '
+                f"the next. Use {instead}, or the usual clustered errors."
+            )
 
     @property
     def attrs(self) -> dict[str, Any]:
@@ -257,6 +279,7 @@ class Covariance:
         """
         if self.meat is None:
             return root, None, own
+        self.require_one_df("`emmeans`", "`avg_predictions` or `avg_comparisons`")
         used = np.empty(0, dtype=int) if own is None else np.unique(own.indices)
         if len(used) > MAX_COLUMNS:
             raise LinealError(

@@ -10,7 +10,7 @@ import numpy as np
 from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import Covariance, LevelMeat, Meat
 
-_OF_THE_MODEL = ("model", "root", "diagonal", "meat")
+_OF_THE_MODEL = ("model", "root", "diagonal", "meat", "satterthwaite")  # the last is by cluster
 
 
 def as_values(covariance: Covariance) -> dict[str, Any]:

@@ -24,18 +24,25 @@ def clustered_df(model: Model, ways: Mapping[str, Grouping], counts: list[int]) 
     if not isinstance(model, WithinModel):
         return model.df_residual
     sizes = model.panel_recipe.sizes
-    free = {
-        v: size
-        for v, size in sizes.items()
+    free = crossing_effects(model, ways, counts)
+    if len(free) == len(sizes):
+        return model.df_residual
+    charged = 1 + sum(sizes[v] - 1 for v in free)
+    return model.n - model.rank - min(charged, model.effects.rank)
+
+
+def crossing_effects(model: Model, ways: Mapping[str, Grouping], counts: list[int]) -> list[int]:
+    """The effects that are nested in no way. Each way has at least `counts` clusters."""
+    if not isinstance(model, WithinModel):
+        return []
+    return [
+        v
+        for v, size in model.panel_recipe.sizes.items()
         if not any(
             size >= count and _is_nested(model, v, name, ways[name])
             for name, count in zip(ways, counts, strict=True)
         )
-    }
-    if len(free) == len(sizes):
-        return model.df_residual
-    charged = 1 + sum(size - 1 for size in free.values())
-    return model.n - model.rank - min(charged, model.effects.rank)
+    ]
 
 
 def _is_nested(model: WithinModel, v: int, name: str, clusters: Grouping) -> bool:

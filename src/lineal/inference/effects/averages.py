@@ -303,7 +303,7 @@ def _tested(
         known &= Estimability(model).of_combinations(jacobian, sizes)
     errors = covariance.errors_of(jacobian)
     statistics = np.where((errors > 0) & (not model.is_perfect), estimates / errors, np.nan)
-    margin = t_multiplier(level, covariance.df) * errors
-    p = t_p_value(statistics, covariance.df)
+    df = covariance.df_of(jacobian, centred=True)
+    margin, p = t_multiplier(level, df) * errors, t_p_value(statistics, df)
     table = [estimates, errors, statistics, p, estimates - margin, estimates + margin]
     return np.where(known, table, np.nan)

@@ -8,7 +8,7 @@ A glm's curve is worked out on the link's scale, and drawn on the response's.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -31,8 +31,8 @@ from lineal.estimators.links import IDENTITY
 from lineal.estimators.model import Model
 from lineal.inference.covariance.choice import choose_covariance
 from lineal.inference.estimability import Estimability
-from lineal.inference.estimates import t_multiplier
 from lineal.inference.glm.prediction import interval_of_mean
+from lineal.inference.prediction import t_multiples
 from lineal.plots.points.choosing import MOST_PANELS, chosen
 from lineal.plots.points.cloud_points import Cloud, Table, View
 from lineal.plots.points.inputs import Input, columns_at, described, inputs_of, log_base
@@ -217,7 +217,7 @@ def effects(
 ) -> Effects:
     """A panel for each of the inputs `names`, or for as few as show the whole model."""
     model.require_one_response("A plot")
-    multiple, terms = t_multiplier(level, choose_covariance(model).df), model.design.terms
+    multiple, terms = t_multiples(choose_covariance(model), level), model.design.terms
     nodes = [terms.variables[v] for v in terms.predictors]
     require_by_row(nodes, model.recipe.scope, "the new rows that trace the fitted curve")
     inputs = described(model, inputs_of(model, terms.predictors))
@@ -309,7 +309,7 @@ class _Tracer:
     surface: _Surface
     pair: _Pair
     cloud: Cloud
-    multiple: float
+    multiple: Callable[[FitBlock], Array | float]
 
     def __call__(self, colour: int) -> Trace:
         focus, x = self.pair.focus, self._places(colour)
@@ -322,7 +322,9 @@ class _Tracer:
         variance = choose_covariance(self.model).row_variances()(block)
 
         def interval(variance: Array) -> Array:
-            margin = _spread(np.sqrt(variance), rows, len(x)) * self.multiple * self.model.sigma
+            margin = (
+                _spread(np.sqrt(variance) * self.multiple(block), rows, len(x)) * self.model.sigma
+            )
             return np.array([fit - margin, fit + margin])
 
         # Robust errors say nothing of a new row's noise, so they have no prediction band.
