@@ -42,6 +42,13 @@ def run(capsys):
     return succeed
 
 
+def test_fit_prints_strata(run, capsys):
+    formula = "yield ~ N * P + Error(block)"
+    assert run("fit", "npk", formula) == f"{lineal.aov(formula, lineal.dataset('npk')).summary()}\n"
+    assert main(["fit", "npk", formula, "--json"])
+    assert "--json cannot go with" in capsys.readouterr().err.replace("`", "")
+
+
 def test_fit_prints_the_librarys_summary(run):
     fit = lineal.lm("y ~ x + g", "data.csv", weights="w", subset="k != 2", contrasts={"g": "sum"})
     options = ["--weights", "w", "--subset", "k != 2", "--contrasts", "g=sum"]

@@ -96,8 +96,8 @@ class Strata(Printed):
             def refuse(*_, **__):
                 raise LinealError(
                     f"`{name}` needs a fit with one error term, and this has strata: it offers "
-                    "`summary()`. For what varies within the blocks, fit them as a term, as in "
-                    '`aov("y ~ block + a", data)`.'
+                    "`summary()`, and `pickle` can keep it. For what varies within the blocks, fit "
+                    'them as a term, as in `aov("y ~ block + a", data)`.'
                 )
 
             return refuse

@@ -17,7 +17,9 @@ from lineal.cli.inputs import Inputs, chosen, is_formula, is_saved_fit, refuse_o
 from lineal.cli.records import as_json, fit_record, records_of
 from lineal.data.dask.scheduler import on_cluster
 from lineal.errors import LinealError, check_level, listed, printable, quoted
+from lineal.estimators.least_squares.error_terms import error_call
 from lineal.files.atomic import written_whole
+from lineal.formula.parser import parse_formula
 from lineal.present.annotated import limits_text
 
 _PICTURE_ENDINGS = (".png", ".svg", ".pdf")
@@ -38,6 +40,9 @@ def run(given: Namespace) -> None:
 def _fit(given: Namespace) -> None:
     if not given.confint:
         refuse_options(given, ("level",), "goes only with `--confint`")
+    if "~" in (given.formula or "") and error_call(parse_formula(given.formula)):
+        _fit_strata(given)
+        return
     if given.by is not None:
         _fit_by(given)
         return
@@ -46,6 +51,14 @@ def _fit(given: Namespace) -> None:
     if given.save is not None:
         fit.save(given.save)
     print(text)
+
+
+def _fit_strata(given: Namespace) -> None:
+    others = ("by", "save", "family", "link", "vcov", "cluster", "lag", "anova", "confint", "json")
+    used = tuple(name for name in others if getattr(given, name) is not False)
+    refuse_options(given, used, "cannot go with `Error()`, which gives each stratum's F tests")
+    inputs = Inputs(given)
+    print(lineal.aov(inputs.formula(), inputs.data(given.file), **inputs.fit_options()).summary())
 
 
 def _text(fit: Fit, given: Namespace) -> str:

@@ -32,7 +32,7 @@ _SIGNS = {
     "Σ": r"\sum ",
     "−": "-",
     "×": r"\times ",
-    "±": r"\pm ",
+    "±": r"\;\pm\;",
     "⋯": r"\cdots ",
     "⋮": r"\vdots ",
     "⋱": r"\ddots ",

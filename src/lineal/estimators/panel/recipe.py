@@ -18,7 +18,6 @@ from lineal.estimators.panel.numbering import UNSEEN, Numbering, spelled_level
 from lineal.formula.tree import Effect, Node
 
 
-
 @dataclass(frozen=True, eq=False)
 class PanelRecipe(Recipe):
     """Rows in levels that the fit has dropped look like rows with a missing value."""
