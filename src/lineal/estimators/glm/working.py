@@ -25,6 +25,7 @@ class Working:
         self.family, self.link, self.y, self.eta, self.prior = family, link, y, eta, prior
         self.mean = link.inverse(eta)
         self.errors = family.errors(y, self.mean)
+        self._is_plain = prior is None and family.is_canonical(link)  # the weight is then mu'
 
     @cached_property
     def variance(self) -> Array:
@@ -36,20 +37,24 @@ class Working:
         """One over the standard deviation, but for the dispersion."""
         return self._weighted(np.sqrt((1 if self.prior is None else self.prior) / self.variance))
 
-    @property
+    @cached_property
     def root_weights(self) -> Array:
         """The roots of the working weights, with the sign of mu'."""
+        if self._is_plain:
+            return np.sqrt(self.mean.slope)
         return self._weighted(self.mean.slope * self._precision)
 
     @property
     def pearson(self) -> Array:
         """The working residuals times `root_weights`."""
+        if self._is_plain:
+            return np.asarray(self.errors / self.root_weights)
         return self._weighted(self.errors * self._precision)
 
     @property
     def scores(self) -> Array:
         """The log-likelihood's derivative by eta: the working residuals times their weights."""
-        if self.family.is_canonical(self.link) and self.prior is None:
+        if self._is_plain:
             return self.errors
         return np.asarray(self.root_weights * self.pearson)
 
