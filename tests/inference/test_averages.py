@@ -288,3 +288,46 @@ def test_refusals(call, message):
     data = simulated()
     with pytest.raises(lineal.LinealError, match=message):
         eval(f"fit.{call}", {"fit": lineal.lm("y ~ x + g", data), "data": data, "np": np})
+
+
+def with_firms():
+    return simulated().assign(firm=lambda d: np.arange(len(d)) % 13, w=lambda d: d.x + d.z**2)
+
+
+def test_fixed_effects_give_what_their_dummies_do():
+    data = with_firms().assign(x=lambda d: d.x + 1000)
+    got, want = (lineal.lm(f"y ~ x * g + I(z^2) {x}", data) for x in ("| firm", "+ factor(firm)"))
+    for call in ("avg_slopes", "avg_comparisons"):
+        ours, theirs = getattr(got, call)(by="g"), getattr(want, call)(["x", "g", "z"], by="g")
+        pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6)
+    assert got.cv(4, seed=1).mse == pytest.approx(want.cv(4, seed=1).mse)
+    with pytest.raises(lineal.LinealError, match="`firm` makes fixed effects"):
+        got.avg_slopes("firm")
+
+
+def test_a_new_level_of_a_fixed_effect():
+    data = with_firms()
+    fit = lineal.lm("y ~ x | firm", data)
+    got = fit.predict({"x": 1, "firm": [1, 99]}, new_levels="nan")
+    assert got.isna().tolist() == [False, True]
+    with pytest.warns(lineal.LinealWarning, match="cannot predict 31 rows"):
+        fit.cv(folds=np.where(data.firm == 0, 0, np.arange(len(data)) % 3))
+
+
+def test_instruments():
+    data = with_firms()
+    fit = lineal.lm("y ~ g | x ~ w", data)
+    want = fit.tidy(conf_int=True).set_index("term").loc["x"]
+    assert_allclose(fit.avg_slopes("x").iloc[0, 2:].astype(float), want)
+    assert fit.avg_predictions().estimate[0] == pytest.approx(data.y.mean())
+    assert sorted(set(fit.avg_slopes().term)) == ["g", "x"]
+    folds = np.arange(len(data)) % 3
+    errors = [
+        rows.y - fit.update(data=data[folds != j]).predict(rows) for j, rows in data.groupby(folds)
+    ]
+    assert fit.cv(folds=folds).mse == pytest.approx((pd.concat(errors) ** 2).mean())
+
+
+def test_a_glm_with_fixed_effects_is_validated_as_with_dummies():
+    got, want = (lineal.glm(f"hit ~ x {x}", with_firms(), "poisson") for x in ("| g", "+ g"))
+    assert got.cv(4, seed=1).mse == pytest.approx(want.cv(4, seed=1).mse)

@@ -112,9 +112,6 @@ class Averaging(FitBase):
         check_level(level)
         if wts and newdata is not None:
             raise LinealError("`wts` takes the fit's weights, which new rows do not have.")
-        if model.design.terms.effects:
-            lacking = ", and have no standard errors to give a prediction" * (kind == "prediction")
-            notes.append(f"The fixed effects are taken as known{lacking}.")
         if model.is_weighted and not wts and newdata is None:
             notes.append("Rows count equally. `wts=True` averages by the fit's weights.")
         covariance = choose_covariance(model, *errors)
@@ -133,6 +130,10 @@ class Averaging(FitBase):
 
         found, passed_over = rereading(over, as_fitted(model, newdata))
         notes += [f"Not shown, being so large: {listed(passed_over)}"] * bool(passed_over)
+        if model.design.terms.effects and pd.isna(found.table[1]).all():
+            notes.append(
+                "Standard errors would need those of the fixed effects. Factors give them."
+            )
         table = effects_table(found, kind, model.design.response_names[0], level, notes)
         table.attrs.update(covariance.attrs)
         return table

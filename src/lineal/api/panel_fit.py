@@ -30,7 +30,7 @@ from lineal.present.text import as_html, as_text
 #: The methods of `Fit` that hold when the formula has a bar: always, for least squares, and when
 #: there are only instruments. Any other refuses.
 _ALWAYS = """
-    aic alias anova bic coef confint delta_method deviance df_residual fitted formula glance
+    aic alias anova bic coef confint cv delta_method deviance df_residual fitted formula glance
     linear_hypothesis loglik model_frame model_matrix nobs plot_coef predict rank resid residuals
     report save sigma simulate summary tidy update vcov write_predictions write_rows
 """

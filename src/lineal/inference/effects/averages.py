@@ -70,7 +70,6 @@ class _Task:
     weighted: bool
     whole: bool  # whether settings are summed whole, or less what is observed
     may_separate: bool
-    within: bool  # whether z is what fixed effects leave of it, since they move with b
     determined: RowTask | None  # for new rows
 
     def __call__(self, block: FitBlock) -> Array:
@@ -78,7 +77,7 @@ class _Task:
         if self.grouping is not None:  # rows without a group make a last one
             count = len(self.grouping) + 1
             groups = self.grouping.of_frame(block.frame).astype(np.intp) % count
-        counting = Summing(block.scoring if self.within else block, groups, count, None)
+        counting = Summing(block, groups, count, None)
         summing = replace(counting, weights=block.frame.weights) if self.weighted else counting
         rows, p = _Rows(self, block, summing), len(self.coef)
         sums = np.zeros((len(self.quantities) + 1, count, max(3, p + 1)))
@@ -253,7 +252,6 @@ def averages(
         weighted,
         are_predictions or not is_linear,
         not (is_linear or model.estimate.is_full_rank),
-        has_effects and not is_linear and model.rows is not None,
         determination(model) if has_effects and population.new else None,
     )
     extra = () if grouping is None else grouping.columns
@@ -271,7 +269,7 @@ def averages(
     q, g = _in_order(questions, len(met), are_predictions)
     sizes = (slopes / weights)[g] / np.array(units)[q]
     table = _tested(covariance, found[q, g, -1], found[q, g, :p], sizes, level)
-    if has_effects and (are_predictions or not (is_linear or task.within)):
+    if has_effects and task.whole:
         table[1:] = np.nan  # these would need the effects' own errors
     labels: dict[str, Any] = {
         "term": pd.Index([x.term for x in questions]).take(q),
