@@ -199,6 +199,7 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
         env={**env, **recipe.scope.constants},
         errors=errors,
         **arguments,
+        lenient=False,
     )
     tally = build(Tally, rows, _ROWS, left_out=int(rows["left_out"], 16))
     rank = int(stored["estimate"]["estimated"].sum())
@@ -232,7 +233,12 @@ def _recipe(stored: Json, call: Json, clusters: list[str], env: Mapping[str, Any
     )
     arguments = {name: call[name] and parse_expression(call[name]) for name in ROW_ARGUMENTS}
     recipe = Recipe(
-        terms, scope, **arguments, clusters=tuple(map(column_named, clusters)), binomial=False
+        terms,
+        scope,
+        **arguments,
+        lenient=False,
+        clusters=tuple(map(column_named, clusters)),
+        binomial=False,
     )
     for name in {name.name for node in recipe.nodes for name in node.names} & env.keys():
         if name not in scope.columns and name not in constants:

@@ -14,6 +14,7 @@ from lineal.arrays import Array
 from lineal.data.columns import take
 from lineal.data.source import BLOCK_ROWS, Block, Source
 from lineal.design.binding import with_columns
+from lineal.design.frame import Frame
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import observed, positions
 from lineal.errors import DataError, LinealError, whole_number
@@ -90,8 +91,10 @@ def given_folds(model: Model, folds: Any) -> Folds:
     else:
         groups = groups_in(with_columns(rows.source, {"folds": folds}), ["folds"])
     met = np.zeros(len(groups.grouping) + 1, dtype=int)
-    for codes in model.map(partial(_met, groups), extra=groups.grouping.columns):
-        met[codes] = 1
+    for used in rows.map(
+        partial(_met, groups, model.tally.missing > 0), extra=groups.grouping.columns
+    ):
+        met[used] = 1
     if met[-1]:
         raise DataError("`folds` is missing for some of the fit's rows. Give each of them a fold.")
     order = groups.order[met[groups.order] > 0]
@@ -104,8 +107,10 @@ def given_folds(model: Model, folds: Any) -> Folds:
     return Folds(keys.take(order), partial(_numbered, groups, numbers), groups.grouping.columns)
 
 
-def _met(groups: Groups, block: FitBlock) -> Array:
-    return np.asarray(pd.unique(observed(block, groups.grouping.of_frame(block.frame))))
+def _met(groups: Groups, has_missing: bool, frame: Frame) -> Array:
+    frame = frame.complete() if has_missing else frame
+    codes = groups.grouping.of_frame(frame)
+    return np.asarray(pd.unique(codes if frame.weights is None else codes[frame.weights > 0]))
 
 
 def _numbered(groups: Groups, numbers: Array, block: Block) -> Array:
