@@ -144,6 +144,13 @@ def test_a_step_to_an_unseen_level_is_nan(family):
     assert fit.avg_comparisons({"k": 1}, by="k").estimate.isna().tolist() == [False, False, True]
 
 
+def test_indicators_are_compared_with_their_reference():
+    fit = lineal.lm("y ~ i(k, ref = 1)", simulated().assign(k=np.arange(400) % 3))
+    got = fit.avg_slopes()
+    assert got.contrast.tolist() == ["0 - 1", "2 - 1"]
+    assert_allclose(got.estimate, fit.coef()[1:])
+
+
 def test_dates_count_in_days():
     data = simulated()
     data["days"] = (100 * data.x).round()
@@ -253,7 +260,9 @@ def test_many_rows_are_dealt_evenly_whatever_the_blocks():
     assert want.n.std() < 60
 
 
-@pytest.mark.parametrize("term", ["g", "relevel(g, 'b')", "ordered(g)", "interaction(g, z > 0)"])
+@pytest.mark.parametrize(
+    "term", ["g", "relevel(g, 'b')", "ordered(g)", "i(g, z)", "interaction(g, z > 0)"]
+)
 def test_new_levels_as_nan(term):
     fit = quiet_lm(f"y ~ x + {term}", simulated())
     new = pd.DataFrame({"x": 1.0, "z": 1.0, "g": ["a", "new", "c"]})

@@ -151,7 +151,10 @@ def lenient(recipe: Recipe) -> Recipe:
     def listed(learned: Any) -> Any:
         if not isinstance(learned, dict):
             return learned
-        return learned | {"listed": True, "parts": list(map(listed, learned.get("parts", ())))}
+        inner = {
+            key: list(map(listed, learned[key])) for key in learned.keys() & {"parts", "sides"}
+        }
+        return learned | inner | {"listed": True}
 
     state = {text: listed(learned) for text, learned in recipe.scope.state.items()}
     return replace(recipe, scope=replace(recipe.scope, state=state), lenient=True)

@@ -15,13 +15,14 @@ from lineal.caching import cached_property
 from lineal.data.columns import Column, Factor, Matrix, take
 from lineal.design.evaluate import Scope
 from lineal.design.functions.base import Stream
+from lineal.design.functions.indicators import is_indicator
 from lineal.design.functions.statistics import moments, quantiles_of
 from lineal.design.python_functions import require_by_row
 from lineal.design.training import row_names
 from lineal.design.values import numbers
 from lineal.engine.blocks import FitBlock
 from lineal.errors import LinealError, quoted
-from lineal.formula.tree import Call, Name
+from lineal.formula.tree import Call, Name, Node
 from lineal.inference.effects.population import Population, data_column
 from lineal.inference.effects.reference_grid import (
     Axis,
@@ -32,7 +33,7 @@ from lineal.inference.effects.reference_grid import (
     spelled,
 )
 from lineal.inference.effects.typical_values import survey
-from lineal.inference.factor_calls import as_levels, makes_factor
+from lineal.inference.factor_calls import makes_factor
 from lineal.spelling import name_text, number_text
 
 _MANY_LEVELS = 200  # such a factor is a control, whose effects are shown only on request
@@ -129,11 +130,14 @@ class Predictors:
             raise LinealError(f"{quoted(name)} is a matrix. Give the model its columns by name.")
         nodes = [design.terms.variables[v] for v in users]
         only_factors = name not in self.in_offsets and all(v in design.codings for v in users)
-        is_discrete = isinstance(sample, Factor) or any(
-            as_levels(call) and name in row_names(call.children[0], self.model.recipe.scope)
+        makers = [
+            call
             for node in nodes
             for call in node.walk()
-        )
+            if makes_factor(call) or is_indicator(call)
+            if name in row_names(call.children[0], self.model.recipe.scope)
+        ]
+        is_discrete = isinstance(sample, Factor) or bool(makers)
         if only_factors and len(users) == 1 and len(self.reads[users[0]]) == 1:
             is_plain = isinstance(nodes[0], Name) or makes_factor(nodes[0])
             if is_plain or (given is None and not is_discrete):
@@ -141,7 +145,8 @@ class Predictors:
                 is_cut = isinstance(nodes[0], Call) and nodes[0].function == "cut"
                 return [Axis(name if is_cut else axis.name, axis.labels, axis.values, users[0])]
         if is_discrete:
-            return [self._distinct(name, given)]
+            axis = self._distinct(name, given)
+            return [self._from_reference(axis, makers) if given is None else axis]
         if given is not None:
             return [self.values(name, given)]
         if only_factors:
@@ -169,6 +174,14 @@ class Predictors:
             if isinstance(axis.values, Factor)
             else self.values(name, given)
         )
+
+    def _from_reference(self, axis: Axis, makers: Sequence[Node]) -> Axis:
+        """With the level that `i(f, ref = ...)` leaves out first."""
+        state = self.model.recipe.scope.state
+        sides = (state[call.text]["sides"][0] for call in makers if is_indicator(call))
+        out = {x for s in sides for x, kept in zip(s["names"], s["kept"], strict=True) if not kept}
+        order = np.argsort([label not in out for label in axis.labels], kind="stable")
+        return Axis(axis.name, tuple(axis.labels[i] for i in order), take(axis.values, order))
 
     def values(self, name: str, given: Any) -> Axis:
         return given_axis(self.model, name, given)

@@ -49,7 +49,7 @@ def cross_validate(model: LinearModel, folds: Folds) -> Scores:
         return by_refitting(model, folds)
     taken, whole = sums
     names = list(dict.fromkeys([*model.recipe.columns, *folds.columns]))
-    size = min(2**17, _ROWS_A_FOLD * len(folds))
+    size = min(2**16, _ROWS_A_FOLD * len(folds))
     found = model.source.fold(partial(_by_fold, taken, folds), partial(_merged, taken), names, size)
     parts = [found[fold] for fold in range(len(folds))]
     if not _are_alike(reduce(taken.merge, parts), whole, taken.layout):
