@@ -238,6 +238,17 @@ def test_a_row_of_weight_zero_may_have_no_mean(glm, data):
     np.testing.assert_allclose(fit.vcov(type="HC0"), rest.vcov(type="HC0"), 1e-7)
 
 
+def test_a_row_near_the_pole_of_its_link():
+    data = table(200).eval("y = (1 + u) ** -0.5 * exp(z / 10)")
+    data.loc[0, ["u", "y"]] = -1, 2000
+    fit = lineal.glm("y ~ u", data, "inverse.gaussian")
+    assert fit.fitted().sum() == pytest.approx(data.y.sum(), rel=1e-8)  # the first score equation
+    x, mu = np.column_stack([np.ones(200), data.u + 1]), fit.fitted().to_numpy()
+    dispersion = ((data.y - mu) ** 2 / mu**3).sum() / 198
+    variance = dispersion * np.linalg.inv(x.T * (mu**3 / 4) @ x)[1, 1]
+    assert estimates(fit).std_error["u"] == pytest.approx(math.sqrt(variance), rel=1e-7)
+
+
 def test_a_gaussian_glm_has_all_the_digits_of_lm():
     x = np.linspace(-9, -3, 82)  # as in NIST's Filip
     data = {"x": x, "y": np.sin(x) + np.random.default_rng(0).normal(0, 0.003, 82)}

@@ -66,7 +66,9 @@ def maximise(
             past.clear()
             continue
         rounding = passes.rounding(point.coef, information)
-        if size <= tolerance or gain <= max(enough, rounding):
+        # Near a pole of the link, a slight step can still be a long one for some row's mean.
+        is_calm = problem.link.limits or gain <= _TOLERANCE_WITH_MANY_ROWS**2 * passes.pearson
+        if (size <= tolerance and is_calm) or gain <= max(enough, rounding):
             if point.information and not passes.wants_more_digits(information):
                 deviance = max(0.0, point.deviance - gain)
                 return Optimum(point.coef + step, deviance, information, iteration)
