@@ -126,12 +126,43 @@ def kinds_found(make, n, count, seed=0):
     return found
 
 
+#: Each family's response, from a linear predictor, and the arguments that fit it.
+SOUND_GLMS = {
+    "logit": (lambda eta, rng: rng.logistic(size=len(eta)) < 2 * eta, "binomial", {}),
+    "20 trials": (
+        lambda eta, rng: rng.binomial(20, 1 / (1 + np.exp(-eta))) / 20,
+        "binomial",
+        {"weights": "20 + 0 * x"},
+    ),
+    "poisson": (lambda eta, rng: rng.poisson(np.exp(eta + 1.5)), "poisson", {}),
+    "rare counts": (lambda eta, rng: rng.poisson(np.exp(eta - 0.5)), "poisson", {}),
+    "quasipoisson": (
+        lambda eta, rng: rng.negative_binomial(np.exp(eta + 1.5), 1 / 3),
+        "quasipoisson",
+        {},
+    ),
+    "Gamma": (lambda eta, rng: rng.gamma(2, np.exp(eta)), "Gamma", {"link": "log"}),
+}
+
+
+def glm_kinds(name, n, rng):
+    (response, family, options), d = SOUND_GLMS[name], columns(rng, n)
+    d["y"] = response(0.5 * d["x"] - 0.2 * d["t"] + 0.4 * (d["h"] == "p"), rng)
+    with warnings.catch_warnings(action="ignore", category=lineal.LinealWarning):
+        fit = lineal.glm("y ~ x + t + skew + h", d, family, **options)
+        return {finding.kind for finding in fit.check().findings}
+
+
 def main(count=500):
     sizes = (16, 30, 100, 1000, 10_000)
     print(f"{'% with any finding':22}", *(f"{n:>6}" for n in sizes))
     for seed, (name, make) in enumerate(SOUND.items()):
         runs = [kinds_found(make, n, count // (1 + n // 2000), seed) for n in sizes]
         print(f"{name:22}", *(f"{100 * np.mean(list(map(bool, run))):6.1f}" for run in runs))
+    rng = np.random.default_rng(0)
+    for name in SOUND_GLMS:
+        runs = [[glm_kinds(name, n, rng) for _ in range(count // 5)] for n in sizes[1:4]]
+        print(f"{name:29}", *(f"{100 * np.mean(list(map(bool, run))):6.1f}" for run in runs))
     print(f"\n{'% with the right kind':22}", *(f"{n:>6}" for n in sizes[1:4]), " other kinds")
     for seed, (name, (kind, make)) in enumerate(FAULTY.items()):
         runs = [kinds_found(make, n, count // 5, seed) for n in sizes[1:4]]

@@ -32,6 +32,16 @@ balanced <- data.frame(y = trial$y[1:24], a = gl(2, 1, 24), b = gl(3, 2, 24), ro
 entries[["balanced 5"]] <- drawn(lm(y ~ a * b, balanced), 5)
 entries[["few 2"]] <- drawn(lm(y ~ x, trial[1:9, ]), 2)
 
+glms <- list(
+  logit = glm(I(y2 > median(y2)) ~ x + z, binomial, trial),
+  poisson = glm(k ~ x + g + offset(log(w)), poisson, trial),
+  gamma = glm(y ~ x + z, Gamma, trial, weights = w)
+)
+for (name in names(glms)) {
+  fit <- update(glms[[name]], epsilon = 1e-14)
+  for (which in 1:6) entries[[paste(name, which)]] <- drawn(fit, which)
+}
+
 entries$lowess <- list(
   ties = lowess(trial$k, trial$y)$y,
   mostly_one_value = lowess(trial$lone, trial$y)$y,

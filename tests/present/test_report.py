@@ -237,8 +237,30 @@ CLIPPED = """(() => {
 })()"""
 
 
-def test_no_number_is_clipped(tab, staff_report, janka_report):
-    for path in (staff_report, janka_report):
+@pytest.fixture(scope="module")
+def logit_report(tmp_path_factory):
+    fit = lineal.glm("low ~ lwt + factor(race) * smoke", lineal.dataset("birthwt"), "binomial")
+    return fit.report(tmp_path_factory.mktemp("logit") / "logit.html")
+
+
+def test_a_glm_is_reported_in_its_own_terms(logit_report):
+    page = logit_report.read_text(encoding="utf-8")
+    for words in ("binomial, logit link", "Odds ratio", "Analysis of deviance", "Binned Residuals"):
+        assert words in page
+    assert "R²" not in page
+    assert "95% prediction" not in page
+
+
+def test_effects_and_instruments_are_reported_without_the_parts_they_lack(tmp_path):
+    fit = lineal.lm("mpg ~ hp | cyl | wt ~ disp + drat", lineal.dataset("mtcars"))
+    page = fit.report(tmp_path / "iv.html").read_text(encoding="utf-8")
+    for words in ("Two-stage least squares", "Levels of cyl", "Within R²", "Wu-Hausman"):
+        assert words in page
+    assert 'id="explanations"' not in page
+
+
+def test_no_number_is_clipped(tab, staff_report, janka_report, logit_report):
+    for path in (staff_report, janka_report, logit_report):
         tab.open(path)
         for width in (360, 390, 1024, 1280):
             tab.resize(width)
