@@ -227,3 +227,32 @@ def test_confint_is_printed_and_recorded(run):
 
 def test_groups_echo_the_files_name(run):
     assert 'data = "data.csv")' in run("fit", "data.csv", "y ~ x", "--by", "h")
+
+
+def test_a_family_makes_every_command_a_glms(run):
+    model = "data.csv", "k ~ x + g", "--family", "poisson", "--link", "log"
+    fit = lineal.glm("k ~ x + g", trial(), "poisson")
+    record = json.loads(run("fit", *model, "--json", "--exponentiate", "--anova"))
+    assert (record["family"], record["link"]) == ("poisson", "log")
+    assert [row["estimate"] for row in record["coefficients"]] == pytest.approx(
+        np.exp(fit.coef()).tolist()
+    )
+    assert record["anova"][-1]["residual_deviance"] == pytest.approx(fit.deviance())
+    assert "r_squared" not in record
+    assert "exp(Estimate)" in run("fit", *model, "--exponentiate")
+    means = pd.read_csv(io.StringIO(run("predict", *model, "--type", "response")))
+    assert means["fit"].tolist() == pytest.approx(fit.fitted().tolist())
+    assert run("check", *model).startswith(str(fit.check()).splitlines()[0])
+    assert "weighted `lm`" in run("explain", *model, "reweighting")
+    run("plot", *model, "--kind", "binned")
+    assert Path("plot.png").stat().st_size
+    counts = json.loads(
+        run("fit", "quine", "Days ~ Eth", "--family", "negative.binomial", "--json")
+    )
+    assert counts["theta"] == pytest.approx(1.157165)
+
+
+def test_json_has_a_fits_effects_and_instruments(run):
+    record = json.loads(run("fit", "mtcars", "mpg ~ hp | cyl | wt ~ disp + drat", "--json"))
+    assert record["fixed_effects"] == {"cyl": 3}
+    assert [row["test"] for row in record["iv_tests"]][1:] == ["Wu-Hausman", "Sargan"]

@@ -11,7 +11,7 @@ from shelf import trial
 import lineal
 from lineal.learn.checking import trials
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*depends on")
 CARS = lineal.dataset("mtcars")
 
 

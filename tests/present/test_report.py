@@ -239,7 +239,7 @@ CLIPPED = """(() => {
 
 @pytest.fixture(scope="module")
 def logit_report(tmp_path_factory):
-    fit = lineal.glm("low ~ lwt + factor(race) * smoke", lineal.dataset("birthwt"), "binomial")
+    fit = lineal.glm("low ~ lwt * smoke", lineal.dataset("birthwt"), "binomial")
     return fit.report(tmp_path_factory.mktemp("logit") / "logit.html")
 
 

@@ -23,11 +23,11 @@ TITLE = "Deviance: how a glm measures its misses"
 
 _SHARES = {
     "gaussian": "(y − μ)²",
-    "binomial": "2 (y log(y / μ) + (1 − y) log((1 − y) / (1 − μ)))",
+    "binomial": "2y log(y / μ) + 2 (1 − y) log(⟨1 − y⟩/⟨1 − μ⟩)",
     "poisson": "2 (y log(y / μ) − (y − μ))",
     "Gamma": "2 ((y − μ) / μ − log(y / μ))",
     "inverse.gaussian": "(y − μ)² / (μ² y)",
-    "negative.binomial": "2 (y log(y / μ) − (y + θ) log((y + θ) / (μ + θ)))",
+    "negative.binomial": "2y log(y / μ) − 2 (y + θ) log(⟨y + θ⟩/⟨μ + θ⟩)",
 }
 
 
@@ -54,7 +54,7 @@ def steps(sheet: Sheet[GlmModel]) -> Iterator[Step]:
         "A perfect fit would give each row a mean $μ$ equal to its response $y$. A row's deviance "
         "$d$ is twice the log-likelihood that it loses against that. It is 0 for a hit, and grows "
         "with the surprise." + " Take $0 log(0)$ to be 0." * family.discrete,
-        Equation("d", "w × " * model.is_weighted + _SHARES[family.name.removeprefix("quasi")]),
+        Equation("d" + " / w" * model.is_weighted, _SHARES[family.name.removeprefix("quasi")]),
         "These rows are missed worst. `residuals()` gives $√⟨d⟩$, with the sign of $y − μ$.",
         Table(
             ["row", "$y$", "$μ$", "$d$"],

@@ -106,7 +106,7 @@ def _rows(sheet: Sheet[GlmModel]) -> Step:
         f"For row {code(rows.labels[worked])}, $η$ is {number(eta[worked])}. Undoing the link "
         "gives its fitted value:",
         Equation("μ", back, mu[worked]),
-        Table(["row", "$η$", "$μ$", "$y$", "slope $μ'$"], table),
+        Table(["row", "$η$", "$μ$", "$y$", "slope $m$"], table),
         "The last column is how fast $μ$ moves with $η$ there. So one coefficient can mean a "
         "large change in one row, and a small one in another. `predict()` gives $η$, and "
         '`predict(type="response")` gives $μ$.',

@@ -96,13 +96,13 @@ def steps(sheet: Sheet[GlmModel]) -> Iterator[Step]:
         "A straight problem in its place",
         "z, w",
         "No formula gives a glm's coefficients. But near any guess at the means $μ$, the link is "
-        "almost straight, with the slope $μ'$. So carry each response to the link's scale, as the "
+        "almost straight, with the slope $m$. So carry each response to the link's scale, as the "
         "working response $z$, and weigh it by how precise it is there. $V$ is the family's "
         "variance at $μ$."
         + " The offset is taken from $z$." * bool(model.recipe.offsets)
         + " The row's own weight multiplies $w$." * model.is_weighted,
-        Equation("z", "η + ⟨y − μ⟩/⟨μ'⟩"),
-        Equation("w", "⟨(μ')²⟩/⟨V⟩"),
+        Equation("z", "η + ⟨y − μ⟩/⟨m⟩"),
+        Equation("w", "⟨m²⟩/⟨V⟩"),
     )
     right = model.design.terms.text.partition("~")[2].strip()
     call = (

@@ -33,8 +33,8 @@ print(line.predict(ends).round(2))
 #
 # ## Find a scale with no ends
 #
-# A probability $p$ of 0.8 is *odds* of $p / (1 - p) = 4$: four to one. Odds have no upper limit,
-# and their logarithm, the *logit*, has no lower limit either.
+# A probability $p$ of 0.8 means odds of $p / (1 - p) = 4$: four to one. Odds have no upper limit,
+# and their logarithm, the logit, has no lower limit either.
 
 # %%
 p = np.array([0.01, 0.2, 0.5, 0.8, 0.99])
@@ -45,7 +45,7 @@ print(pd.DataFrame({"p": p, "odds": odds, "logit": np.log(odds)}).round(2))
 # ## Put the line on that scale
 #
 # We cannot take the logit of the data, since that of 0 or 1 is infinite. So `glm` takes the logit
-# of the *mean* to be straight. Carried back to probabilities, the line becomes an S.
+# of the mean to be straight. Carried back to probabilities, the line becomes an S.
 
 # %%
 logit = lineal.glm("am ~ wt", cars, family="binomial")
@@ -68,7 +68,7 @@ print(logit.explain("design"))
 # %% [markdown]
 # ## It is still least squares
 #
-# A row whose probability is near a half says most about the curve, so it should count most. But
+# A row whose probability is near a half pins the logit down best, so it should count most. But
 # the probabilities come from the fit. The way out is to guess, fit a weighted line, and repeat.
 
 # %%
