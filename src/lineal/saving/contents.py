@@ -199,7 +199,6 @@ def _model(stored: Json, env: Mapping[str, Any]) -> Model:
         env={**env, **recipe.scope.constants},
         errors=errors,
         **arguments,
-        lenient=False,
     )
     tally = build(Tally, rows, _ROWS, left_out=int(rows["left_out"], 16))
     rank = int(stored["estimate"]["estimated"].sum())
