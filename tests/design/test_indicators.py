@@ -54,8 +54,27 @@ def test_mistakes(right, words):
         lineal.lm(f"y ~ {right}", WAGES)
 
 
+@pytest.mark.parametrize("term", ["i(year, x, ref = 2013)", "i(year, ref = 2013)"])
+def test_an_event_study_has_its_reference_at_zero(term):
+    fit = lineal.lm(f"y ~ e + {term} | worker", WAGES)
+    drawn = {line.get_gid(): line.get_xydata() for line in fit.plot_coef().axes[0].lines}
+    assert drawn["reference"].tolist() == [[2013, 0]]
+    assert_allclose(drawn["points"].T, [[2011, 2012, 2014, 2015, 2016], fit.coef()[1:]])
+    assert [label.get_text() for label in fit.plot_coef("e").axes[0].get_yticklabels()] == ["e"]
+
+
 def test_two_large_factors_are_refused_with_the_bar_as_advice():
     rows = np.arange(21_000)
     data = pd.DataFrame({"y": np.sin(rows), "a": rows % 7000, "b": rows // 3})
     with pytest.raises(DataError, match=r"`y ~ x \| a \+ b`"):
         lineal.lm("y ~ factor(a) + factor(b)", data)
+
+
+def test_hundreds_of_levels_are_printed_as_one_line():
+    rows = np.arange(900)
+    data = pd.DataFrame({"y": np.sin(rows), "x": np.cos(rows), "g": rows % 300})
+    fit = lineal.lm("y ~ factor(g) + x", data)
+    for text in map(str, (fit, fit.summary(), fit.display())):
+        assert "(299 coefficients of factor(g) are not shown)" in text
+        assert text.count("\n") < 25
+    assert len(fit.summary().coefficients) == 301

@@ -86,7 +86,8 @@ class Plotting(FitBase):
         """Each coefficient, or each of `terms`, with its intervals b ± t·se at 50% and at `level`.
 
         `vcov` and `cluster` choose robust errors, as in `confint`. `exponentiate` draws a glm's
-        odds ratios or rate ratios, on a log axis.
+        odds ratios or rate ratios, on a log axis. A term such as `i(period, treated, ref = -1)` is
+        drawn alone, as an event study: by period, with the reference at zero.
 
         >>> [label.get_text() for label in fit.plot_coef(intercept=True).axes[0].get_yticklabels()]
         ['(Intercept)', 'dens']

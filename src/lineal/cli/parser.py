@@ -133,7 +133,7 @@ def _numbers(text: str) -> list[int]:
     return [int(part) for part in _commas(text)]
 
 
-_ERROR_TYPES = ("HC0", "HC1", "HC2", "HC3", "NW", "classical")
+_ERROR_TYPES = ("HC0", "HC1", "HC2", "HC3", "NW", "CR2", "classical")
 
 
 def _error_type(text: str) -> str:
@@ -142,7 +142,7 @@ def _error_type(text: str) -> str:
 
 def _errors(command: argparse.ArgumentParser) -> None:
     add = command.add_argument_group("standard errors").add_argument
-    add("--vcov", type=_error_type, choices=_ERROR_TYPES, help="White's, Newey-West or the usual")
+    add("--vcov", type=_error_type, choices=_ERROR_TYPES, help="the kind; CR2 is for few clusters")
     add("--lag", metavar="N", type=int, help="the longest lag for NW")
     add("--cluster", metavar="COLUMN", action="append", help="cluster by this; repeatable")
 

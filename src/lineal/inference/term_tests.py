@@ -52,6 +52,7 @@ def hierarchical_tests(model: Model) -> Iterator[TermTest]:
 def wald_table(covariance: Covariance, tests: Iterable[TermTest]) -> pd.DataFrame:
     """F tests; or chi-squared ones if the dispersion is known."""
     covariance.require_one_df("`anova`", "`linear_hypothesis`")
+    covariance.require_one_df("`anova`", "`linear_hypothesis`")
     require_every_coefficient(covariance.model, "Wald tests of terms", "Simplify the model.")
     found = {label: (df, wald_statistic(covariance, rows, df)) for label, df, rows in tests}
     if untested := [label for label, (_, value) in found.items() if math.isnan(value)]:

@@ -11,14 +11,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from lineal.plots.canvas import axes_for, figure_of
-from lineal.plots.points.coefficient_intervals import Intervals, Line
+from lineal.plots.points.coefficient_intervals import Intervals, Line, Periods
 from lineal.plots.style import (
     VERBATIM,
+    characters,
     colours,
     guide,
     head,
     mark_logs,
     mark_numbers,
+    name_axes,
     note_at,
     number,
     setting,
@@ -29,11 +31,48 @@ from lineal.plots.style import (
 def size_for(intervals: Intervals) -> tuple[float, float]:
     row = 0.03 if (intervals.units == 1).all() else 0.04
     height = 1.5 + row * setting("font.size") * len(intervals.names)
-    return setting("figure.figsize")[0], height
+    width, usual = setting("figure.figsize")
+    return width, height if intervals.periods is None else usual
 
 
 def plot_coefficients(intervals: Intervals, formula: str, ax: Any = None) -> Figure:
     (ax,) = axes_for(1, ax, size=size_for(intervals))
+    notes = [f"Bars: 50% and {100 * intervals.level:g}% {intervals.method} intervals"]
+    notes += [shown(intervals.errors, 70)] if intervals.errors else []
+    if intervals.left_out:
+        notes.append(f"{intervals.left_out:,} more are not shown: choose with terms=")
+    if intervals.periods is None:
+        _draw_rows(ax, intervals)
+    else:
+        _draw_periods(ax, intervals, intervals.periods)
+    head(ax, shown(formula, 50), notes)
+    return figure_of([ax])
+
+
+def _draw_periods(ax: Axes, intervals: Intervals, periods: Periods) -> None:
+    """An event study. The reference has no interval, since the others are measured from it."""
+    nothing, colour = float(intervals.are_ratios), colours(1)[0]
+    places, references = (periods.places[periods.is_reference == each] for each in (False, True))
+    if intervals.are_ratios:
+        ax.set_yscale("log")
+    ax.axhline(nothing, **guide())
+    ax.vlines(places, *intervals.outer, color=colour, linewidth=1.2, gid="interval")
+    ax.vlines(places, *intervals.inner, color=colour, linewidth=3.5, gid="inner interval")
+    ax.plot(places, intervals.estimates, "o", color=colour, markersize=7, gid="points")
+    hollow: dict[str, Any] = {"color": colour, "markersize": 7, "markerfacecolor": "none"}
+    ax.plot(references, np.full(len(references), nothing), "o", gid="reference", **hollow)
+    if intervals.are_ratios:
+        mark_logs(ax.yaxis)
+    name_axes(
+        ax, periods.name + " (hollow: the reference)" * bool(len(references)), intervals.quantity
+    )
+    labels = [shown(label, 12) for label in periods.labels]
+    step = 1 + len(labels) * (2 + max(map(len, labels))) // characters(ax)
+    ticks = slice(int(periods.is_reference.argmax()) % step, None, step)
+    ax.set_xticks(periods.places[ticks], labels[ticks], **VERBATIM)
+
+
+def _draw_rows(ax: Axes, intervals: Intervals) -> None:
     rows, colour = np.arange(len(intervals.names)), colours(1)[0]
     nothing, estimates = float(intervals.are_ratios), intervals.estimates
     if intervals.are_ratios:
@@ -57,12 +96,6 @@ def plot_coefficients(intervals: Intervals, formula: str, ax: Any = None) -> Fig
         mark_numbers(ax)
     ax.set_xlabel(intervals.quantity)
     _write_estimates(ax, intervals.estimates.tolist())
-    notes = [f"Bars: 50% and {100 * intervals.level:g}% {intervals.method} intervals"]
-    notes += [shown(intervals.errors, 70)] if intervals.errors else []
-    if intervals.left_out:
-        notes.append(f"{intervals.left_out:,} more are not shown: choose with terms=")
-    head(ax, shown(formula, 50), notes)
-    return figure_of([ax])
 
 
 def _write_estimates(ax: Axes, estimates: Sequence[float]) -> None:

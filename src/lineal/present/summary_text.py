@@ -12,6 +12,7 @@ from itertools import compress
 
 import numpy as np
 
+from lineal.arrays import Array
 from lineal.errors import DataError
 from lineal.estimators.model import Model
 from lineal.inference.estimates import Findings
@@ -33,6 +34,7 @@ from lineal.present.text import Grid, Part, Vector, code_lines
 COEFFICIENT_HEADINGS = ("Estimate", "Std. Error", "t value", "Pr(>|t|)")
 _Z_HEADINGS = (*COEFFICIENT_HEADINGS[:2], "z value", "Pr(>|z|)")
 _DIGITS = 4
+FOLD_FROM = 200  # coefficients of one term
 
 
 def response_titles(model: Model) -> list[str]:
@@ -52,20 +54,36 @@ def call_lines(model: Model, response: int | None = None) -> list[str]:
     return code_lines(escape.terminal(formula))
 
 
+def _listed_columns(model: Model) -> tuple[Array, list[str]]:
+    """Which coefficients to print, and a line for each term with too many levels to read."""
+    design, lines = model.design, []
+    rows = np.ones(design.width, dtype=bool)
+    for label, term, span in zip(
+        design.terms.labels, design.layout.by_term, design.spans, strict=True
+    ):
+        if term.factors and len(span) >= FOLD_FROM:
+            rows[span.start : span.stop] = False
+            lines.append(f"({len(span):,} coefficients of {escape.terminal(label)} are not shown)")
+    rows[0] |= not rows.any()  # a table needs a row
+    return rows, lines + ["See them with `coef()` or `tidy()`."] * bool(lines)
+
+
 def fit_parts(model: Model) -> list[Part]:
     """R's `print(fit)`."""
     names, coef = model.design.names, model.estimate.coef
     opening: list[Part] = ["", "Call:", *call_lines(model), ""]
     if not names:
         return [*opening, "No coefficients", ""]
-    cells = format_numbers(coef.T.ravel().tolist(), _DIGITS, "NA")
+    rows, folded = _listed_columns(model)
+    names, folded = tuple(compress(names, rows)), [*folded, ""]
+    cells = format_numbers(coef[rows].T.ravel().tolist(), _DIGITS, "NA")
     if model.n_responses == 1:
-        return [*opening, "Coefficients:", Vector(names, cells, gap=2), ""]
+        return [*opening, "Coefficients:", Vector(names, cells, gap=2), *folded]
     headings = model.design.layout.shapes[0] or ()
     if not any(headings):
         headings = tuple(f"[,{j + 1}]" for j in range(model.n_responses))
     columns = [cells[start : start + len(names)] for start in range(0, len(cells), len(names))]
-    return [*opening, "Coefficients:", Grid(names, headings, columns, gap=2, right=False), ""]
+    return [*opening, "Coefficients:", Grid(names, headings, columns, gap=2, right=False), *folded]
 
 
 def summary_parts(found: LinearFindings) -> list[Part]:
@@ -107,9 +125,10 @@ def coefficient_headings(found: Findings) -> tuple[str, ...]:
 def coefficient_parts(found: Findings) -> list[Part]:
     if not found.model.design.width:
         return ["No Coefficients"]
-    model, table = found.model, found.table()
+    model, (rows, folded) = found.model, _listed_columns(found.model)
+    table = found.table()[:, rows]
     grid = statistics_grid(
-        model.design.names,
+        list(compress(model.design.names, rows)),
         coefficient_headings(found),
         table,
         digits=_DIGITS,
@@ -120,13 +139,17 @@ def coefficient_parts(found: Findings) -> list[Part]:
     )
     aliased = model.design.width - model.rank
     note = f" ({aliased} not defined because of singularities)" if aliased else ""
-    return [f"Coefficients:{note}", grid, *legend(grid), *errors_note(found)]
+    return [f"Coefficients:{note}", grid, *folded, *legend(grid), *errors_note(found)]
 
 
 def errors_note(found: Findings) -> list[str]:
     """Which standard errors these are, unless they are the classical ones."""
-    label = found.covariance.label
-    return [] if label is None else [f"Standard errors: {escape.terminal(label)}"]
+    label, df = found.covariance.label, found.covariance.own_df
+    lines = [] if label is None else [f"Standard errors: {escape.terminal(label)}"]
+    if df is not None and len(df := df[~found.model.aliased]):
+        ends = dict.fromkeys(f"{end:,.1f}" for end in (df.min(), df.max()))
+        lines.append(f"Degrees of freedom of t (Bell-McCaffrey): {' to '.join(ends)}")
+    return lines
 
 
 def missing_note(model: Model) -> list[str]:
@@ -174,12 +197,13 @@ def display_parts(found: LinearFindings, digits: int) -> list[Part]:
 
 
 def display_opening(found: Findings, digits: int) -> list[Part]:
-    model, kept = found.model, ~found.model.aliased
+    model, (kept, folded) = found.model, _listed_columns(found.model)
+    kept &= ~model.aliased
     names = list(compress(model.design.names, kept))
     cells = _to_decimals(found.table()[:2, kept].ravel().tolist(), digits)
     columns = [cells[: len(names)], cells[len(names) :]]
     table = Grid(names, ("coef.est", "coef.se"), columns, right=False)
-    return [*call_lines(model), table, *errors_note(found), "---"]
+    return [*call_lines(model), table, *folded, *errors_note(found), "---"]
 
 
 def _to_decimals(values: Sequence[float], digits: int) -> list[str]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from lineal.arrays import Array
 from lineal.data.columns import SECONDS_PER_DAY
+from lineal.design.functions.indicators import is_indicator
+from lineal.design.levels import read_number
 from lineal.errors import LinealError
 from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.links import IDENTITY
@@ -19,7 +22,18 @@ from lineal.inference.glm.ratios import ratio_name
 from lineal.plots.points.choosing import as_columns, chosen
 
 _MOST_COEFFICIENTS = 40
+_MOST_PERIODS = 400
 _DWARFED = 20  # a bar so many times shorter than another is a dot
+
+
+class Periods(NamedTuple):
+    """The levels of an `i()` term, along an axis."""
+
+    name: str
+    labels: list[str]
+    places: Array  # their values if they are all numbers, else their order
+    is_reference: Array
+    columns: list[str]  # of those that are not
 
 
 class Intervals(NamedTuple):
@@ -34,6 +48,7 @@ class Intervals(NamedTuple):
     quantity: str = "Estimate"
     are_ratios: bool = False
     method: str = "confidence"
+    periods: Periods | None = None
 
 
 def intervals(
@@ -50,16 +65,22 @@ def intervals(
     if not design.width:
         raise LinealError("This model has no coefficients to plot.")
     first = int(design.intercept and not intercept and names is None and design.width > 1)
-    names = as_columns(design, names)
-    picked, left_out = chosen(design.names[first:], names, "coefficient", _MOST_COEFFICIENTS)
+    periods = None if intercept else _periods(model, names)
+    if periods is None:
+        names = as_columns(design, names)
+        picked, left_out = chosen(design.names[first:], names, "coefficient", _MOST_COEFFICIENTS)
+    else:
+        picked = [design.names.index(name) - first for name in periods.columns]
+        left_out = (design.width - design.intercept - len(picked)) * (names is None)
     columns = np.add(picked, first)
     inner, outer = (confidence_limits(covariance, each)[:, columns] for each in (0.5, level))
     shown, estimates = [design.names[j] for j in columns], model.estimate.coef[columns, 0]
     finite = np.isfinite(estimates)
     inner, outer = np.where(finite, [inner, outer], np.nan)
     units = _units(model, columns, np.where(finite, np.fmax.reduce(np.abs([estimates, *outer])), 0))
+    units = units if periods is None else np.ones(len(units))
     scaled = estimates * units, inner * units, outer * units
-    found = Intervals(shown, *scaled, level, covariance.label, left_out, units)
+    found = Intervals(shown, *scaled, level, covariance.label, left_out, units, periods=periods)
     if isinstance(model, GlmModel):
         found = found._replace(quantity=f"Estimate ({model.link.name} scale)", method="Wald")
     if not exponentiate:
@@ -74,6 +95,34 @@ def intervals(
     return found._replace(
         estimates=estimates, inner=inner, outer=outer, quantity=ratio.capitalize(), are_ratios=True
     )
+
+
+def _periods(model: Model, names: str | Sequence[str] | None) -> Periods | None:
+    """Those of the one `i()` term of one factor in the model, or of the one that is named."""
+    design, found = model.design, []
+    wanted = as_columns(design, names)
+    for (v, *others), span in zip(design.terms.terms, design.spans, strict=True):
+        node, columns = design.terms.variables[v], list(design.names[span.start : span.stop])
+        if is_indicator(node) and not others and wanted in (None, columns):
+            side, *more = model.recipe.scope.state[node.text]["sides"]
+            if not more and set(columns) <= set(side["columns"]):
+                found.append((side, columns, design.codings.get(v)))
+    if len(found) != 1 or len(found[0][1]) > _MOST_PERIODS:
+        return None
+    ((side, columns, coding),) = found
+    estimated = np.isin(side["columns"], columns)
+    shown = estimated | ~np.array(side["kept"])
+    shown |= np.isin(side["columns"], coding.levels if coding else ())
+    places = np.array([read_number(level) for level in side["levels"]], dtype=float)
+    if np.isfinite(places).all():
+        # A far reference, such as -1000 for those never treated, is a code and not a period.
+        low, high = places[estimated].min(), places[estimated].max()
+        reach = high - low or np.abs(places[shown & ~estimated] - low).min(initial=np.inf)
+        shown &= (low - reach <= places) & (places <= high + reach)
+    else:
+        places = np.cumsum(shown)
+    labels = list(compress(side["names"], shown))
+    return Periods(side["name"], labels, places[shown], ~estimated[shown], columns)
 
 
 def _units(model: Model, columns: Array, reach: Array) -> Array:
