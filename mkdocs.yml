@@ -20,6 +20,7 @@ nav:
   - Worked examples:
       - observational-data.md
       - experiment.md
+      - event-study.md
       - textbook.md
   - Fitting:
       - formulas.md

@@ -39,6 +39,7 @@ def figure_of(page):
 
 
 save(figure_of("experiment.md"), "experiment")
+save(figure_of("event-study.md"), "event-study")
 janka = lineal.lm("hardness ~ dens", lineal.dataset("janka"))
 save(janka.plot_fit(), "janka", dpi=120)
 save(janka.plot(), "diagnostics", dpi=90)

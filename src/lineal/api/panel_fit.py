@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -27,12 +27,16 @@ from lineal.present.summary import Display
 from lineal.present.tables import AnovaTable
 from lineal.present.text import as_html, as_text
 
+if TYPE_CHECKING:
+    from lineal.learn.explanation import Explanation
+    from lineal.learn.findings import Checkup
+
 #: The methods of `Fit` that hold when the formula has a bar: always, for least squares, and when
 #: there are only instruments. Any other refuses.
 _ALWAYS = """
-    aic alias anova bic coef confint cv delta_method deviance df_residual fitted formula glance
-    linear_hypothesis loglik model_frame model_matrix nobs plot_coef predict rank resid residuals
-    report save sigma simulate summary tidy update vcov write_predictions write_rows
+    aic alias anova bic check coef confint cv delta_method deviance df_residual fitted formula
+    glance linear_hypothesis loglik model_frame model_matrix nobs plot_coef predict rank resid
+    residuals report save sigma simulate summary tidy update vcov write_predictions write_rows
 """
 _IF_LINEAR = "avg_comparisons avg_slopes display"
 _WITHOUT_EFFECTS = "avg_predictions emmeans emtrends"
@@ -90,6 +94,20 @@ class WithinFit(Fit):
             raise LinealError(f"A formula with a bar has only Wald tests of type 2. {_TEST_TERMS}")
         return wald_anova(choose_covariance(self._model, vcov, cluster, lag), 2)
 
+    def check(self) -> Checkup:
+        """What is wrong with the fit, in plain words; see `Fit.check`.
+
+        The kinds are `weak-instruments invalid-instruments understated-errors few-clusters
+        collinearity perfect-fit`.
+
+        >>> chicks = lineal.lm("weight ~ Time | Chick", lineal.dataset("ChickWeight"))
+        >>> [finding.kind for finding in chicks.check().findings]
+        ['understated-errors']
+        """
+        from lineal.learn.panel.check import check
+
+        return check(self._model)
+
     def fixef(self) -> dict[str, pd.Series[Any]]:
         """The fixed effects: for each, a Series by level.
 
@@ -146,6 +164,17 @@ class PanelFit(WithinFit):
         if self._model.rows is not None and endogenous_names(self._model):
             self.iv_tests()  # while there are rows, which robust errors need
         super().save(path)
+
+    def explain(self, topic: str | None = None) -> Explanation:
+        """The topics `fixed-effects` and `two-stages`, with this fit's numbers; see `Fit.explain`.
+
+        >>> chicks = lineal.lm("weight ~ Time | Chick", lineal.dataset("ChickWeight"))
+        >>> chicks.explain("fixed-effects").steps[2].value.round(4).to_dict()
+        {'Time': 8.7152}
+        """
+        from lineal.learn.panel.explain import explain
+
+        return explain(self._model, topic)
 
     def iv_tests(
         self, vcov: Any = None, cluster: Any = None, lag: int | None = None

@@ -68,6 +68,7 @@ class Checkup(Page):
     passed: Sequence[str]
     notes: Sequence[str]
     movers: Sequence[Block] = ()  # the rows that move the fit most
+    plots: bool = True  # whether the fit has `plot()`
 
     def blocks(self, heading: bool = True) -> Iterator[Block]:
         count = len(self.findings)
@@ -81,9 +82,10 @@ class Checkup(Page):
             yield Items([f"Next: {finding.advice}"])
         if self.passed:
             sought = joined(self.passed, len(self.passed), word="or")
+            more = "; look at `plot()` too" * self.plots
             yield Prose(
                 f"There is no clear sign of {sought}."
-                + " That does not prove the model right; look at `plot()` too." * (not count)
+                + f" That does not prove the model right{more}." * (not count)
             )
         yield from self.movers
         yield from map(Prose, self.notes)

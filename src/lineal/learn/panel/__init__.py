@@ -1,0 +1,1 @@
+"""`explain` and `check` for fits with fixed effects or instruments."""
