@@ -53,6 +53,12 @@ KINDS = {
     "trials": Kind(partial(lineal.glm, family="binomial"), "cbind(hits, 20 - hits) ~ {}", 0.6),
     "Poisson": Kind(partial(lineal.glm, family="poisson"), "count ~ {} + offset(log(w))", 0.8),
     "Gamma": Kind(partial(lineal.glm, family="Gamma", link="log"), "y ~ {}", 0.6),
+    "effects": Kind(lineal.lm, "y ~ {} | site + k", 1),
+    "instruments": Kind(lineal.lm, "y ~ {} | I(z + o) ~ z + I(z^2)", 0.4),
+    "both, clustered": Kind(partial(lineal.lm, cluster="k"), "y ~ {} | k | I(z + o) ~ z", 0.4),
+    "Poisson with effects": Kind(
+        partial(lineal.glm, family="poisson"), "count ~ {} | k + site", 0.5
+    ),
 }
 
 # Each is in a model with this chance. See `table` for the columns.

@@ -253,3 +253,12 @@ def test_confint_takes_names_or_a_level_first():
         fit.confint("xx")
     with pytest.raises(lineal.LinealError, match="`parm` takes the names"):
         fit.confint(1, level=0.9)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + mid + g", "y ~ x + mid + big"])
+def test_crossed_clusters_by_cells_give_the_same_matrix(formula, monkeypatch):
+    fit, found = lineal.lm(formula, panel(), weights="w"), []
+    for many in (0, 10**6):
+        monkeypatch.setattr("lineal.inference.covariance.clusters._MANY", many)
+        found.append(quiet_vcov(fit, cluster=["few", "many"]))
+    np.testing.assert_allclose(*found, rtol=1e-9, atol=1e-13)

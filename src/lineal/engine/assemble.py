@@ -23,6 +23,8 @@ def assemble(totals: Totals, design: Design, taken: Pass) -> Gram:
     layout = design.layout
     if design.coded_terms:
         tables = totals.relabelled({v: coding.levels for v, coding in design.codings.items()})
+        if (parts := len(totals.products)) > 1:
+            tables = {factors: extended.padded(table, parts) for factors, table in tables.items()}
         small = design.width <= _SMALL_WIDTH and design.absorbed is None
         products, large, mix = (_gather if small else _place)(totals.products, tables, design)
     else:

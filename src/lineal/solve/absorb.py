@@ -153,7 +153,9 @@ def _within_levels(problem: Problem, large: LargeFactor) -> tuple[Problem, Array
     sums, means = large.sums.transpose(0, 2, 1), level_means.T[None]
     within = extended.add(problem.products, -extended.product(sums, means, problem.slices))
     if problem.slices > 1:
-        explained = np.concatenate(extended.two_product(large.weights[:, None, :], means))
-        left_over = extended.rounded(extended.add(sums, -explained))
-        within = extended.add(within, -(means @ left_over.T))
+        weights = large.weights[:, :, None]
+        high, low = extended.two_product(weights[0], level_means)  # the leading parts cancel
+        left_over = (large.sums[0] - high) - low
+        left_over += large.sums[1:].sum(axis=0) - weights[1:].sum(axis=0) * level_means
+        within = extended.add(within, -(means @ left_over))
     return replace(problem, products=within, room=problem.room - len(level_means)), level_means

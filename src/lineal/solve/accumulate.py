@@ -90,8 +90,12 @@ def exact_cross_products(
     plan = CellPlan(by_slices, counts, len(stacked[0]))
     sums = plan.start()
     plan.add(sums, stacked, codes, first_row_is_ones=False)
-    tables = {}
-    for factors, table in plan.finish(sums).items():
+    tables = plan.finish(sums)
+    is_unweighted = bool((stacked[0] == 1).all()) and parts[0] == [0]
+    for factors, table in tables.items():
+        if is_unweighted and needs[factors] == ((0, 0),):  # counts are exact in one part
+            tables[factors] = table[None]
+            continue
         ends = np.cumsum([len(parts[a]) * len(parts[b]) for a, b in needs[factors]])
         tables[factors] = np.stack(
             [extended.compress(t) for t in np.split(table, ends[:-1])], axis=1

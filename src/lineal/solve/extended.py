@@ -44,6 +44,13 @@ def compress(terms: Array) -> Array:
     return parts
 
 
+def padded(extended: Array, parts: int) -> Array:
+    """The same sum, in this many parts."""
+    whole = np.zeros((parts, *extended.shape[1:]))
+    whole[: len(extended)] = extended
+    return whole
+
+
 def add(a: Array, b: Array) -> Array:
     return a + b if len(a) == len(b) == 1 else compress(np.concatenate([a, b]))
 

@@ -126,7 +126,7 @@ def _white(model: Model, kind: str) -> Covariance:
 
 
 def _clustered(model: Model, ways: dict[str, Grouping], kind: str) -> Covariance:
-    from lineal.inference.covariance.clusters import clustered
+    from lineal.inference.covariance.clusters import clustered, crosses_by_cells
     from lineal.inference.covariance.nesting import clustered_df
 
     meat, counts = clustered(model, ways)
@@ -136,7 +136,8 @@ def _clustered(model: Model, ways: dict[str, Grouping], kind: str) -> Covariance
     label = f"clustered by {' and '.join(parts)}{f', {kind}' * (kind != model.cluster_type)}"
     clusters = tuple(zip(ways, counts, strict=True))
     df = model.estimate.test_df if math.isinf(model.estimate.test_df) else min(counts) - 1
-    covariance = replace(_sandwich(model, meat, label, df), clusters=clusters)
+    by_cells = len(ways) > 1 and crosses_by_cells(model)
+    covariance = replace(_sandwich(model, meat, label, df, by_cells), clusters=clusters)
     if len(ways) > 1 and model.df_residual:
         lacking = np.isnan(covariance.standard_errors()) & model.estimate.kept
         negative = np.flatnonzero(lacking & ~covariance.only_rounding())

@@ -28,13 +28,14 @@ from lineal.engine.grouping import Grouping, GroupSums, by_column, by_values, cr
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
 from lineal.estimators.model import Model
 from lineal.estimators.standard_errors import MOST_WAYS
-from lineal.inference.covariance.factored import LevelMeat, Meat, unscaled
+from lineal.inference.covariance.factored import LevelMeat, Meat, suits_cells, unscaled
 from lineal.inference.covariance.row_variances import Levels
 from lineal.inference.covariance.scores import score_residuals
 from lineal.inference.covariance.white import white
 
 _DENSE_SUMS = 2**17  # a table by cluster and cell up to this size is not worth keeping sparse
 _CHUNK_VALUES = 2**20
+_MANY = 4  # clusters for each column
 
 
 def cluster_ways(model: Model, cluster: Any) -> dict[str, Grouping]:
@@ -122,7 +123,9 @@ def clustered(model: Model, ways: dict[str, Grouping]) -> tuple[Meat, list[int]]
             if size > 1 and _all_alone(grouping):
                 meat, count = white(model, 0), model.n
             else:
-                meat, count = _one_way(model, grouping, names[0])
+                meat, count = _one_way(
+                    model, grouping, names[0], size > 1 and crosses_by_cells(model)
+                )
             require_several(count, names)
             counts += [count] * (size == 1)
             meats.append((meat * (-1) ** (size + 1), count))
@@ -138,6 +141,11 @@ def require_several(count: int, names: Sequence[str]) -> None:
             f"have the same {listed(names)}.",
             names[0],
         )
+
+
+def crosses_by_cells(model: Model) -> bool:
+    """Whether the small clusters where two ways cross are summed by cells. That keeps 9 digits."""
+    return suits_cells(model, most_growth=1e6)
 
 
 def _all_alone(grouping: Grouping) -> bool:
@@ -213,7 +221,7 @@ def _block_sums(grouping: Grouping, name: str, sigma: float, block: FitBlock) ->
     return tuple(sums)
 
 
-def _one_way(model: Model, grouping: Grouping, name: str) -> tuple[Meat, int]:
+def _one_way(model: Model, grouping: Grouping, name: str, by_cells: bool) -> tuple[Meat, int]:
     design, root = model.score_design, model.estimate.root
     task = partial(_block_sums, grouping, name, model.sigma)
     plain, *by_cell = (s.total() for s in model.fold(task, add_each, extra=grouping.columns))
@@ -222,21 +230,38 @@ def _one_way(model: Model, grouping: Grouping, name: str) -> tuple[Meat, int]:
     large = unscaled(model).levels
     levels = None if large is None else _of_levels(design, large, by_cell)
 
-    core, cross = np.zeros((root.shape[1],) * 2), np.zeros(root.shape)
-    step = max(1024, _CHUNK_VALUES // max(1, len(core)))
-    for start in range(0, plain.shape[1], step):
-        chunk = slice(start, start + step)
-        scores = plain[:-1, chunk].T @ to_basis.by_panel_row.T
-        for sums, table in zip(by_cell, roots, strict=True):
-            scores += sums[chunk] @ table
-        core += scores.T @ scores
-        if levels is not None:
-            cross += levels[chunk].T @ scores
+    sums, roots = [plain[:-1].T, *by_cell], [to_basis.by_panel_row.T, *roots]
+    by_cells = by_cells and len(grouping) > _MANY * len(root)
+    core, cross = (_by_cells if by_cells else _in_basis)(sums, roots, levels)
     count = int(np.count_nonzero(plain[-1]))
     if levels is None:
         return Meat(core), count
     own = (levels * levels).sum(axis=0)
     return Meat(core, LevelMeat(cross, own, np.zeros(design.width), ((1.0, levels),))), count
+
+
+def _in_basis(sums: list[Any], roots: list[Array], levels: Any) -> tuple[Array, Any]:
+    """The products of the clusters' scores with themselves, and with any `levels`."""
+    core, cross = np.zeros((roots[0].shape[1],) * 2), 0.0
+    step = max(1024, _CHUNK_VALUES // max(1, len(core)))
+    for start in range(0, len(sums[0]), step):
+        chunk = slice(start, start + step)
+        scores = reduce(
+            operator.iadd, (table[chunk] @ root for table, root in zip(sums, roots, strict=True))
+        )
+        core += scores.T @ scores
+        if levels is not None:
+            cross += levels[chunk].T @ scores
+    return core, cross
+
+
+def _by_cells(sums: list[Any], roots: list[Array], levels: Any) -> tuple[Array, Any]:
+    """The same, with the sparse sums multiplied first: far less work if clusters are small."""
+    from scipy import sparse
+
+    table, root = sparse.hstack(list(map(sparse.csr_array, sums)), "csr"), np.vstack(roots)
+    core = root.T @ ((table.T @ table).tocsr() @ root)
+    return (core + core.T) / 2, None if levels is None else (levels.T @ table).tocsr() @ root
 
 
 def _of_levels(design: Design, levels: Levels, by_cell: list[Any]) -> Any:

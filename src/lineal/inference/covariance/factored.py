@@ -390,7 +390,7 @@ def unscaled(model: Model) -> Covariance:
     return Covariance(model, model.estimate.root, model.estimate.diagonal, 1.0, model.df_residual)
 
 
-def suits_cells(model: Model) -> bool:
+def suits_cells(model: Model, most_growth: float = _HARMLESS_GROWTH) -> bool:
     """Whether to work by the factors' cells, and never write out a row's coordinates.
 
     That is much faster with many indicator columns. But it squares the condition number, so it
@@ -399,7 +399,7 @@ def suits_cells(model: Model) -> bool:
     estimate = model.estimate
     return bool(
         estimate.root.shape[1] > model.design.layout.plain.stop + _FEW_COLUMNS
-        and estimate.growth <= _HARMLESS_GROWTH
+        and estimate.growth <= most_growth
         and model.score_design is model.design
         and estimate.norms.max() < _SAFE_TO_SQUARE
         and estimate.norms.min(where=estimate.norms > 0, initial=1) > 1 / _SAFE_TO_SQUARE
