@@ -123,7 +123,7 @@ def test_a_value_of_the_wrong_type_is_refused(function):
     ("mistake", "message"),
     [
         (lambda: FIT.bptest(studentize="no"), "`studentize` must be True or False, not 'no'."),
-        (lambda: lineal.compare(FIT, stars=[0.1, 0.05]), "`stars` must be True or False"),
+        (lambda: lineal.compare(FIT, stars=0.1), "`stars` must be True or False or a list"),
         (lambda: FIT.tidy(0.9), "`conf_int` must be True or False, not 0.9"),
         (lambda: FIT.anova(FIT), "not a fit. To compare fits"),
         (lambda: lineal.anova(FIT, 2), "`fits` must be a fit or a list"),

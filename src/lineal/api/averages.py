@@ -134,9 +134,7 @@ class Averaging(FitBase):
             notes.append(
                 "Standard errors would need those of the fixed effects. Factors give them."
             )
-        table = effects_table(found, kind, model.design.response_names[0], level, notes)
-        table.attrs.update(covariance.attrs)
-        return table
+        return effects_table(found, kind, covariance, level, notes)
 
     def delta_method(
         self,

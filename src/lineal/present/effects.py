@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from lineal.data.columns import label_text
-from lineal.errors import ChecksArguments, counted
+from lineal.errors import ChecksArguments, LinealError, counted
+from lineal.inference.covariance.factored import Covariance
 from lineal.inference.effects.averages import COLUMNS, Averages
 from lineal.inference.validation.scoring import Scores
 from lineal.present import escape
 from lineal.present.annotated import AnnotatedTable
 from lineal.present.numbers import format_number
+from lineal.present.paper_columns import About, Column, Entry, about, effect_key
 from lineal.present.text import Grid, Part, Printed, Word
 
 
@@ -29,10 +31,11 @@ class _Unwrapped(Grid):
 class AverageEffects(ChecksArguments, AnnotatedTable):
     """A DataFrame of average slopes, comparisons or predictions, which can `plot()` itself."""
 
-    _metadata: ClassVar[list[str]] = [*AnnotatedTable._metadata, "_kind", "_level", "_by"]
+    _metadata: ClassVar[list[str]] = [*AnnotatedTable._metadata, "_kind", "_level", "_by", "_about"]
     _kind: str
     _level: float
     _by: Sequence[str]
+    _about: About
 
     def plot(self, ax: Any = None) -> Any:  # type: ignore[override]
         """Draw each estimate and its interval, with a panel for each effect if there are groups.
@@ -54,12 +57,44 @@ class AverageEffects(ChecksArguments, AnnotatedTable):
     def _is_numeric(self) -> bool:
         return list(self.columns) == ["term", "contrast", *self._by, *COLUMNS]
 
+    def _column(self, level: float, below: str) -> Column:
+        """For `compare`."""
+        if below == "ci" and level != self._level:
+            raise LinealError(
+                f"These effects have intervals at the level {self._level}, not {level}. "
+                f"Pass the same `level` to `avg_{self._kind}s` and to `compare`."
+            )
+        labels = self[["term", "contrast", *self._by]].to_numpy(dtype=object)
+        entries = [self._entry(term, contrast, group) for term, contrast, *group in labels]
+        values = self[list(COLUMNS)].to_numpy(dtype=float).T
+        lacking = ["not identified" * math.isnan(estimate) for estimate in values[0]]
+        estimates = {"Estimates": Word(f"average {self._kind}s")}
+        return Column(self._about, entries, values, lacking, estimates)
+
+    def _entry(self, term: str, contrast: str, group: Sequence[Any]) -> Entry:
+        """The effect of one more unit, or of a level, has the key of its coefficient."""
+        where = ", ".join(f"{b} = {label_text(x)}" for b, x in zip(self._by, group, strict=True))
+        if contrast in ("dY/dX", "+1") or (
+            contrast == "1 - 0" and not self._about.has_levels(term)
+        ):
+            name, contrast = term, ""
+        else:
+            name = f"{term}: {contrast}"
+        name += f" | {where}" * bool(where)
+        is_own = where or self._kind == "prediction"
+        return Entry(name if is_own else effect_key(term, contrast), name, term)
+
 
 def effects_table(
-    found: Averages, kind: str, response: str, level: float, notes: Sequence[str]
+    found: Averages, kind: str, covariance: Covariance, level: float, notes: Sequence[str]
 ) -> AverageEffects:
+    described = about(covariance)
+    if found.rows != covariance.model.n:
+        described = described._replace(facts={**described.facts, "Averaged over": found.rows})
     table = AverageEffects(found.labels | dict(zip(COLUMNS, found.table, strict=True)))
     table._kind, table._level, table._by, table.digits = kind, level, list(found.labels)[2:], 4
+    table._about, response = described, described.response
+    table.attrs.update(covariance.attrs)
     table.heading = [f"Average {kind}s of {response}, over {counted(found.rows, 'row')}", ""]
     notes = [*notes, f"Confidence level used: {level}"]
     if found.ungrouped:

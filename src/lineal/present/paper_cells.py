@@ -1,98 +1,108 @@
-"""What stands in the cells of `compare`'s table, and in the note below it."""
+"""What stands in the cells of `compare`'s table, and in the notes below it."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
 
-from lineal.errors import printable
-from lineal.estimators.dependence import unidentified
-from lineal.estimators.least_squares.model import least_squares
-from lineal.inference.covariance.factored import Covariance
-from lineal.inference.estimates import Findings, confidence_limits
-from lineal.inference.linear.goodness import goodness
-from lineal.present.numbers import STARS, format_fixed
-from lineal.present.side_by_side import Cell, Row, word
+import numpy as np
+import pandas as pd
+
+from lineal.present.numbers import format_fixed
+from lineal.present.paper_columns import Column
+from lineal.present.side_by_side import Cell, Row
+from lineal.present.text import Word
 
 BELOW = {
     "se": "Standard errors in parentheses.",
-    "t": "t statistics in parentheses.",
+    "t": "{statistic} statistics in parentheses.",
     "p": "p-values in parentheses.",
-    "ci": "{level:g}% confidence intervals in brackets.",
+    "ci": "{level:g}% {wald}confidence intervals in brackets.",
 }
-_PAPER_STARS = STARS[:3]  # a paper has no use for R's dot
+#: In the order shown. A row that would hold only blanks or what is usual is left out.
+_MEASURES = (
+    *("Model", "Estimates", "Observations", "Averaged over"),
+    *("R²", "Adjusted R²", "Within R²", "Residual SE", "First-stage F"),
+    *("Log-likelihood", "AIC", "Deviance", "Dispersion", "Theta"),
+    *("Weights", "Standard errors", "Clusters"),
+)
+_USUAL = {
+    "Model": "least squares",
+    "Estimates": "coefficients",
+    "Weights": "No",
+    "Standard errors": "classical",
+}
 
 
-def coefficient_cells(
-    found: Findings,
-    names: list[str],
-    shown: list[str],
-    below: str,
-    level: float,
-    digits: int,
-    stars: bool,
-) -> dict[str, tuple[Cell, Cell]]:
-    """For each coefficient, its estimate and what stands below it. `names` are the fit's."""
-    place = {name: j for j, name in enumerate(names)}
-    table, arbitrary = found.table(), unidentified(found.model)
-    limits = confidence_limits(found.covariance, level) if below == "ci" else table[:0]
-    cells = dict.fromkeys(shown, (Cell(), Cell()))
-    for name in place.keys() & shown:
-        j = place[name]
-        estimate, error, t, p = table[:, j].tolist()
-        if not found.model.estimate.kept[j]:
-            cells[name] = word("aliased"), Cell()
-            continue
-        if arbitrary[j]:
-            cells[name] = word("not identified"), Cell()
-            continue
-        if below == "ci":
-            under = f"[{', '.join(_number(limit, digits) for limit in limits[:, j].tolist())}]"
-        elif below == "p":
-            least = 10.0 ** -max(2, digits)
-            under = f"({'<' * (p < least)}{format_fixed(max(p, least), max(2, digits))})"
+@dataclass(frozen=True)
+class Style:
+    below: str
+    level: float
+    digits: int
+    stars: Sequence[float]  # the p-values below which an estimate gets one more, largest first
+
+    def cells(self, column: Column, j: int) -> tuple[Cell, Cell]:
+        """An estimate, and what stands below it."""
+        if column.lacking[j]:
+            return Word(column.lacking[j]), ""
+        estimate, error, t, p, *limits = column.values[:, j].tolist()
+        if self.below == "ci":
+            under = f"[{', '.join(map(self.number, limits))}]"
+        elif self.below == "p":
+            least = 10.0 ** -max(2, self.digits)
+            under = f"({'<' * (p < least)}{format_fixed(max(p, least), max(2, self.digits))})"
         else:
-            under = f"({_number(error if below == 'se' else t, digits)})"
-        cells[name] = _number(estimate, digits) + (_marks(p) if stars else ""), under
-    return cells
+            under = f"({self.number(error if self.below == 'se' else t)})"
+        return self.number(estimate) + "*" * sum(p < limit for limit in self.stars), under
 
+    def number(self, value: float) -> str:
+        """With the decimals asked for, unless they hide a small number or spell out a vast one."""
+        digits = self.digits
+        if 0 < abs(value) < 10.0**-digits:
+            return f"{value:#.2g}"
+        is_vast = 1e12 <= abs(value) < math.inf
+        return f"{value:.{digits}e}" if is_vast else format_fixed(value, digits)
 
-def measure_rows(columns: list[Findings], digits: int) -> list[Row]:
-    good = [goodness(least_squares(found.model, "`compare`")) for found in columns]
-    rows = {
-        "Observations": [Cell(f"{found.model.n:,}") for found in columns],
-        "R²": [Cell(format_fixed(one.r_squared, max(2, digits))) for one in good],
-        "Adjusted R²": [Cell(format_fixed(one.adj_r_squared, max(2, digits))) for one in good],
-        "Residual SE": [Cell(_number(found.sigma, digits)) for found in columns],
-    }
-    if any(found.covariance.label for found in columns):
-        rows["Standard errors"] = [word(_errors(found.covariance)) for found in columns]
-    if any(found.covariance.clusters for found in columns):
-        counts = (found.covariance.clusters for found in columns)
-        rows["Clusters"] = [Cell(" and ".join(f"{n:,}" for _, n in each)) for each in counts]
-    return [[word(name), *cells] for name, cells in rows.items()]
+    def own_cell(self, value: Any) -> Cell:
+        """For a row of the user's."""
+        if pd.isna(value) is True:
+            return ""
+        if isinstance(value, bool | np.bool_):
+            return Word("Yes" if value else "No")
+        if isinstance(value, Integral):
+            return f"{value:,}" if abs(int(value)) > 9999 else str(value)  # a year has no comma
+        return self.number(float(value)) if isinstance(value, Real) else Word(value)
 
+    def measure_rows(self, columns: Sequence[Column]) -> list[Row]:
+        known = [
+            {"Estimates": Word("coefficients"), **c.about.facts, **c.measures} for c in columns
+        ]
+        names = dict.fromkeys(
+            name for each in known for name in each if each[name] != _USUAL.get(name, "")
+        )
+        return [
+            [Word(name), *(self._measure(name, each.get(name, "")) for each in known)]
+            for name in sorted(names, key=lambda name: _MEASURES.index(name.partition(" (")[0]))
+        ]
 
-def _errors(covariance: Covariance) -> str:
-    """The covariance's label, short enough for a cell."""
-    label = covariance.label or "classical"
-    if not covariance.clusters:
-        return label
-    ways = " and ".join(printable(name) for name, _ in covariance.clusters)
-    return f"by {ways}{', HC0' * label.endswith('HC0')}"
+    def _measure(self, name: str, value: float | str) -> Cell:
+        if isinstance(value, str):
+            return value
+        if name in ("Observations", "Averaged over"):
+            return f"{value:,}"
+        return format_fixed(value, max(2, self.digits)) if "R²" in name else self.number(value)
 
-
-def footnote(below: str, level: float, stars: bool) -> str:
-    note = BELOW[below].format(level=100 * level if below == "ci" else 0)
-    key = ", ".join(f"{mark} p < {limit}" for limit, mark in reversed(_PAPER_STARS))
-    return f"{note} {key}" if stars else note
-
-
-def _number(value: float, digits: int) -> str:
-    """With `digits` decimals, unless they would hide a small number or spell out a vast one."""
-    if 0 < abs(value) < 10.0**-digits:
-        return f"{value:#.2g}"
-    return f"{value:.{digits}e}" if 1e12 <= abs(value) < math.inf else format_fixed(value, digits)
-
-
-def _marks(p_value: float) -> str:
-    return next((mark for limit, mark in _PAPER_STARS if p_value < limit), "")
+    def notes(self, columns: Sequence[Column], has_ratios: bool) -> list[str]:
+        note = BELOW[self.below].format(
+            level=100 * self.level,
+            statistic=" or ".join(sorted({"tz"[column.about.is_z] for column in columns})),
+            # A glm's `confint` gives other intervals, by profile likelihood.
+            wald="Wald " * any("Deviance" in column.measures for column in columns),
+        )
+        key = ", ".join(f"{'*' * i} p < {limit:g}" for i, limit in enumerate(self.stars, 1))
+        ratios = "Ratios are tested against 1."
+        ratios += " Their errors are by the delta method." * (self.below == "se")
+        return [f"{note} {key}".strip(), *[ratios] * has_ratios]

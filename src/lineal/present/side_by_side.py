@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
 
+from lineal.errors import ChecksArguments, LinealError, quoted
 from lineal.present import escape
 from lineal.present.text import Grid, Word, pad_left, pad_right, raised_stars, width
 
@@ -16,17 +18,16 @@ _RULE = "border-top: 1px solid"
 #: A number with any stars after it, or a `Word`.
 Cell = str
 Row = Sequence[Cell]
-word = Word
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(ChecksArguments):
     """What `lineal.compare` returns. It prints as text, and shows as a table in a notebook."""
 
     head: Sequence[Row]
     terms: Sequence[Row]
     measures: Sequence[Row]
-    note: str
+    notes: Sequence[str]
 
     @property
     def _rows(self) -> list[Row]:
@@ -55,11 +56,12 @@ class Comparison:
         (lines,) = Grid.of_rows(rows, gap=2).panels(math.inf)
         rule, (first, last) = "-" * width(lines[0]), self._rules
         parts = [rule, *lines[:first], rule, *lines[first:last], rule, *lines[last:], rule]
-        return "\n".join(line.rstrip() for line in [*parts, escape.terminal(self.note)])
+        return "\n".join(line.rstrip() for line in [*parts, *map(escape.terminal, self.notes)])
 
     def to_markdown(self) -> str:
         """A pipe table, as GitHub, Pandoc and Quarto read it."""
-        return f"{Grid.of_rows(self._rows).markdown(rule=':-:')}\n\n{escape.markdown(self.note)}\n"
+        table = Grid.of_rows(self._rows).markdown(rule=":-:")
+        return "\n\n".join([table, *map(escape.markdown, self.notes)]) + "\n"
 
     def to_html(self) -> str:
         """A `<table>` that needs no style sheet."""
@@ -81,13 +83,27 @@ class Comparison:
         ):
             lines += [f'<{group} style="{_RULE}">', *(line(r, tag) for r in rows), f"</{group}>"]
         span = f'colspan="{len(self.head[0])}" style="text-align: left; font-size: smaller"'
-        lines.append(f'<tfoot style="{_RULE}"><tr><td {span}>{safe(self.note)}</td></tr></tfoot>')
+        notes = "<br>".join(map(safe, self.notes))
+        lines.append(f'<tfoot style="{_RULE}"><tr><td {span}>{notes}</td></tr></tfoot>')
         return "\n".join([*lines, "</table>", ""])
 
-    def to_latex(self) -> str:
-        r"""A `tabular` for a document that has `\usepackage{booktabs}`."""
-        notes = self.note.replace(". ", ".\n").splitlines()
-        return Grid.of_rows(self._rows).latex("c", self._rules, notes)
+    def to_latex(self, caption: str | None = None, label: str | None = None) -> str:
+        r"""A `tabular` for a document that has `\usepackage{booktabs}`.
+
+        With a `caption`, which is plain text, it stands in a `table` that `\ref{label}` finds.
+        """
+        notes = [line for note in self.notes for line in re.split(r"(?<=\.) ", note)]
+        tabular = Grid.of_rows(self._rows).latex("c", self._rules, notes)
+        if label is not None and (caption is None or not re.fullmatch(r"(?a)[\w:./+-]+", label)):
+            raise LinealError(
+                f"The label {quoted(label)} must go with a `caption`, and hold only letters, "
+                'digits and _:./+-, as in `to_latex("Wages", "tab:wages")`.'
+            )
+        if caption is None:
+            return tabular
+        head = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{escape.latex(caption)}}}"]
+        head += [rf"\label{{{label}}}"] * bool(label)
+        return "\n".join([*head, tabular + r"\end{table}", ""])
 
 
 def _aligned(column: Sequence[Cell]) -> list[str]:
