@@ -62,7 +62,8 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         table = _table(X)
         source = from_table(table)
-        names, formula, response = source.names, self.formula, parse_formula(self.formula).left
+        names, formula = source.column_names, self.formula
+        response = parse_formula(formula).left
         if y is None and response is None:
             raise LinealError(
                 "A formula without a response requires y to be passed, but the target y is None."
@@ -71,7 +72,7 @@ class Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             y = np.asarray(y)
             y = column_or_1d(y, warn=True) if y.ndim == 2 and y.shape[1] == 1 else y
             if response is None or isinstance(response, Name):
-                name = _free_name(names) if response is None else response.name
+                name = _free_name(source.names) if response is None else response.name
                 formula = f"{name} {formula}" if response is None else formula
                 source = source.with_columns({name: y})
             else:

@@ -85,7 +85,7 @@ def _write(path: Any, plan: RowPlan, keep: bool | str | Sequence[str]) -> int:
 
     source = plan.rows.source
     if isinstance(keep, bool):
-        keep = source.names * keep
+        keep = source.column_names * keep
     keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
     for name in keep:
         if name not in source.names:

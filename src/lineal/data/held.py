@@ -60,7 +60,7 @@ class HeldSource(MemorySource):
         else:
             super().__init__(store, names, len(positions), source.labels(positions))
         self.extra = dict.fromkeys([*hidden, *store.arrays], _STORED)
-        self.positions, self.paths = positions, source.paths
+        self.positions, self.paths, self.index_names = positions, source.paths, source.index_names
 
     def _open(self, name: str) -> Callable[[slice | Array], Column]:
         if self.extra.get(name, _STORED) is not _STORED:

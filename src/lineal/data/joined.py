@@ -81,7 +81,7 @@ class JoinedSource(Source):
             later,
         ]
         self.names = tuple(name for name in first.names if name in later.names)
-        self.n_rows = n_rows
+        self.n_rows, self.index_names = n_rows, first.index_names
         mine, theirs = first.paths, later.source.paths
         self.paths = None if mine is None or theirs is None else mine + theirs
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -241,8 +242,23 @@ def _private_reader(column: Column) -> _Reader:
     return partial(take, copy.deepcopy(column))
 
 
+def named_levels(table: Any) -> dict[str, int]:
+    """The place of each level of a frame's index whose name no column or other level has."""
+    index = table.index
+    if index.nlevels == 1 and index.name is None:
+        return {}
+    names = ["" if name is None else str(name) for name in index.names]
+    taken = Counter([*names, *map(str, index_values(table.columns))])
+    return {name: level for level, name in enumerate(names) if name and taken[name] == 1}
+
+
 def _pandas_column(table: Any, position: int) -> Any:
-    """Making a Series would cost a small fit more than its arithmetic, so this goes round it."""
+    """Making a Series would cost a small fit more than its arithmetic, so this goes round it.
+
+    Negative positions are the levels of the index: -1 is its first.
+    """
+    if position < 0:
+        table, position = pd.DataFrame({0: table.index.get_level_values(~position)}, copy=False), 0
     direct = getattr(table, "_get_column_array", None)
     return direct(position) if direct else table.iloc[:, position]
 
@@ -332,8 +348,11 @@ def from_table(data: Any) -> MemorySource:
 def _snapshot(data: Any) -> MemorySource:
     if isinstance(data, pd.DataFrame):
         data = data.copy(deep=False)
-        names = index_values(data.columns)
-        return MemorySource(data, names, len(data.index), data.index, keys=range(len(names)))
+        names, levels = index_values(data.columns), named_levels(data)
+        keys = [*range(len(names)), *(~level for level in levels.values())]
+        source = MemorySource(data, [*names, *levels], len(data.index), data.index, keys)
+        source.index_names = tuple(levels)
+        return source
     if isinstance(data, Mapping):
         return from_mapping(data)
     if isinstance(data, pd.Series) and isinstance(data.index.dtype, pd.StringDtype):  # one row

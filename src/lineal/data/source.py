@@ -55,8 +55,10 @@ class Block:
 class Source(ABC):
     """A table that can be read in blocks, any number of times."""
 
-    #: The names of the columns.
+    #: The names of the columns, and then any `index_names`.
     names: tuple[str, ...]
+    #: The levels of a pandas index that no column hides. They are read only if they are named.
+    index_names: tuple[str, ...] = ()
     #: The number of rows, if known without reading them.
     n_rows: int | None = None
     #: The rows' labels, if they are not just 0, 1, 2 and so on.
@@ -71,6 +73,11 @@ class Source(ABC):
     title: str = "data"
     #: Further columns to read, so that each block knows its rows' labels.
     label_columns: tuple[str, ...] = ()
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """What "all the columns" means, as for a formula's dot."""
+        return tuple(name for name in self.names if name not in self.index_names)
 
     @abstractmethod
     def sample(self, names: Sequence[str]) -> Block:

@@ -200,7 +200,7 @@ def open_rows(spec: Specification, data: Any, caller: Mapping[str, Any] | None =
 
 
 def _dot_columns(source: Source) -> tuple[str, ...]:
-    return tuple(name for name in source.names if name)
+    return tuple(name for name in source.column_names if name)
 
 
 def _from_caller(

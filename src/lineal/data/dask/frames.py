@@ -16,6 +16,7 @@ from dask.dataframe.utils import has_known_categories
 from lineal.data.columns import Factor, FactorKind
 from lineal.data.dask.cluster import ClusterSource
 from lineal.data.dask.jobs import Run
+from lineal.data.memory import named_levels
 from lineal.data.pieces import PieceBlock, TablePiece
 from lineal.data.source import Block, Source, reading
 from lineal.errors import DataError, LinealError, quoted
@@ -30,10 +31,11 @@ class DaskFrame(ClusterSource):
     paths = None
 
     def __init__(self, frame: Any) -> None:
-        super().__init__([str(key) for key in frame.columns])
+        self.index_names = tuple(named_levels(frame._meta))
+        super().__init__([*map(str, frame.columns), *self.index_names])
         self.frame, self._users = frame.copy(), frame
         self._keeps_rows: bool | None = None
-        self._keys = dict(zip(self.names, frame.columns, strict=True))
+        self._keys = dict(zip(self.column_names, frame.columns, strict=True))
         self._partitions: dict[frozenset[str], list[Any]] = {}
 
     def now(self, names: Sequence[str] | None) -> Source:
@@ -62,7 +64,8 @@ class DaskFrame(ClusterSource):
                 if self.names.count(name) > 1:
                     message = f"The data has several columns named {quoted(name)}. Rename one."
                     raise DataError(message, name)
-            chosen = self.frame[[self._keys[name] for name in dict.fromkeys(names)]]
+            columns = (name for name in dict.fromkeys(names) if name not in self.index_names)
+            chosen = self.frame[[self._keys[name] for name in columns]]  # the index comes along
             unknown = tuple(
                 column
                 for column, values in chosen._meta.items()

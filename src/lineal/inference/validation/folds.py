@@ -132,6 +132,7 @@ class Without(Source):
         self.source, self.extra = source, folds.columns
         self.on_rest = partial(_on_rest, folds, fold)
         self.names, self.index, self.is_small = source.names, source.index, source.is_small
+        self.index_names = source.index_names
 
     def _with_extra(self, names: Sequence[str]) -> list[str]:
         return list(dict.fromkeys([*names, *self.extra]))
