@@ -18,7 +18,7 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
-        '"': r"\textquotedbl{}",
+        '"': r"\UseTextSymbol{T1}{\textquotedbl}",  # the default font encoding has none
     }
 )
 _MARKDOWN = re.compile(r"[\\`*_\[\]|~^$#@{}]|^[-+=]|(?<=\d)[.)](?= )")
