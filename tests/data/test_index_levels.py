@@ -49,9 +49,11 @@ def test_the_dot_leaves_the_index_out():
     assert fit.cv(folds="firm").mse == pytest.approx(lm("y ~ x", FLAT).cv(folds="firm").mse)
 
 
-def test_a_column_hides_a_level():
+def test_a_column_or_env_hides_a_level():
     data = FLAT.set_axis(pd.Index(RNG.normal(size=N), name="x"))
     assert_series_equal(lm("y ~ x", data).coef(), lm("y ~ x", FLAT).coef())
+    doubled = lm("y ~ I(size * x)", INDEXED, env={"size": 2})
+    np.testing.assert_allclose(doubled.coef(), lm("y ~ I(2 * x)", FLAT).coef())
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,8 @@ class Source(ABC):
     @property
     def column_names(self) -> tuple[str, ...]:
         """What "all the columns" means, as for a formula's dot."""
+        if not self.index_names:
+            return self.names
         return tuple(name for name in self.names if name not in self.index_names)
 
     @abstractmethod

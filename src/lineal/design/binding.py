@@ -18,12 +18,13 @@ _SHIFTS = {"lag": "shift(1)", "lead": "shift(-1)", "diff": "diff()"}
 
 
 def bind(nodes: Iterable[Node], source: Source, env: Mapping[str, Any]) -> tuple[Scope, Source]:
-    """Resolve every name: a column first, then `env`, then R's constants.
+    """Resolve every name: a column first, then `env`, a level of the index, and R's constants.
 
     A value in `env` with an entry for each row joins the source as a column.
     """
     scope, loose = Scope(), {}
-    known = set(source.names).union(getattr(source, "extra", ()))
+    known = set(source.names).difference(name for name in source.index_names if name in env)
+    known.update(getattr(source, "extra", ()))
     for root in nodes:
         for node in (root,) if isinstance(root, Name) else root.walk():
             if isinstance(node, Call):
