@@ -45,7 +45,7 @@ VALUES = [
     ("~ x", ["str", "Scope", "Names", "Formula", "Change", "Sums"]),
     (True, ["bool"]),
     (0.5, ["float", "Penalty"]),
-    ([0.1, 0.05], []),
+    ([0.1, 0.05], ["bool | Sequence[float]"]),
     (object(), []),
 ]
 

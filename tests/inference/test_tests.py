@@ -56,8 +56,23 @@ def test_blocks_of_one_row_or_none():
 def test_text_is_rs(call):
     result = run(shelf_fit("multiple"), call)
     want = [line for line in R["text"][call]["text"] if not line.startswith("data:")]
-    assert_matches(re.sub("data:.*\n", "", str(result)), {"text": want})
+    text = str(result).partition("\n\nEstimates:")[0]  # which car does not print
+    assert_matches(re.sub("data:.*\n", "", text), {"text": want})
     assert result._repr_html_().startswith("<div")
+
+
+@pytest.mark.parametrize("errors", [{}, {"cluster": "firm"}, {"cluster": "firm", "vcov": "CR2"}])
+def test_a_hypothesis_has_the_intervals_of_its_sides(errors):
+    test = lineal.lm("y ~ x + z", trial()).linear_hypothesis(
+        ["x = z", "z = 1"], level=0.9, **errors
+    )
+    same = lineal.lm("y ~ x + I(x + z)", trial())  # whose slopes are x - z and z
+    limits = same.confint(level=0.9, **errors).to_numpy()[1:]
+    np.testing.assert_allclose(np.transpose([test.conf_low, test.conf_high]), limits)
+    heading, first, _ = str(test).splitlines()[-3:]
+    assert heading.split() == ["Estimate", "Std.", "Error", "5", "%", "95", "%"]
+    shown = [float(cell) for cell in first.removeprefix("x - z").split()]
+    assert shown == pytest.approx([test.estimate[0], test.std_error[0], *limits[0]], rel=1e-4)
 
 
 @pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ 0 + g + x"])

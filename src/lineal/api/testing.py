@@ -22,6 +22,7 @@ class Testing(FitBase):
         hypothesis: Any,
         rhs: Any = None,
         *,
+        level: float = 0.95,
         vcov: Any = None,
         cluster: Any = None,
         lag: int | None = None,
@@ -29,7 +30,8 @@ class Testing(FitBase):
         """Wald's test of q equations Lb = c: F = (Lb - c)'(LVL')⁻¹(Lb - c) / q.
 
         Give an equation such as `"2*x - z = 1"`, a list of them, or the matrix L and `rhs`.
-        `vcov`, `cluster` and `lag` choose V, as in `confint`.
+        `vcov`, `cluster` and `lag` choose V, as in `confint`. The result also has each equation's
+        `estimate` Lb, its `std_error`, and `conf_low` and `conf_high` at `level`.
 
         >>> test = fit.linear_hypothesis("dens = 60")
         >>> round(test.statistic, 3), round(test.p_value, 3)
@@ -40,7 +42,7 @@ class Testing(FitBase):
         from lineal.present.tests import HypothesisResult
 
         covariance = choose_covariance(self._model, vcov, cluster, lag)
-        return HypothesisResult(**vars(linear_hypothesis(covariance, hypothesis, rhs)))
+        return HypothesisResult(**vars(linear_hypothesis(covariance, hypothesis, rhs, level)))
 
     def bptest(self, varformula: str | bool | None = None, studentize: bool = True) -> TestResult:
         """Breusch and Pagan's test that the variance does not depend on the predictors.

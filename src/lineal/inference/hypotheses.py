@@ -16,7 +16,7 @@ from lineal.estimators.dependence import dependences
 from lineal.estimators.model import Model
 from lineal.inference.covariance.factored import Covariance
 from lineal.inference.equations import Equations
-from lineal.inference.estimates import f_p_value
+from lineal.inference.estimates import f_p_value, t_multiplier
 from lineal.inference.test_results import Test, require_residuals
 from lineal.kernels import row_norms
 
@@ -27,12 +27,15 @@ _SINGULAR = 1e-7  # a root's noise is the square root of its matrix's
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Hypothesis(Test):
-    """`matrix @ coef = rhs` was tested; `estimate` is `matrix @ coef`, with `std_error`."""
+    """`matrix @ coef = rhs` was tested; `estimate` is `matrix @ coef`, with its interval."""
 
     matrix: Array
     rhs: Array
     estimate: Array
     std_error: Array
+    conf_low: Array
+    conf_high: Array
+    level: float
     names: tuple[str, ...]
     formula: str
     rss: float
@@ -40,7 +43,9 @@ class Hypothesis(Test):
     covariance: str | None  # None if classical
 
 
-def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) -> Hypothesis:
+def linear_hypothesis(
+    covariance: Covariance, hypothesis: Any, rhs: Any = None, level: float = 0.95
+) -> Hypothesis:
     """F for least squares; for a glm, chi-square, as in car."""
     model, estimate = covariance.model, covariance.model.estimate
     require_residuals(model, "`linear_hypothesis`", int(math.isfinite(estimate.test_df)))
@@ -67,13 +72,21 @@ def linear_hypothesis(covariance: Covariance, hypothesis: Any, rhs: Any = None) 
         test = "F", distance / q, (q, df), float(f_p_value(distance / q, q, df))
     else:
         test = "Chisq", distance, (q,), float(special.chdtrc(q, distance))
+    found = matrix @ np.nan_to_num(estimate.coef[:, 0], posinf=0, neginf=0)
+    errors = row_norms(covariance.of_combinations(centred, centred=True))
+    # So that one equation is rejected just when its interval leaves out its value.
+    own_df = covariance.df_of(centred, centred=True) if test[0] == "F" else math.inf
+    margin = t_multiplier(level, np.asarray(own_df)) * errors
     return Hypothesis(
         "Linear hypothesis test",
         *test,
         matrix=matrix,
         rhs=values,
-        estimate=matrix @ np.nan_to_num(estimate.coef[:, 0], posinf=0, neginf=0),
-        std_error=row_norms(covariance.of_combinations(centred, centred=True)),
+        estimate=found,
+        std_error=errors,
+        conf_low=found - margin,
+        conf_high=found + margin,
+        level=level,
         names=model.design.names,
         formula=model.design.terms.text,
         rss=model.estimate.deviance,

@@ -15,7 +15,7 @@ from lineal.inference.linear.assumptions.outliers import Outliers
 from lineal.inference.test_results import Test
 from lineal.present import escape
 from lineal.present.annotated import AnnotatedTable
-from lineal.present.numbers import format_number, format_p_value
+from lineal.present.numbers import format_number, format_numbers, format_p_value, limit_headings
 from lineal.present.tables import legend, statistics_grid
 from lineal.present.text import Grid, Part, Printed
 
@@ -80,22 +80,28 @@ class HypothesisResult(Hypothesis, Printed):
             ["1", "2"], headings, values, digits=5, tests=tests, zapped=zapped, absent=absent
         )
 
-    def _equation(self, weights: Array, value: float) -> str:
+    def _combination(self, weights: Array) -> str:
         terms = (
             f"{'-' if weights[j] < 0 else '+'} "
             + ("" if abs(weights[j]) == 1 else f"{format_number(abs(weights[j]))} ")
             + self.names[j]
             for j in np.flatnonzero(weights)
         )
-        return escape.terminal(f"{' '.join(terms).removeprefix('+ ')} = {format_number(value)}")
+        return " ".join(terms).removeprefix("+ ")
+
+    def _estimates(self, sides: list[str]) -> Grid:
+        values = np.array([self.estimate, self.std_error, self.conf_low, self.conf_high])
+        headings = ["Estimate", "Std. Error", *limit_headings(self.level)]
+        return Grid(sides, headings, [format_numbers(x, 5) for x in values.tolist()])
 
     def _parts(self) -> list[Part]:
-        grid = self._grid()
+        grid, sides = self._grid(), list(map(self._combination, self.matrix))
+        equations = (f"{a} = {format_number(b)}" for a, b in zip(sides, self.rhs, strict=True))
         note = [f"Standard errors: {escape.terminal(self.covariance)}", ""]
         return [
             "",
             f"{self.method}:",
-            *map(self._equation, self.matrix, self.rhs),
+            *map(escape.terminal, equations),
             "",
             "Model 1: restricted model",
             f"Model 2: {escape.terminal(self.formula)}",
@@ -103,6 +109,9 @@ class HypothesisResult(Hypothesis, Printed):
             *(note if self.covariance else []),
             grid,
             *legend(grid),
+            "",
+            "Estimates:",
+            self._estimates(sides),
         ]
 
 

@@ -64,9 +64,9 @@ def check(got, want):
         return
 
     def lines(text):
-        """Without the echoed call, and the count of iterations, which is lineal's own."""
+        """Without the echoed call, and lineal's own count of iterations and estimates."""
         text = re.sub(r"(?m)^Call:.*\n(.+\n)*\n|^glm\(.*\n(    \S.*\n)*|\n\(Modelling.*", "", text)
-        text = re.sub(r"iterations: \d+", "", text)
+        text = re.sub(r"iterations: \d+|\nEstimates:(?s:.*)", "", text)
         return [line.rstrip() for line in text.strip().split("\n")]
 
     assert lines(str(got)) == lines("\n".join(want["text"]))
