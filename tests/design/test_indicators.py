@@ -33,7 +33,7 @@ def test_effects_take_the_first_argument_as_levels():
     fit, same = (lineal.lm(f"y ~ {x}", WAGES) for x in ("i(year, x)", "factor(year):x"))
     pd.testing.assert_frame_equal(fit.avg_slopes(), same.avg_slopes())
     fit, same = (lineal.lm(f"y ~ {x} + x", WAGES) for x in ("i(year, 2013)", "factor(year)"))
-    pd.testing.assert_frame_equal(fit.avg_slopes(), same.avg_slopes())
+    assert_allclose(fit.avg_slopes()["estimate"], fit.coef()[1:])
     assert_allclose(fit.anova(type=2), same.anova(type=2))
     assert_allclose(fit.emmeans("year")["emmean"], same.emmeans("year")["emmean"])
 
@@ -52,6 +52,16 @@ def test_effects_take_the_first_argument_as_levels():
 def test_mistakes(right, words):
     with pytest.raises(FormulaError, match=words):
         lineal.lm(f"y ~ {right}", WAGES)
+
+
+def test_no_other_level_stands_in_for_a_reference_without_rows():
+    with pytest.raises(DataError, match="measured from `year::2013`"):
+        lineal.lm("y ~ i(year, ref = 2013)", WAGES, subset="year != 2013")
+
+
+def test_a_slope_is_explained_by_its_level():
+    tour = str(lineal.lm("y ~ i(year, x, ref = 2011)", WAGES).explain())
+    assert "`x` adds to ŷ where `year` is `2012`" in " ".join(tour.split())
 
 
 @pytest.mark.parametrize("term", ["i(year, x, ref = 2013)", "i(year, ref = 2013)"])

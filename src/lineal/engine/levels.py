@@ -16,6 +16,7 @@ from lineal.data.columns import Factor
 from lineal.design.design import ABSORB_FROM, Design, code_factor, contrast_choices, make_design
 from lineal.design.frame import Frame
 from lineal.design.functions.factors import MAX_LEVELS
+from lineal.design.functions.indicators import REFERENCE, is_indicator
 from lineal.design.layout import MAX_COLUMNS, Layout
 from lineal.design.levels import as_declared, in_order, join_labels, read_number
 from lineal.engine.rows import Rows
@@ -90,6 +91,8 @@ def settle_design(
         if sample.kind == "text" and isinstance(node, Name):
             _refuse_stray_words(rows, v, node, labels)
         levels = in_order(labels, sample.kind)
+        if is_indicator(node) and (first := sample.labels[0]).endswith(REFERENCE):
+            _require_reference(node.text, first, levels)
         if len(levels) < 2:
             raise _one_level(node.text, levels[0], tally)
         if sample.kind in ("text", "collated"):
@@ -118,6 +121,16 @@ def find_design(
     used, tally = rows.fold(look, merge)
     check_tally(tally)
     return settle_design(rows, layout, used, tally, contrasts), tally
+
+
+def _require_reference(name: str, reference: str, levels: Sequence[str]) -> None:
+    """Or else the next level would silently take its place."""
+    if reference not in levels:
+        raise DataError(
+            f"{quoted(name)} is measured from {quoted(reference.removesuffix(REFERENCE))}, but "
+            "`subset` or missing values leave no such row. Choose another `ref`.",
+            name,
+        )
 
 
 def _one_level(name: str, level: str, tally: Tally) -> DataError:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from lineal.arrays import Array
+from lineal.design.functions.indicators import is_indicator
 from lineal.design.matrix import MatrixBlock
 from lineal.engine.blocks import FitBlock
 from lineal.errors import joined
@@ -112,7 +113,8 @@ def _factor(sheet: Worksheet, v: int) -> Step:
             "No other term stands for a baseline here, so every level gets a column that is 1 in "
             "its rows and 0 elsewhere."
         )
-    table = pd.DataFrame(values, list(coding.names[:count]), [name + end for end in endings])
+    start = "" if is_indicator(design.terms.variables[v]) else name
+    table = pd.DataFrame(values, list(coding.names[:count]), [start + end for end in endings])
     rows = [[code(level), *row] for level, row in zip(coding.names, values, strict=False)]
     rows += [["⋮"] * (len(endings) + 1)] * (count < len(coding.names))
     return Step(

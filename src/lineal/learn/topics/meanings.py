@@ -12,6 +12,7 @@ import math
 import numpy as np
 
 from lineal.design.design import Coding, Design
+from lineal.design.functions.indicators import is_indicator
 from lineal.errors import joined
 from lineal.formula.tree import Call, Literal, Node
 from lineal.learn.blocks import code
@@ -86,6 +87,15 @@ def described(design: Design, j: int) -> str:
         return "$ŷ$" + _held(design, design.terms.predictors, [])
     t = next(t for t, span in enumerate(design.spans) if j in span)
     term, place = design.terms.terms[t], j - design.spans[t].start
+    node = design.terms.variables[term[0]]
+    if is_indicator(node) and len(term) == 1 and term[0] not in design.codings:
+        factor, times = (each.text for each in node.children[:2])
+        if design.names[j].endswith(f":{times}"):
+            level = design.names[j][len(factor) + 2 : -len(times) - 1]
+            return (
+                f"what one more unit of {code(times)} adds to $ŷ$ where {code(factor)} is "
+                f"{code(level)}, beyond what other terms give it"
+            )
     slopes, comparisons, groups = [], [], []
     for v in term:
         name, shape = code(design.terms.variables[v].text), design.layout.shapes[v]
