@@ -257,6 +257,10 @@ def test_effects_and_instruments_are_reported_without_the_parts_they_lack(tmp_pa
     for words in ("Two-stage least squares", "Levels of cyl", "Within R²", "Wu-Hausman"):
         assert words in page
     assert 'id="explanations"' not in page
+    counts = lineal.glm("breaks ~ wool | tension", lineal.dataset("warpbreaks"), "poisson")
+    page = counts.report(tmp_path / "counts.html").read_text(encoding="utf-8")
+    assert "Rate ratio" in page
+    assert "Null deviance" not in page
 
 
 def test_no_number_is_clipped(tab, staff_report, janka_report, logit_report):

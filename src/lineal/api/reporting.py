@@ -9,6 +9,7 @@ from typing import Any
 from lineal.api.learning import Learning
 from lineal.errors import DataError, LinealError
 from lineal.estimators.model import Model
+from lineal.estimators.panel.model import WithinModel
 from lineal.files.locating import locate
 from lineal.files.scanning import files_of
 from lineal.inference.covariance.choice import choose_covariance
@@ -79,7 +80,7 @@ def _binned(model: Model) -> list[Binned]:
 
 
 def _anova(fit: Any) -> Any:
-    if fit._model.spec.errors is not None:
+    if fit._model.spec.errors is not None and not isinstance(fit._model, WithinModel):
         raise LinealError(
             "Terms can be tested in sequence only under classical errors. "
             "`anova(type=2)` gives Wald tests under this fit's own."

@@ -61,8 +61,9 @@ def _generalised(model: Model) -> Heading:
     assert isinstance(model, GlmModel)
     deviance, values, null = model.estimate.deviance, {}, math.nan
     if model.rows is not None:
-        null = null_deviance(model)
-        values = {f"Null deviance, {df_null(model):,} df": null}
+        if not isinstance(model, WithinModel):  # whose intercept is among the effects
+            null = null_deviance(model)
+            values = {f"Null deviance, {df_null(model):,} df": null}
         values["AIC"] = information_criterion(model, 2)
     if model.family.estimates_dispersion:
         values["Dispersion"] = model.dispersion

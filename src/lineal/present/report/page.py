@@ -14,6 +14,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from lineal.estimators.panel.model import WithinModel
 from lineal.inference.estimates import Findings
 from lineal.inference.glm.ratios import multiplied, ratio_name
 from lineal.plots.coefficients import plot_coefficients, size_for
@@ -80,6 +81,7 @@ def render(contents: Contents) -> str:
         contents=contents,
         model=model,
         design=model.design,
+        has_bar=isinstance(model, WithinModel),
         head=heading(contents.found),
         errors=contents.found.covariance.label,
         ratio=ratio_name(model) if model.spec.family else None,
