@@ -48,6 +48,10 @@ def main(path):
     tables = {
         "fits": with_targets(results, "fitting"),
         "shapes": with_targets(results, "shapes"),
+        "correlated": with_targets(results, "correlated"),
+        "glm": [HEADER, *(row(r) for r in results if r["subject"] == "glm")],
+        "panels": [HEADER, *(row(r) for r in results if r["subject"] == "panels")],
+        "effects": with_targets(results, "effects"),
         "after": with_targets(results, "robust", "comparing", "tables"),
         "files": [HEADER, *(row(r) for r in results if r["subject"] == "streaming")],
         "rest": by_subject(results),
