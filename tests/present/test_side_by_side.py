@@ -148,7 +148,9 @@ def test_own_rows_and_captions_stay_text(d):
     assert r"&lt;b&gt;-5%\*" in table.to_markdown()
     latex = table.to_latex("100% of $y_i", "tab:a_1")
     assert r"R\&D & \textless{}b\textgreater{}-5\%{*} &" in latex
-    assert "\\caption{100\\% of \\$y\\_i}\n\\label{tab:a_1}\n" + table.to_latex() in latex
+    assert (
+        "\\caption{100\\% of \\$y\\_i}\n\\label{tab:a_1}\n\\medskip\n" + table.to_latex() in latex
+    )
     for caption, label in ((None, "tab:a"), ("A", r"a}\input{x")):
         with pytest.raises(lineal.LinealError, match="must go with a `caption`"):
             table.to_latex(caption, label)

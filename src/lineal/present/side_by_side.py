@@ -103,7 +103,7 @@ class Comparison(ChecksArguments):
             return tabular
         head = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{escape.latex(caption)}}}"]
         head += [rf"\label{{{label}}}"] * bool(label)
-        return "\n".join([*head, tabular + r"\end{table}", ""])
+        return "\n".join([*head, r"\medskip", tabular + r"\end{table}", ""])
 
 
 def _aligned(column: Sequence[Cell]) -> list[str]:
