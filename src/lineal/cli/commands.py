@@ -128,6 +128,20 @@ def _group_texts(results: list[tuple[dict[str, Any], Any]]) -> Iterator[str]:
         yield result if isinstance(result, str) else f"\nNo fit. {result}\n"
 
 
+def _compare(given: Namespace) -> None:
+    if given.to != "latex":
+        refuse_options(given, ("caption", "label"), "goes only with `--to latex`")
+    if given.below != "ci":
+        refuse_options(given, ("level",), "goes only with `--below ci`")
+    table = lineal.compare(
+        list(Inputs(given).fits()),
+        names=given.headings,
+        rename=dict(given.rename or ()),
+        **chosen(given, "below", "level", "digits", "stars", "keep", "drop", "exponentiate"),
+    )
+    print(getattr(table, f"to_{given.to}")(**chosen(given, "caption", "label")).rstrip())
+
+
 def _after_model(given: Namespace, last: str | None) -> str | None:
     """The argument that follows the model. After a saved fit, it stands where a formula would."""
     if last is None and is_saved_fit(given.file) and not is_formula(given.formula):
@@ -245,6 +259,7 @@ def _lesson(given: Namespace) -> None:
 
 _COMMANDS = {
     "fit": _fit,
+    "compare": _compare,
     "predict": _predict,
     "plot": _plot,
     "explain": _explain,

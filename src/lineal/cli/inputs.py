@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import fields, replace
 from pathlib import Path
@@ -60,6 +61,7 @@ class Inputs:
 
     def __init__(self, given: Namespace, output: str | None = None) -> None:
         self.given, self.output = given, output
+        self._opened: dict[str, Source] = {}  # standard input can be opened only once
         if output is not None and not Path(output).expanduser().parent.is_dir():
             raise LinealError(f"Cannot write {quoted(output)}: there is no such folder.")
 
@@ -125,12 +127,32 @@ class Inputs:
                     "Choose them when you fit and save it."
                 )
             return type(fit)(replace(fit._model, spec=replace(fit._model.spec, errors=None)))
-        formula, data = self.formula(), self.data(given.file)
-        options = self.fit_options()
+        formula, options = self.formula(), self.fit_options()
+        if given.file not in self._opened:
+            self._opened[given.file] = self.data(given.file)
+        data = self._opened[given.file]
         if options.get("family", "").lower().replace("_", ".") in ("negative.binomial", "nb"):
             del options["family"]
             return glm_nb(formula, data, **options)
         return (glm if chosen(given, "family", "link") else lm)(formula, data, **options)
+
+    def fits(self) -> Iterator[Fit]:
+        """Each saved fit among the arguments, and each formula on the file before it."""
+        given = self.given
+        words = [given.file, *filter(None, [given.formula]), *given.more]
+        for place, word in enumerate(words):
+            if place and is_formula(word):
+                given.formula = word
+            else:
+                given.file, given.formula = word, None
+                if any(map(is_formula, words[place + 1 : place + 2])):
+                    continue
+                if not is_saved_fit(word):
+                    raise LinealError(
+                        f"{quoted(word)} is neither a saved fit nor a file with a formula after "
+                        f"it. {wording.QUOTES}"
+                    )
+            yield self.fit()
 
 
 def _contrast(text: str) -> tuple[str, str]:

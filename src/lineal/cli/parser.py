@@ -172,6 +172,38 @@ def _fit(command: argparse.ArgumentParser) -> None:
     _model(command)
 
 
+def _stars(text: str) -> list[float]:
+    try:
+        return [] if text == "none" else [float(part) for part in _commas(text)]
+    except ValueError:
+        raise argparse.ArgumentTypeError("needs p-values such as 0.1,0.05, or none") from None
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    if not (found := re.fullmatch(r"(.+?)=(?![^(]*\))(.*)", text)):  # `cut(x, right = F)=X`
+        raise argparse.ArgumentTypeError(f"needs NAME=LABEL, not {quoted(text)}")
+    return found[1].strip(), found[2].strip()
+
+
+def _compare(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--to", choices=("text", "markdown", "html", "latex"), default="text", help="the format")
+    add("--caption", metavar="TEXT", help="for LaTeX")
+    add("--label", metavar="KEY", help="for LaTeX, with a caption")
+    add("--headings", metavar="A,B", type=_commas, help="the columns' headings")
+    add("--below", choices=("se", "t", "p", "ci"), help="what stands under each estimate")
+    add("--level", type=float, help="of the intervals (default: 0.95)")
+    add("--digits", metavar="N", type=int, help="decimals (default: 3)")
+    add("--stars", metavar="P,P", type=_stars, help="such as 0.1,0.05,0.01, or none")
+    add("--keep", metavar="NAME", action="append", help="show only this; repeatable")
+    add("--drop", metavar="NAME", action="append", help="leave this out; repeatable")
+    add("--rename", metavar="NAME=LABEL", type=_renaming, action="append", help="repeatable")
+    _exponentiate(command)
+    _errors(command)
+    _model(command)
+    _path(command, "more", metavar="MORE", nargs="*", default=(), help="further formulas or fits")
+
+
 def _predict(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--interval", choices=("confidence", "prediction"), help="add the columns lwr and upr")
@@ -226,6 +258,7 @@ def _completion(command: argparse.ArgumentParser) -> None:
 
 _DECLARATIONS = {
     "fit": _fit,
+    "compare": _compare,
     "predict": _predict,
     "plot": _plot,
     "explain": _explain,

@@ -45,6 +45,14 @@ COMMANDS = {
             'cat data.csv | lineal fit - "y ~ x" --by region',
         ],
     ),
+    "compare": (
+        "set several fits side by side, as in a paper",
+        ["FILE FORMULA [FORMULA ...] [options]", "SAVED [SAVED ...] [options]"],
+        [
+            'lineal compare mtcars "mpg ~ wt" "mpg ~ wt + hp | cyl" --stars 0.1,0.05,0.01',
+            'lineal compare linear.json logit.json --to latex --caption "Wages" > wages.tex',
+        ],
+    ),
     "predict": (
         "predict for new rows, as CSV",
         ["SAVED NEW [options]", "FILE FORMULA [NEW] [options]"],
