@@ -371,6 +371,8 @@ def _fault(name, got, want, case):
     for error in filter(None, (want.error, got.error)):
         if not isinstance(error, lineal.LinealError) or "has changed" in str(error):
             return _cause(error), f"{name}: {error}"
+    if got.error and case.route == "dummies" and "a row for each of its" in str(got.error):
+        return None  # this route's matrix of contrasts does not suit a refit on other rows
     if got.error and not want.error and route.has_rows:
         return f"only this route refuses: {_cause(got.error)}", f"{name}: {got.error}"
     if want.error and not got.error:

@@ -206,3 +206,8 @@ def test_mistakes(formula, call, message):
 def test_a_hypothesis_that_is_nearly_right_gets_advice(text, message):
     with pytest.raises(lineal.FormulaError, match=message):
         lineal.lm("y ~ x + g", trial()).linear_hypothesis(text)
+
+
+def test_a_single_df_is_a_tuple_that_equals_its_number():
+    df = lineal.lm("hardness ~ dens", lineal.dataset("janka")).bptest().df
+    assert (df == (1,), df == 1, df != 1, df == 2, list(df)) == (True, True, False, False, [1])

@@ -20,11 +20,26 @@ from lineal.present.tables import legend, statistics_grid
 from lineal.present.text import Grid, Part, Printed
 
 
+class _Degrees(tuple[float, ...]):
+    """Degrees of freedom. If there is only one, they also equal that number, as in R."""
+
+    __hash__ = tuple.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return tuple(self) == (other if isinstance(other, tuple) else (other,))
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
 class TestResult(Test, Printed):
     """A test's `statistic`, `df` and `p_value`."""
 
     data: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "df", _Degrees(self.df))
 
     def _parts(self) -> list[Part]:
         names = ("df",) if len(self.df) == 1 else ("df1", "df2")
