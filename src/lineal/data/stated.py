@@ -26,6 +26,15 @@ def hiding_intervals(contents: bytes) -> bytes:
     return contents.replace(b"pandas.interval\0", _HIDDEN_INTERVAL + b"\0")
 
 
+def refuse_misread_intervals(schema: Any) -> None:
+    """Arrow 18 opens such a file, but takes the codes for intervals. Fail as later versions do."""
+    for field in schema:
+        if getattr(field.type, "extension_name", "") == "pandas.interval":
+            about = pandas_notes(schema).get(field.name, {})
+            if about.get("pandas_type") == "categorical":
+                raise TypeError(field.name)
+
+
 def parquet_metadata(file: Any) -> tuple[Any, set[str]]:
     """A Parquet file's metadata, and its columns of polars' Int128.
 

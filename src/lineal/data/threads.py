@@ -30,8 +30,15 @@ def quietly(task: Callable[[A], T], item: A) -> T:
 
 
 def ordered_map(task: Callable[[A], T], items: Iterable[A]) -> Generator[T]:
-    """`task` of each item, on all threads, never far ahead of the consumer."""
+    """`task` of each item, on all threads, never far ahead of the consumer.
+
+    If there is to be one thread, it is the caller's.
+    """
     threads = thread_count()
+    if threads == 1:
+        with serial_blas:
+            yield from (quietly(task, item) for item in items)
+        return
     with serial_blas, _pool(threads) as pool:
         pending: deque[Future[T]] = deque()
         try:

@@ -152,7 +152,9 @@ class ParquetFile(_ColumnarFile):
             return column
         if name not in self._distinct:
             with self.storage.explaining("Parquet"), self.storage.open_for_arrow() as file:
-                found = [b[0].unique() for b in pq.ParquetFile(file).iter_batches(columns=[name])]
+                reader = pq.ParquetFile(file, pre_buffer=False)
+                batches = reader.iter_batches(columns=[name], use_threads=False)
+                found = [batch[0].unique() for batch in batches]
             self._distinct[name] = pa.chunked_array(found, column.type)
         return as_dictionary(column, True, self._distinct[name])
 
@@ -182,6 +184,7 @@ class ParquetFile(_ColumnarFile):
                     metadata=self._metadata,
                     read_dictionary=text,
                     buffer_size=_BUFFER_BYTES,
+                    pre_buffer=False,  # which would read whole columns ahead, on threads of its own
                     coerce_int96_timestamp_unit="us",  # Spark's; nanoseconds end in 2262
                 )
                 yield from reader.iter_batches(rows, groups, leaves, use_threads=threads)
@@ -219,9 +222,10 @@ class ArrowFile(_ColumnarFile):
     def _opened(self, places: list[int] | None = None) -> Iterator[Any]:
         start = pa.ipc.open_stream if self._is_stream else pa.ipc.open_file
         with self.storage.explaining("Arrow"), self.storage.open_for_arrow() as file:
-            options = pa.ipc.IpcReadOptions(included_fields=places)
+            options = pa.ipc.IpcReadOptions(included_fields=places, use_threads=thread_count() > 1)
             try:
                 reader = start(self._renamed or file, options=options)
+                stated.refuse_misread_intervals(reader.schema)
             except TypeError:
                 file.seek(0)
                 self._renamed = stated.hiding_intervals(file.read())

@@ -84,7 +84,7 @@ def in_pandas(newdata: Any) -> pd.DataFrame:
 
         return read(newdata)
     if hasattr(newdata, "__arrow_c_stream__"):
-        return pd.DataFrame(pa.table(newdata).to_pandas())
+        return pd.DataFrame(pa.table(newdata).to_pandas(use_threads=False))
     raise LinealError(
         "`augment` needs `newdata` as a table in memory, or one file. "
         "`predict` and `write_predictions` take any source."
