@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import count
+from itertools import accumulate, count
 from time import monotonic
-from typing import Any
+from unicodedata import east_asian_width
 
 from lineal.errors import printable
 
 DELAY_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
+_BAR_WIDTH = 20
 _ONE_BAR = threading.Lock()  # work within other work has no bar of its own
 _SERIES: ContextVar[tuple[float, Iterator[int]] | None] = ContextVar("series", default=None)
 
@@ -78,19 +80,13 @@ class _Meter:
         if self.screen:
             self.screen.close()
 
-    def _line(self, rate: float) -> Any:
-        from rich.progress_bar import ProgressBar
-        from rich.table import Table
-        from rich.text import Text
-
+    def _line(self, rate: float) -> str:
         facts = f"{self.done:,} {self.unit}, {_brief(rate)}/s"
         if self.total and rate:
             minutes, seconds = divmod(round(max(0, self.total - self.done) / rate), 60)
-            facts += f", {minutes}:{seconds:02} left"
-        line = Table.grid(padding=(0, 1))
-        bar = ProgressBar(self.total, self.done, width=24)
-        line.add_row(Text(printable(self.description)), bar, Text(facts))
-        return line
+            bar = "=" * min(_BAR_WIDTH, _BAR_WIDTH * self.done // self.total)
+            facts = f"[{bar:{_BAR_WIDTH}}] {facts}, {minutes}:{seconds:02} left"
+        return f"{printable(self.description)} {facts}"
 
 
 def _brief(rate: float) -> str:
@@ -100,33 +96,28 @@ def _brief(rate: float) -> str:
 
 
 class _Terminal:
-    def __init__(self) -> None:
-        from rich.console import Console
-        from rich.live import Live
-
-        # Left to itself, rich would move the results on standard output to standard error.
-        console = Console(stderr=True)
-        self.live = Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
-
-    def show(self, line: Any) -> None:
-        self.live.start()
-        self.live.update(line, refresh=True)
+    def show(self, line: str) -> None:
+        # A line that wrapped could not be drawn over. Wide letters take two cells.
+        room = shutil.get_terminal_size().columns - 1
+        cells = accumulate(1 + (east_asian_width(letter) in "WF") for letter in line)
+        fitting = sum(used <= room for used in cells)
+        print(f"\r{' ' * room}\r{line[:fitting]}", end="", file=sys.stderr, flush=True)
 
     def close(self) -> None:
-        self.live.stop()
+        self.show("")
 
 
 class _Notebook:
-    """One output that is updated in place; rich's own live display would need ipywidgets."""
+    """One output that is updated in place."""
 
     def __init__(self) -> None:
         self.output = sys.modules["IPython.display"].display({}, raw=True, display_id=True)
 
-    def show(self, line: Any) -> None:
-        self.output.update(line)
+    def show(self, line: str) -> None:
+        self.output.update({"text/plain": line}, raw=True)
 
     def close(self) -> None:
-        self.output.update({"text/plain": ""}, raw=True)
+        self.show("")
 
 
 def _open_screen() -> _Terminal | _Notebook | None:
