@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV := .venv
-BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := $(VENV)/$(SCRIPTS)
+OLDEST := .venv-oldest
 
-.PHONY: demo test lint docs bench oracles
+.PHONY: demo test test-oldest lint docs bench oracles
 
 demo: $(VENV)/.core
 	$(BIN)/lineal fit janka "hardness ~ dens"
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
+
+# The same tests on the oldest libraries allowed, less those that need a browser or print as one
+# version of pandas does.
+test-oldest: $(OLDEST)/.test
+	$(OLDEST)/$(SCRIPTS)/python -m pytest -q -n auto --maxprocesses 4 tests -m "not browser" \
+		--deselect tests/test_docs.py::test_examples
 
 lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -45,4 +53,9 @@ $(VENV)/.core: pyproject.toml | $(VENV)/pyvenv.cfg
 
 $(VENV)/.%: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+$(OLDEST)/.test: pyproject.toml tests/oldest.txt
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/$(SCRIPTS)/python -m pip install --quiet --constraint tests/oldest.txt --editable ".[test]"
 	touch $@

@@ -1,4 +1,4 @@
-"""The names that every docstring's example may use."""
+"""The names that every docstring's example may use, and the mark of tests that need a browser."""
 
 import pytest
 
@@ -13,3 +13,10 @@ def _example_names(request, doctest_namespace):
         doctest_namespace.update(
             lineal=lineal, janka=janka, fit=lineal.lm("hardness ~ dens", janka)
         )
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"browser", "tab"} & set(getattr(item, "fixturenames", ())):
+            item.add_marker("browser")

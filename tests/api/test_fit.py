@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_info
 
 import lineal
 from lineal import DataError, LinealError, lm
+from lineal.data.edits import COPIES_ON_WRITE
 
 pytestmark = pytest.mark.filterwarnings("ignore::lineal.LinealWarning")
 
@@ -237,6 +238,7 @@ def test_fits_in_several_threads_leave_blas_as_it_was():
     assert threadpool_info() == settings
 
 
+@pytest.mark.skipif(not COPIES_ON_WRITE, reason="the columns of a pandas 2 frame are copied")
 def test_no_copy_of_the_table_and_no_indicator_columns():
     rng = np.random.default_rng(0)
     data = pd.DataFrame(rng.normal(size=(1_000_000, 6)), columns=list("yabcde"))

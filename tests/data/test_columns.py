@@ -213,7 +213,7 @@ def test_arrow_columns_whose_first_blocks_are_missing(x, plain):
 @pytest.mark.parametrize("endless", ["infinity", "-infinity"])
 def test_an_endless_date_is_refused_and_not_fitted(kind, endless):
     when = f"if(i = 3, '{endless}'::{kind}, (date '2020-01-01' + i::int)::{kind})"
-    rows = duckdb.connect().sql(f"select i, i * i as y, {when} as x from range(20) t(i)")
+    rows = duckdb.sql(f"select i, i * i as y, {when} as x from range(20) t(i)")
     with pytest.raises(lineal.DataError, match="`x` is -?Inf in row 3"):
         lineal.lm("y ~ x", rows)
     slope = lineal.lm("y ~ i", rows, subset="i != 3").coef()["i"]
@@ -221,6 +221,6 @@ def test_an_endless_date_is_refused_and_not_fitted(kind, endless):
 
 
 def test_a_databases_own_type_is_not_taken_for_a_factor():
-    rows = duckdb.connect().sql("select i as y, (i % 5)::bignum as x from range(20) t(i)")
-    with pytest.raises(lineal.DataError, match="`x` has the database's own type `bignum`"):
+    rows = duckdb.sql("select i as y, (i % 5)::varint as x from range(20) t(i)")
+    with pytest.raises(lineal.DataError, match="`x` has the database's own type `(bignum|varint)`"):
         lineal.lm("y ~ x", rows)

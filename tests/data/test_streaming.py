@@ -78,8 +78,12 @@ def assert_same(fit, expected):
     pd.testing.assert_series_equal(fit.residuals(), expected.residuals(), rtol=1e-7, atol=1e-9)
 
 
+CONNECTIONS = []  # a relation of DuckDB 1.3 does not keep its own alive
+
+
 def relation(data):
-    return duckdb.connect().from_df(data)
+    CONNECTIONS.append(duckdb.connect())
+    return CONNECTIONS[-1].from_df(data)
 
 
 SOURCES = {
@@ -291,6 +295,12 @@ def test_a_query_that_reorders_unannounced_is_an_error():
     connection.sql("create or replace table t as from t order by y")
     with pytest.raises(lineal.DataError, match="different order"):
         fit.residuals()
+
+
+def test_a_query_that_fails_late_is_not_fitted_in_part():
+    text = pl.DataFrame({"x": np.arange(300_000.0), "y": ["1", "2"] * 149_999 + ["3", "four"]})
+    with pytest.raises(lineal.DataError, match="cannot be read"):
+        lineal.lm("y ~ x", text.lazy().cast({"y": pl.Float64}))
 
 
 def test_odd_column_names_in_queries():

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+COPIES_ON_WRITE = not pd.__version__.startswith("2.")
+
 
 def private(value: Any) -> Any:
     """A value that its owner's later changes cannot reach. An array is copied only once."""
@@ -17,7 +19,7 @@ def private(value: Any) -> Any:
             value.flags.writeable = False
         return value
     if isinstance(value, pd.Series | pd.DataFrame):
-        return value.copy(deep=False)  # pandas copies on write
+        return value.copy(deep=not COPIES_ON_WRITE)
     if isinstance(value, np.ndarray | pd.api.extensions.ExtensionArray | set):
         return value.copy()
     if isinstance(value, list) and value and isinstance(value[0], list | np.ndarray):

@@ -91,7 +91,7 @@ def _from_extension(values: Any, name: str) -> Column:
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         categories = dtype.categories
-        if isinstance(categories.dtype, pd.StringDtype):
+        if categories.inferred_type == "string":
             labels = tuple(index_values(categories))
             return Factor(values.codes, labels, "declared", bool(dtype.ordered))
         # `pd.cut` and `pd.qcut` call their intervals ordered. R's `cut` does not, so gets dummies.

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from lineal.arrays import Array
 from lineal.data.columns import Column, Factor, Matrix, take
-from lineal.data.edits import private, same_values
+from lineal.data.edits import COPIES_ON_WRITE, private, same_values
 from lineal.data.from_arrow import from_arrow
 from lineal.data.from_python import from_python, index_values
 from lineal.data.settings import SETTINGS
@@ -40,6 +40,8 @@ class MemorySource(Source):
 
     #: Takes a new snapshot of the user's table, if they can change it.
     reopen: Callable[[], MemorySource] | None = None
+    #: The columns read so far, if the table is a frame that the user can still write to.
+    copies: dict[str, Any] | None = None
 
     def __init__(
         self,
@@ -184,18 +186,19 @@ class MemorySource(Source):
             return self.extra[name]
         if len(self._keys) < len(self.names) and self.names.count(name) > 1:
             raise DataError(f"The data has several columns named {quoted(name)}. Rename one.", name)
+        if self.copies and name in self.copies:
+            return self.copies[name]
         if isinstance(self.table, pd.DataFrame):
             return _pandas_column(self.table, self._keys[name])
         return self._aligned(self.table[self._keys[name]], name)
 
     def _open(self, name: str) -> _Reader:
         values = self._values(name)
-        if (
-            self.probes
-            and name not in self.extra
-            and self.probes[name] not in (None, _probe(values))
-        ):
-            raise DataError(f"{quoted(name)} has changed since the fit. Fit again.", name)
+        if name in self.probes and name not in self.extra:
+            if (probe := self.probes[name]) is not None and probe != _spaced(values):
+                raise DataError(f"{quoted(name)} has changed since the fit. Fit again.", name)
+            if self.copies is not None and name not in self.copies:
+                values = self.copies[name] = values.copy()
         if self.is_small and type(values) is np.ndarray:
             return _private_reader(from_python(values, name))
         reader = _reader_for(values, name)
@@ -309,7 +312,7 @@ def _read_arrow(array: Any, name: str, rows: slice | Array) -> Column:
 def _as_it_is_now(values: Any) -> Any:
     """A column that later changes to the user's own will not reach, if that comes cheap."""
     if isinstance(values, pd.Series | pd.DataFrame):
-        return values.copy(deep=False)
+        return private(values)
     small = isinstance(values, np.ndarray) and values.ndim == 1 and len(values) <= SMALL_ROWS
     return values.copy() if small or isinstance(values, list) else values
 
@@ -317,8 +320,13 @@ def _as_it_is_now(values: Any) -> Any:
 def _probe(values: Any) -> bytes | None:
     """Some of a large array's bytes. Sorting, shuffling or rescaling it would change them."""
     if isinstance(values, np.ndarray) and values.ndim and len(values) > SMALL_ROWS:
-        return None if values.dtype.hasobject else values[:: len(values) // 256].tobytes()
+        return None if values.dtype.hasobject else _spaced(values)
     return None
+
+
+def _spaced(values: Any) -> bytes:
+    some = np.asarray(values[:: len(values) // 256 or 1])
+    return str(some.tolist()).encode() if some.dtype.hasobject else some.tobytes()
 
 
 def from_mapping(columns: Mapping[Any, Any]) -> MemorySource:
@@ -345,17 +353,26 @@ def from_table(data: Any) -> MemorySource:
     return source
 
 
+def _from_pandas(data: pd.DataFrame) -> MemorySource:
+    """pandas 2 edits in place, so a large frame's columns are watched until they are copied."""
+    watched = not COPIES_ON_WRITE and (len(data) > SMALL_ROWS or data.size > _SMALL_VALUES)
+    table = data.copy(deep=False) if watched else private(data)
+    names, levels = index_values(table.columns), named_levels(table)
+    keys = [*range(len(names)), *(~level for level in levels.values())]
+    source = MemorySource(table, [*names, *levels], len(table.index), table.index, keys)
+    source.index_names = tuple(levels)
+    if watched:
+        source.copies = {}
+        source.probes = {str(n): _spaced(_pandas_column(table, j)) for j, n in enumerate(names)}
+    return source
+
+
 def _snapshot(data: Any) -> MemorySource:
     if isinstance(data, pd.DataFrame):
-        data = data.copy(deep=False)
-        names, levels = index_values(data.columns), named_levels(data)
-        keys = [*range(len(names)), *(~level for level in levels.values())]
-        source = MemorySource(data, [*names, *levels], len(data.index), data.index, keys)
-        source.index_names = tuple(levels)
-        return source
+        return _from_pandas(data)
     if isinstance(data, Mapping):
         return from_mapping(data)
-    if isinstance(data, pd.Series) and isinstance(data.index.dtype, pd.StringDtype):  # one row
+    if isinstance(data, pd.Series) and data.index.inferred_type == "string":  # one row
         return _snapshot(pd.DataFrame([data.to_dict()], [0 if data.name is None else data.name]))
     if isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
         return _snapshot(pd.DataFrame(data))

@@ -54,14 +54,24 @@ class _Engine(NamedTuple):
 def from_polars(frame: Any) -> Source:
     import polars as pl
 
+    # By place, since polars may take a name for a pattern.
+    places = {name: j for j, name in enumerate(frame.collect_schema().names())}
+
     def chosen(names: Sequence[str]) -> Any:
         # A Categorical has no order of its own, so it sorts as text does.
-        return frame.select(pl.selectors.by_name(names)).cast({pl.Categorical: pl.String})
+        return frame.select(pl.nth([places[name] for name in names])).cast(
+            {pl.Categorical: pl.String}
+        )
 
     def batches(names: Sequence[str], rows: int) -> Generator[Any]:
         yield table_as_stated(chosen(names).clear().collect().to_arrow())
-        for batch in chosen(names).collect_batches(chunk_size=rows):
+        collector = chosen(names).collect_batches(chunk_size=rows)
+        for batch in collector:
             yield table_as_stated(batch.to_arrow())
+        # polars 1.35 ends the batches of a query that fails as if it had no more rows.
+        if running := getattr(collector, "_fut", None):
+            collector._fut = None
+            running.result()
 
     def head(names: Sequence[str]) -> Any:
         return table_as_stated(
@@ -70,7 +80,7 @@ def from_polars(frame: Any) -> Source:
 
     repeatable = not _POLARS_UNREPEATABLE.search(frame.explain(optimized=False))
     engine = _Engine(batches, head if repeatable else None, (from_polars, (frame,)))
-    return _open(frame.collect_schema().names(), engine)
+    return _open(list(places), engine)
 
 
 @reading("The query")
@@ -79,7 +89,9 @@ def from_duckdb(relation: Any) -> Source:
         return relation.project(", ".join('"' + name.replace('"', '""') + '"' for name in names))
 
     def batches(names: Sequence[str], rows: int) -> Generator[Any]:
-        return _batches(chosen(names).to_arrow_reader(rows))
+        query = chosen(names)
+        is_new = hasattr(query, "to_arrow_reader")  # DuckDB 1.5 renamed it
+        return _batches((query.to_arrow_reader if is_new else query.fetch_arrow_reader)(rows))
 
     def head(names: Sequence[str]) -> Any:
         return chosen(names).limit(SAMPLE_ROWS).to_arrow_table()

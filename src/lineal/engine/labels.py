@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
 from lineal.arrays import Array
 
@@ -28,19 +26,11 @@ def float_table(values: Array, index: pd.Index[Any], names: Sequence[str]) -> pd
 
 
 def mixed_table(columns: Mapping[Any, Any]) -> pd.DataFrame:
-    """A frame of copies of some arrays and indexes of one length.
-
-    pandas offers this call to libraries. Its constructor would more than double `tidy`'s time.
-    """
-    blocks = []
-    for j, column in enumerate(columns.values()):
-        if isinstance(column, pd.Index):
-            is_plain = isinstance(column.dtype, np.dtype)
-            column = column.to_numpy() if is_plain else column.array
-        is_flat = not isinstance(column, np.ndarray | pd.arrays.DatetimeArray)
-        blocks.append((column.copy() if is_flat else column[None].copy(), np.array([j])))
-    index, names = pd.RangeIndex(len(column)), labels(list(columns))
-    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, index, names)
+    """A frame of copies of some arrays and indexes of one length."""
+    arrays = [(c.array if isinstance(c, pd.Index) else c).copy() for c in columns.values()]
+    # Keyed by number, since pandas would spend most of its time making labels of the names.
+    frame = pd.DataFrame(dict(enumerate(arrays)), pd.RangeIndex(len(arrays[0])), copy=False)
+    frame.columns = labels(list(columns))
     return frame
 
 

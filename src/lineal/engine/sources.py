@@ -18,7 +18,8 @@ def as_source(data: Any) -> Source:
     if isinstance(data, pd.DataFrame | dict):
         return from_table(data)
     if isinstance(data, pa.Table | pa.RecordBatch):
-        return from_table(table_as_stated(pa.table(data)))
+        table = data if isinstance(data, pa.Table) else pa.Table.from_batches([data])
+        return from_table(table_as_stated(table))
     if isinstance(data, Source):
         return data
     if data is sys.stdin or _is_paths(data):

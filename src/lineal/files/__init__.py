@@ -60,7 +60,7 @@ def read(
 def _for_pandas(field: Any, column: Any) -> Any:
     kind = column.type
     if TEXT in heed(field):
-        return pd.array(column.cast(pa.large_string()), dtype="str")
+        return column.cast(pa.large_string()).to_pandas().array
     if pa.types.is_floating(kind) or pa.types.is_integer(kind):
         values = column.to_numpy()
         return values if values.flags.writeable else values.copy()

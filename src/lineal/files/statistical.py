@@ -104,6 +104,12 @@ class StataFile(StatisticalFile):
             load = partial(pd.read_stata, convert_categoricals=False)
             return load(io.BytesIO(contents), columns=names, convert_dates=dates)
 
+        # pandas 2 would drop the labels of these, or call them damaged.
+        if pd.__version__.startswith("2.") and contents and 102 <= contents[0] <= 110:
+            raise DataError(
+                "A file of Stata 7 or earlier needs pandas 3. Upgrade pandas, or save the file "
+                "in a later format."
+            )
         with pd.read_stata(io.BytesIO(contents), iterator=True) as reader:
             names, sets = list(reader.variable_labels()), reader.value_labels()
         labels = map(sets.get, _label_sets(contents, len(names)))

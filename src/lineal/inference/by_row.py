@@ -232,7 +232,7 @@ def row_labels(runs: Sequence[range | Array], source: Source) -> pd.Index[Any]:
     undecided = np.flatnonzero(positions < 0)
     positions[undecided] = ~positions[undecided]
     index = source.labels(positions)
-    if not len(undecided) or not isinstance(index.dtype, pd.StringDtype):
+    if not len(undecided) or index.inferred_type != "string":
         return index
     names = index.to_numpy(copy=True)  # R has no name for a row that `subset` could not decide
     names[undecided] = ["NA", *(f"NA.{k}" for k in range(1, len(undecided)))]
