@@ -68,10 +68,9 @@ def fit_case(seed):
     fitter = lineal.glm if family else lineal.lm
     with lineal.options(block_rows=53 if seed % 7 == 1 else None):
         fit = attempt(fitter, data=data, **call)
-    if isinstance(fit, Exception):
-        return data, call, fit, None
     # The effects come first, so that a regressor is what is aliased.
-    rows = data.loc[fit.fitted().index].assign(pair=data.region * 100 + data.year)
+    rows = data.assign(pair=data.region * 100 + data.year)
+    rows = rows if isinstance(fit, Exception) else rows.loc[fit.fitted().index]
     names = [name.replace("region^year", "pair") for name in effects]
     dummies = "".join(f"factor({name}) + " for name in names if rows[name].nunique() > 1)
     formula = f"y ~ {dummies}{right} {stage}"
@@ -86,10 +85,14 @@ def assert_close(ours, theirs, errors, what):
     assert (abs(ours - theirs) <= 1e-7 * abs(theirs) + 1e-6 * errors).all(), what
 
 
+def is_separated(fit):
+    return isinstance(fit, lineal.Fit) and getattr(fit._model, "separation", None)
+
+
 def against_dummies(fit, dummies):
     if isinstance(dummies, Exception):
         raise AssertionError(f"only dummies are refused: {dummies}")
-    if getattr(dummies._model, "separation", None):
+    if is_separated(dummies):
         assert_allclose(fit.deviance(), dummies.deviance(), 1e-6, 1e-6, err_msg="deviance")
         return "separated: deviance as with dummies"
     ours, theirs = slopes(fit), slopes(dummies)
@@ -106,10 +109,9 @@ def against_fixest(fit, want):
         return f"fixest refuses: {' '.join(want['error'].split())[-60:]}"
     assert fit.nobs() == want["n"], f"{fit.nobs()} rows, but {want['n']} in fixest"
     ours, model = slopes(fit), fit._model
-    if sorted(ours.index) != sorted(want["names"]):
-        assert len(ours) == len(want["names"]), f"{list(ours.index)}, but {want['names']}"
-        return "fixest leaves out another aliased column"
-    ours = ours.loc[want["names"]]
+    names = [name.replace("I(I(x^2))", "I(x^2)") for name in want["names"]]
+    assert sorted(ours.index) == sorted(names), f"{list(ours.index)}, but fixest has {names}"
+    ours = ours.loc[names]
     assert_close(ours.estimate, np.array(want["estimate"]), ours.std_error, "estimates")
     same_rank = want["errors"][0]["k"] == model.n - model.df_residual
     for (name, chosen), theirs in zip(ERRORS.items(), want["errors"], strict=True):
@@ -129,8 +131,8 @@ def against_fixest(fit, want):
 def verdicts(fit, dummies, want):
     """What became of a case. It raises if the fits disagree."""
     if isinstance(fit, Exception):
-        assert "error" in want or "separat" in str(fit), f"only lineal refuses: {fit}"
-        return ["refused: a regressor separates" if "separat" in str(fit) else "refused by both"]
+        assert "error" in want or is_separated(dummies), f"only lineal refuses: {fit}"
+        return ["refused by both" if "error" in want else "refused, and separated with dummies"]
     first = against_dummies(fit, dummies)
     return [first] if "separated" in first else [first, against_fixest(fit, want)]
 
