@@ -29,9 +29,11 @@ class PairSums:
 
     @classmethod
     def of(
-        cls, shape: tuple[int, int], n: int, rows: Array, columns: Array, weights: Array
+        cls, shape: tuple[int, int], n: int, rows: Array, columns: Array, weights: Array | None
     ) -> PairSums:
-        """From one block of the `n` rows."""
+        """From one block of the `n` rows. Without weights, counts take less room than floats."""
+        if weights is None:
+            weights = np.ones(len(rows), dtype=np.int32 if n < 2**31 else float)
         cells = shape[0] * shape[1]
         is_dense = cells <= min(max(2 * n, _FEW_CELLS), _MOST_CELLS)
         if not is_dense and len(rows):  # sorted data repeats a pair, as when workers stay put
@@ -39,7 +41,7 @@ class PairSums:
             if 2 * np.count_nonzero(is_new) < len(rows):
                 starts = np.append(0, np.flatnonzero(is_new) + 1)
                 rows, columns = rows[starts], columns[starts]
-                weights = np.add.reduceat(weights, starts)
+                weights = np.add.reduceat(weights, starts, dtype=weights.dtype)
         entries = rows.astype(np.int32), columns.astype(np.int32), weights.copy()
         return cls(shape, is_dense, (), (entries,))._settled()
 
@@ -70,3 +72,9 @@ class PairSums:
         for table in reversed(tables):
             total = total + table
         return total
+
+
+def in_floats(table: Any) -> Any:
+    if not isinstance(table, np.ndarray):
+        table.data = table.data.astype(float, copy=False)  # the indices need no copy
+    return table

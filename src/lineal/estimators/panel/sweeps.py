@@ -24,7 +24,7 @@ from lineal.engine.grouping import GroupSums
 from lineal.engine.screening import Tally, refuse_infinite
 from lineal.errors import DataError
 from lineal.estimators.panel.columns import Columns
-from lineal.estimators.panel.pair_sums import PairSums
+from lineal.estimators.panel.pair_sums import PairSums, in_floats
 from lineal.estimators.panel.recipe import PanelRecipe, PanelRows
 from lineal.kernels import self_product
 from lineal.solve import extended
@@ -130,7 +130,7 @@ class Sweeper:
         pairs = itertools.combinations(range(len(by_level)), 2)
         weights = [each.total()[0].copy() for each in by_level]
         self.solver = EffectSolver(
-            weights, dict(zip(pairs, tables, strict=True)), self.identification
+            weights, dict(zip(pairs, map(in_floats, tables), strict=True)), self.identification
         )
         self.identification = self.solver.identification
         return sums
@@ -211,7 +211,7 @@ class _Sweep:
             panel = np.multiply(panel, weights, out=rooted)
         codes = {v: frame.factor(v).codes for v in sizes}
         tables = (
-            PairSums.of((sizes[a], sizes[b]), self.tally.n, codes[a], codes[b], panel[0])
+            PairSums.of((sizes[a], sizes[b]), self.tally.n, codes[a], codes[b], weights)
             for a, b in (itertools.combinations(sizes, 2) if self.with_tables else ())
         )
         by_level = (GroupSums.of(size, codes[v], panel) for v, size in sizes.items())
