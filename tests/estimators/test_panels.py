@@ -123,17 +123,21 @@ def test_levels_whose_outcome_never_varies_go_until_none_is_left(source):
     assert_as_dummies(fit, dummies, 1e-7)
 
 
-def test_separation_beside_effects():
+def test_separation_beside_effects(source):
     data = panel().assign(count=lambda d: np.floor(np.exp(d.y / 2) * 2), flag=lambda d: d.w > 1.5)
-    with pytest.raises(LinealError, match=r"Separation.*`flagTRUE` predicts"):
-        lineal.glm("I(count * !flag) ~ x + flag | worker", data, "poisson")
+    with pytest.warns(LinealWarning) as said:
+        fit = lineal.glm("I(count * !flag) ~ x + flag | worker", source(data), "poisson")
+    assert "without error from `flagTRUE`" in str(said[0].message)
+    assert_as_dummies(fit, lineal.glm("count ~ x | worker", data[~data.flag], "poisson"))
+    with pytest.raises(LinealError, match="`x` and `w` and the effects, in some rows or all"):
+        lineal.glm("I(x > w) ~ x + w | firm", data, "binomial")
     # Workers 0 to 9 have firms of their own, but for one row without events.
     data["firm"] = data.firm % 2 + 2 * (data.worker < 10)
     data.loc[0, ["firm", "count"]] = 0
-    with pytest.warns(LinealWarning, match="predict 1 row without error"):
-        fit = lineal.glm("count ~ x | worker + firm", data, "poisson")
+    with pytest.warns(LinealWarning, match="the effects together in 1 row"):
+        fit = lineal.glm("count ~ x | worker + firm", source(data), "poisson")
     rest = lineal.glm("count ~ x | worker + firm", data[1:], "poisson")
-    assert_as_dummies(fit, rest, 1e-6)
+    assert_as_dummies(fit, rest)
 
 
 @pytest.mark.parametrize(

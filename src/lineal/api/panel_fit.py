@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -107,6 +107,11 @@ class WithinFit(Fit):
         from lineal.learn.panel.check import check
 
         return check(self._model)
+
+    def _against(self, fits: Sequence[Any], test: str | None) -> AnovaTable:
+        if len(fits) > 1:
+            raise LinealError(f"`anova` does not compare fits with a bar. {_TEST_TERMS}")
+        return self.anova(test=test)
 
     def fixef(self) -> dict[str, pd.Series[Any]]:
         """The fixed effects: for each, a Series by level.

@@ -126,8 +126,9 @@ def spec_for(model: Model, terms: Terms) -> Specification:
     """The same arguments with another formula, less the contrasts of factors that are gone."""
     contrasts = model.spec.contrasts
     if contrasts:
-        factors = {model.design.terms.variables[v].text: v for v in model.design.codings}
-        staying = {terms.variables[v].text for v in terms.predictors}
+        factors = {node.text: node for node in model.design.terms.variables}
+        used = (*terms.predictors, *(terms.instruments or terms).predictors)
+        staying = {terms.variables[v].text for v in used}
         contrasts = {k: v for k, v in contrasts.items() if factor_named(k, factors) in staying}
     return replace(model.spec, formula=terms.text, contrasts=contrasts or None)
 

@@ -40,11 +40,12 @@ def structure_lines(model: WithinModel) -> list[str]:
 
 
 def rows_lines(model: WithinModel) -> list[str]:
-    missing, singletons, constant = model.effects.dropped
+    missing, singletons, constant, separated = model.effects.dropped
     notes = {
         "deleted due to missingness": missing,
-        "dropped as singletons, alone in a level": singletons,
+        "dropped for being alone in a level": singletons,
         "dropped in levels whose outcome never varies": constant,
+        "dropped for separation": separated,
     }
     dropped = [
         f"  ({counted(count, 'observation')} {why})" for why, count in notes.items() if count

@@ -55,6 +55,16 @@ def find_groups(table: Any) -> Groups:
     return Groups(number, of_columns[first_column], of_columns)
 
 
+def find_circuits(there: Any, back: Any) -> Groups:
+    """The groups in which links lead from each level to every other, if those of the table `there`
+    lead only from its rows to its columns, and those of `back` only the other way.
+    """
+    blocks: Any = [[None, sparse.csr_array(there)], [sparse.csr_array(back).T, None]]
+    links = sparse.block_array(blocks)
+    number, groups = csgraph.connected_components(links, connection="strong")
+    return Groups(number, groups[: there.shape[0]], groups[there.shape[0] :])
+
+
 def without_singletons(counts: Sequence[Array], partners: Sequence[Array]) -> list[Array]:
     """Each level's count of rows, once rows that are alone in a level are dropped until none is.
 

@@ -8,7 +8,7 @@ the observations and clusters. Dropping them can leave others alone, so it goes 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -53,44 +53,37 @@ def numbered_rows(rows: Rows) -> PanelRows:
 
 
 def settle_rows(
-    rows: PanelRows, fail: bool, needs: Needs | None = None
+    rows: PanelRows, fail: bool, needs: Needs | None = None, earlier: Dropped | None = None
 ) -> tuple[PanelRows, Census, Dropped]:
-    """The rows with only the levels that are kept, and their census."""
-    given, numberings = rows.recipe, list(rows.recipe.numberings.values())
-
-    def numbered() -> PanelRows:
-        return PanelRows(rows.source, PanelRecipe.of(given, numberings))
-
-    census = _count(numbered(), fail, needs)
+    """The rows with only the levels that are kept, their census, and all that has been dropped."""
+    census = _count(rows, fail, needs)
     check_tally(census.tally)
-    dropped, empty = Dropped(census.tally.missing), UNSEEN
+    dropped, empty = earlier or Dropped(census.tally.missing), MISSING if earlier else UNSEEN
     while True:
         sums = [each.total() for each in census.sums]
-        counts = [table[0] for table in sums]
-        kept = [np.asarray(table.all(axis=0)) for table in sums]
-        cause = "constant"
-        if all(
-            np.count_nonzero(a) == np.count_nonzero(b) for a, b in zip(kept, counts, strict=True)
-        ):
-            cause = "singletons" if any((count == 1).any() for count in counts) else ""
-        if cause == "singletons":
-            kept = [
-                count > 0 for count in without_singletons(counts, _partners(numbered(), counts))
-            ]
-        numberings = [
-            numbering.keeping(keep, np.where(count > 0, MISSING, empty))
-            for numbering, keep, count in zip(numberings, kept, counts, strict=True)
-        ]
+        counts, kept = [x[0] for x in sums], [np.asarray(x.all(axis=0)) for x in sums]
+        cause = None
+        if sum(map(np.count_nonzero, kept)) < sum(map(np.count_nonzero, counts)):
+            cause = "constant"
+        elif any((count == 1).any() for count in counts):
+            cause = "singletons"
+            kept = [count > 0 for count in without_singletons(counts, _partners(rows, counts))]
+        numberings = {
+            v: each.keeping(keep, np.where(count > 0, MISSING, empty))
+            for (v, each), keep, count in zip(
+                rows.recipe.numberings.items(), kept, counts, strict=True
+            )
+        }
+        rows = PanelRows(rows.source, replace(rows.recipe, numberings=numberings))
         # Rows of weight zero go with a level that has no others.
         if not cause and (not census.tally.zero_weight or all(keep.all() for keep in kept)):
-            return numbered(), census, dropped
-        before, census, empty = census.tally.n, _count(numbered(), False, needs), MISSING
+            return rows, census, dropped
+        before, census, empty = census.tally.n, _count(rows, False, needs), MISSING
         if cause:
             dropped = dropped._replace(**{cause: getattr(dropped, cause) + before - census.tally.n})
         if not census.tally.n:
-            raise _nothing_left(
-                listed(given.terms.variables[v].text for v in given.terms.effects), dropped
-            )
+            variables = rows.recipe.terms.variables
+            raise _nothing_left(listed(variables[v].text for v in numberings), dropped)
 
 
 def _nothing_left(effects: str, dropped: Dropped) -> DataError:

@@ -21,6 +21,7 @@ class Dropped(NamedTuple):
     missing: int = 0
     singletons: int = 0
     constant: int = 0  # in levels whose outcome never varies
+    separated: int = 0  # other rows that a glm predicts without error
 
 
 class Checks(NamedTuple):

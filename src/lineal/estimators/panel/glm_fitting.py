@@ -7,7 +7,6 @@ estimates. So an error in one step is mended by the next.
 from __future__ import annotations
 
 import math
-import operator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
@@ -48,6 +47,7 @@ from lineal.estimators.panel.preparing import (
     warn_about,
 )
 from lineal.estimators.panel.recipe import PanelRows
+from lineal.estimators.panel.separation import positions_where, separated_by_pairs, without
 from lineal.estimators.panel.sweeps import Sums, Sweeper
 from lineal.estimators.specification import Specification
 from lineal.solve.solution import Solution
@@ -55,9 +55,9 @@ from lineal.solve.solution import Solution
 #: Shares of the deviance that a step may still gain: at the optimum, and when looking for rows
 #: that are on their way to an end of the range.
 _CONVERGED, _LEVELLED_OFF = 1e-18, 1e-10
-_ROUNDING = 1e-29  # of a squared linear predictor
-_DRIFT = 0.1  # on the link's scale; separated rows move by about 1 in each step
-_HALVINGS = 40
+_ROUNDING = 1e-30  # of the squares of a linear predictor and its terms
+_DRIFT = 0.03  # on the link's scale: separated rows keep moving by more, however long it goes on
+_HALVINGS, _NUDGE = 40, 1e-6
 
 
 class Point(NamedTuple):
@@ -82,6 +82,19 @@ class _Reweighting:
     link: Link
     outcomes: Outcomes | None
     point: Point | None = None
+    #: Whether to weight by the observed curvature, and not the expected. With many effects that
+    #: takes far fewer steps, unless the link is canonical and the two are the same.
+    observed: bool = False
+
+    @property
+    def may_separate(self) -> bool:
+        return self.family.discrete and self.link.limits is not None
+
+    def driven(self, columns: Columns, step: Point, frame: Frame) -> Array:
+        """Which rows a step drives towards the end of the range that their response is at."""
+        y, (low, high) = response_values(frame, self.outcomes), self.family.bounds
+        moved = step.at(columns.centred(without_response(frame)), frame)
+        return np.asarray(((y == low) & (moved < -_DRIFT)) | ((y == high) & (moved > _DRIFT)))
 
     def __call__(self, columns: Columns, frame: Frame) -> tuple[Array, Array, Array]:
         y, panel = response_values(frame, self.outcomes), columns.centred(without_response(frame))
@@ -95,6 +108,10 @@ class _Reweighting:
         np.divide(working.errors, working.mean.slope, out=panel[-1])
         if self.point is None:
             panel[-1] += eta - offset
+        elif self.observed:
+            nearby = Working(self.family, self.link, y, eta + _NUDGE, frame.weights)
+            weights = np.maximum((working.scores - nearby.scores) / _NUDGE, weights / 10)
+            np.divide(working.scores, weights, out=panel[-1])
         if frame.weights is not None:
             panel[-1, frame.weights == 0] = eta[frame.weights == 0] = 0
         totals = [working.deviance, np.dot(weights * eta, eta), np.dot(weights, eta)]
@@ -124,11 +141,29 @@ def _fit(spec: Specification, rows: PanelRows) -> PanelGlmModel:
     rows, census, dropped = settle_rows(rows, spec.na_action == "fail", needs)
     sample = without_response(replace(rows.sample(), offset=None))
     work = _Reweighting(family, link_for(family, spec.link), outcomes)
-    search = _Search(
-        spec, Sweeper(rows, census.tally), columns_for(spec, rows, census, sample), work
-    )
-    search.begin(sample)
-    search.maximise()
+    columns = columns_for(spec, rows, census, sample)
+    infinite = np.zeros(columns.designs[0].width, dtype=bool)
+    while True:
+        separated = np.empty(0, dtype=int)
+        if work.may_separate:
+            separated = separated_by_pairs(rows, needs, census.tally.n)
+        if not len(separated):
+            search = _Search(spec, Sweeper(rows, census.tally), columns, work)
+            search.begin(sample)
+            if not len(separated := search.maximise()):
+                break
+            infinite |= search.drifting()
+        if len(separated) == census.tally.n:
+            raise _no_estimate(columns, infinite)
+        dropped = dropped._replace(separated=dropped.separated + len(separated))
+        rows, census, dropped = settle_rows(without(rows, separated), False, needs, dropped)
+    if (infinite & search.first.kept).any():
+        raise _no_estimate(columns, infinite)
+    if dropped.separated:
+        warn(
+            f"{_separation(columns, infinite)} in {counted(dropped.separated, 'row')}. The "
+            "estimates that stay finite are those of the fit without these rows, which are dropped."
+        )
 
     within, solution, point = search.within, search.solution, search.point
     pearson, deviance = float(within.raw[-1, -1]), search.deviance
@@ -166,6 +201,20 @@ def _fit(spec: Specification, rows: PanelRows) -> PanelGlmModel:
     )
 
 
+def _separation(columns: Columns, infinite: Array) -> str:
+    design = columns.designs[0]
+    names = listed(compress(design.names, infinite), 6)
+    cause = f"from {names} and the effects" if names else "from the effects together"
+    return f"Separation: {quoted(design.response_names[0])} is predicted without error {cause}"
+
+
+def _no_estimate(columns: Columns, infinite: Array) -> LinealError:
+    return NotConvergedError(
+        f"{_separation(columns, infinite)}, in some rows or all, so there is no finite estimate. "
+        "Use fewer terms, or merge their levels."
+    )
+
+
 def _labels(frame: Frame) -> tuple[str, ...]:
     return frame.complete().factor(0).without_unused().labels
 
@@ -173,8 +222,8 @@ def _labels(frame: Frame) -> tuple[str, ...]:
 def _off_the_bounds(family: Family, name: str, outcomes: Outcomes | None, frame: Frame) -> Array:
     """A level whose responses are all at one end of their range has an infinite effect."""
     check_response(family, name, frame)
-    y, ends = response_values(frame, outcomes), family.bounds if family.discrete else ()
-    return np.array([y != end for end in ends if math.isfinite(end)]).reshape(-1, len(y))
+    ends = np.array([end for end in family.bounds if family.discrete and math.isfinite(end)])
+    return np.asarray(response_values(frame, outcomes) != ends[:, None])
 
 
 class _Search:
@@ -197,7 +246,7 @@ class _Search:
         self.least = least_norms(within, sample, self.spec.tol)
         self.first = self.solution = self._solved(self.spec.tol)
         self.effects = fixed_effects(sweeper, within, {}, self.first, self.least, Dropped())
-        self.typical = within.spreads[:-1] / math.sqrt(within.raw[0, 0])
+        self.typical = self.first.norms[:-1] / math.sqrt(within.raw[0, 0])
         # Later weights may shrink a column, but only these are aliased.
         self.least = np.append(np.where(self.first.kept, 0, np.inf), 0)
         # If the first step leaves the family's range, it is shortened towards a constant.
@@ -206,31 +255,39 @@ class _Search:
         self.point = Point(np.zeros(len(self.typical)), dict(zip(sizes, flat, strict=True)))
         self.step = self._step().moved(self.point, -1.0)
 
-    def maximise(self) -> None:
-        reference, before = 0.0, math.inf
+    def maximise(self) -> Array:
+        """Stops early, and gives the rows' positions, if steps move only separated rows."""
+        reference, before, (family, link) = 0.0, math.inf, (self.work.family, self.work.link)
+        observed = link.limits is not None and not family.is_canonical(link)
         while self.iterations <= self.spec.maxit:
-            sums = self._downhill()
+            sums = self._downhill(observed)
             self.solution = self._solved(0.0)
             if self.solution.rank < self.first.rank:
-                raise self._separated(self.first.kept & ~self.solution.kept)
+                raise _no_estimate(self.columns, self.first.kept & ~self.solution.kept)
             self.step = self._step()
             gain = self._gain(sums)
             reference = reference or self.deviance / 100
             scale = max(self.deviance, reference)
-            is_slow = gain <= _LEVELLED_OFF * scale and gain > before / 20
-            if gain <= _CONVERGED * scale + self.rounding or (is_slow and self._drifts()):
+            has_converged = gain <= _CONVERGED * scale + self.rounding
+            if has_converged and not observed:
                 self.point = self.point.moved(self.step)
-                return
+                return np.empty(0, dtype=int)
+            observed &= not has_converged  # the standard errors need the expected curvature
+            if self.work.may_separate and before / 20 < gain <= _LEVELLED_OFF * scale:
+                driven = partial(self.work.driven, self.columns, self.step)
+                if len(separated := positions_where(self.sweeper.rows, driven)):
+                    return separated
             before = gain
         raise self._stopped(f"it was still moving after {counted(self.spec.maxit, 'step')}")
 
-    def _downhill(self) -> Sums:
+    def _downhill(self, observed: bool) -> Sums:
         """Take the step, halved for as long as it leaves the range or raises the deviance."""
         for halvings in range(_HALVINGS):
             point = self.point.moved(self.step, 0.5**halvings)
-            work = replace(self.work, point=point)
+            work = replace(self.work, point=point, observed=observed)
             sums = self.sweeper.reweigh(self.columns, work)
-            deviance, rounding = float(sums.also[0]), _ROUNDING * float(sums.also[1])
+            terms = sums.products[0].diagonal()[1:-1] @ point.coef**2 + sums.also[1]
+            deviance, rounding = float(sums.also[0]), _ROUNDING * float(terms)
             slack = 1e-11 * deviance + math.sqrt(rounding * (deviance + rounding))
             if self.sweeper.solver is not None and deviance - slack <= self.deviance:
                 self.point, self.deviance, self.rounding = point, deviance, rounding
@@ -252,28 +309,9 @@ class _Search:
         gain = sum(effects @ each.total()[-1] for effects, each in by_level)
         return abs(float(gain + self.step.coef @ self.within.raw[1:-1, -1]))
 
-    def _drifts(self) -> bool:
-        """Whether the steps have come to move only rows that are fitted without error."""
-        if not (self.work.family.discrete and self.work.link.limits):
-            return False
-        count = self.sweeper.rows.fold(partial(_moved, self.columns, self.step), operator.add)
-        if count and (moving := np.abs(self.step.coef) * self.typical > _DRIFT / 1000).any():
-            raise self._separated(moving)
-        if count:
-            warn(
-                f"Together, the effects predict {counted(count, 'row')} without error, so some "
-                "have no finite estimate. The coefficients are those of the fit without these rows."
-            )
-        return bool(count)
-
-    def _separated(self, columns: Array) -> LinealError:
-        design = self.columns.designs[0]
-        names = list(compress(design.names, columns))
-        return NotConvergedError(
-            f"Separation: beside the effects, {listed(names, 6)} predict{'s' * (len(names) == 1)} "
-            f"{quoted(design.response_names[0])} without error in some rows, so there is no finite "
-            "estimate. Leave out those rows with `subset`, or the terms."
-        )
+    def drifting(self) -> Array:
+        """The columns whose coefficients the last step still moved."""
+        return np.asarray(np.abs(self.step.coef) * self.typical > _DRIFT / 100)
 
     def _stopped(self, reason: str) -> LinealError:
         advice = "Raise `maxit`, or simplify the model."
@@ -281,9 +319,3 @@ class _Search:
             safer = "logit" if self.work.family.is_binomial else "log"
             advice = f'Try `link="{safer}"`, whose means are always in range.'
         return NotConvergedError(f"The fit did not converge: {reason}. {advice}")
-
-
-def _moved(columns: Columns, step: Point, frame: Frame) -> int:
-    frame = frame.complete()
-    moved = np.abs(step.at(columns.centred(without_response(frame)), frame)) > _DRIFT
-    return int(np.count_nonzero(moved if frame.weights is None else moved & (frame.weights > 0)))

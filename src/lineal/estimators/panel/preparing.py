@@ -61,7 +61,7 @@ def solve_within(gram: Gram, least: Array, tol: float) -> Solution:
 
 def rank_tolerances(gram: Gram, least: Array, tol: float) -> Array:
     norms = np.sqrt(gram.products.sum(axis=0).diagonal()[: gram.width])
-    return np.asarray(np.maximum(tol, least[: gram.width] / np.where(norms > 0, norms, np.inf)))
+    return np.where(norms > 0, np.maximum(tol, least[: gram.width] / norms), 1.0)
 
 
 def fixed_effects(

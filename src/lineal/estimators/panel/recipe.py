@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from lineal.arrays import Array
 from lineal.caching import cached_property
 from lineal.data.columns import Factor
 from lineal.data.source import Block
@@ -14,7 +15,7 @@ from lineal.design.frame import Frame, Recipe, Variable
 from lineal.design.training import columns_read
 from lineal.engine.rows import Rows
 from lineal.errors import DataError, quoted
-from lineal.estimators.panel.numbering import UNSEEN, Numbering, spelled_level
+from lineal.estimators.panel.numbering import MISSING, UNSEEN, Numbering, spelled_level
 from lineal.formula.tree import Effect, Node
 
 
@@ -23,6 +24,8 @@ class PanelRecipe(Recipe):
     """Rows in levels that the fit has dropped look like rows with a missing value."""
 
     numberings: Mapping[int, Numbering] = field(kw_only=True)  # by variable
+    #: The positions of rows that are dropped although their levels stay.
+    separated: Array = field(kw_only=True, default_factory=lambda: np.empty(0, dtype=int))
 
     @classmethod
     def of(cls, recipe: Recipe, numberings: Sequence[Numbering]) -> PanelRecipe:
@@ -39,7 +42,11 @@ class PanelRecipe(Recipe):
         if not isinstance(node, Effect):
             return super().column(node, block)
         numbering = self.numberings[self.terms.variables.index(node)]
-        return Factor(numbering.of_own(node, block, self.scope), (), "integer")
+        codes = numbering.of_own(node, block, self.scope)
+        if len(self.separated):
+            positions = block.positions_of(np.arange(len(block)))
+            codes = np.where(np.isin(positions, self.separated), MISSING, codes)
+        return Factor(codes, (), "integer")
 
     def predictors(self, block: Block) -> Frame:
         frame = super().predictors(block)

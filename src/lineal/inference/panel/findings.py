@@ -18,7 +18,9 @@ from lineal.inference.panel.instruments import endogenous_names, iv_tests, wald_
 class PanelFindings(LinearFindings):
     def __init__(self, model: PanelModel, *errors: Any) -> None:
         super().__init__(choose_covariance(model, *errors))
-        self._model, self._errors = model, errors
+        is_matrix = bool(errors) and not isinstance(errors[0], str | None)
+        # A matrix of the user's is for the coefficients, and says nothing of a first stage.
+        self._model, self._errors = model, ("classical",) if is_matrix else errors
 
     @property
     def model(self) -> PanelModel:  # type: ignore[override]

@@ -140,7 +140,7 @@ def _absorbed(model: WithinModel) -> Finding:
 
 
 def _notes(model: WithinModel) -> Iterator[str]:
-    _, singletons, constant = model.effects.dropped
+    _, singletons, constant, _ = model.effects.dropped
     if dropped := singletons + constant:
         yield (
             f"The fit does without {counted(dropped, 'row')} that the effects alone would fit "
