@@ -40,6 +40,8 @@ _REFIT = "Fit the old and the new rows together with `lineal.lm`."
 def add_rows(model: LinearModel, data: Any) -> LinearModel:
     _require_mergeable(model)
     new = Rows(_continued(model, as_source(data)), model.recipe)
+    if new.source.n_rows == 0:  # empty columns may have no type
+        return model
     _require_same_kinds(model, new)
     taken, old = model.own_sums or _sums_again(model)
     with np.errstate(all="ignore"):
