@@ -50,7 +50,7 @@ class Estimates(FitBase):
                 also allows correlation between nearby rows (Newey and West, 1987). By default the
                 errors are those that the fit was given; `"classical"` asks for the usual ones.
             cluster: A column's name, an array or a list of them. Rows may be correlated within a
-                cluster (Cameron, Gelbach and Miller, 2011).
+                cluster (Cameron, Gelbach and Miller, 2011). For few clusters, add `"CR2"`.
             lag: For `"NW"`, how far apart correlated rows may be; by default chosen from the data.
 
         >>> (fit.vcov("HC3").loc["dens", "dens"] ** 0.5).round(3).item()
