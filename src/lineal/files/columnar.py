@@ -27,7 +27,9 @@ from lineal.files.storage import Storage
 _LEAST_ROWS = 65_536
 #: A row group of more rows than this is read in slices, so that memory stays bounded.
 _MOST_ROWS, _SLICE_ROWS = 1 << 19, 1 << 17
-_BUFFER_BYTES, _LEAST_BYTES = 1 << 16, 1 << 20
+_LEAST_BYTES = 1 << 20
+# Older versions of Arrow write past the end of this buffer, so they read a group's column whole.
+_BUFFER_BYTES = 1 << 16 if int(pa.__version__.partition(".")[0]) >= 23 else 0
 _MOST_AHEAD = 4
 # Arrow knows pandas' periods and intervals only once it has been given some.
 pa.array(pd.PeriodIndex([], freq="D").array)
