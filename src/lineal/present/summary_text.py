@@ -64,7 +64,7 @@ def _listed_columns(model: Model) -> tuple[Array, list[str]]:
         if term.factors and len(span) >= FOLD_FROM:
             rows[span.start : span.stop] = False
             lines.append(f"({len(span):,} coefficients of {escape.terminal(label)} are not shown)")
-    rows[0] |= not rows.any()  # a table needs a row
+    rows[:1] |= not rows.any()  # a table needs a row
     return rows, lines + ["See them with `coef()` or `tidy()`."] * bool(lines)
 
 
