@@ -113,6 +113,8 @@ def against_fixest(fit, want):
     assert sorted(ours.index) == sorted(names), f"{list(ours.index)}, but fixest has {names}"
     ours = ours.loc[names]
     assert_close(ours.estimate, np.array(want["estimate"]), ours.std_error, "estimates")
+    if not model.df_residual:
+        return "estimates as in fixest, and no residual df"
     same_rank = want["errors"][0]["k"] == model.n - model.df_residual
     for (name, chosen), theirs in zip(ERRORS.items(), want["errors"], strict=True):
         usual, bare = (np.array(theirs[key], dtype=float) for key in ("usual", "bare"))
