@@ -113,8 +113,8 @@ def against_fixest(fit, want):
     assert sorted(ours.index) == sorted(names), f"{list(ours.index)}, but fixest has {names}"
     ours = ours.loc[names]
     assert_close(ours.estimate, np.array(want["estimate"]), ours.std_error, "estimates")
-    if not model.df_residual:
-        return "estimates as in fixest, and no residual df"
+    if want["errors"][0]["k"] >= model.n:
+        return "estimates as in fixest, whose count of the effects leaves it no errors"
     same_rank = want["errors"][0]["k"] == model.n - model.df_residual
     for (name, chosen), theirs in zip(ERRORS.items(), want["errors"], strict=True):
         usual, bare = (np.array(theirs[key], dtype=float) for key in ("usual", "bare"))
