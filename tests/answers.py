@@ -17,7 +17,7 @@ import lineal
 TOLERANCE = 1e-6  # relative to the largest value of a column
 # The echoed call, a hint that is not given for files, and a count that depends on the start.
 _OF_THE_SOURCE = re.compile(
-    r"lm\(formula.*\n(    .*\)\n)?|Rows count from 0 here.*? in R\.|iterations: \d+"
+    r"lm\(formula.*\n((    \S.*\n)*?    \S.*\)\n)?|Rows count from 0 here.*? in R\.|iterations: \d+"
 )
 _NUMBER = re.compile(r"-?\d[\d,]*\.?\d*(?:e[-+]?\d+)?")
 

@@ -219,7 +219,8 @@ def _with_dummies(case):
 
 
 def _updated(case):
-    if case.chance.random() < 0.5:
+    # `update` writes a `- 1` last, as R does.
+    if case.chance.random() < 0.5 or re.search(r"- 1 ", case.formula):
         return case.fit(case.data[::2]).update(data=case.data)
     return case.fit(case.data).update(". ~ . + I(u^3)").update(". ~ . - I(u^3)")
 

@@ -376,7 +376,6 @@ def test_new_levels_and_what_needs_dummies_are_refused():
     for refused in (
         fit.hatvalues,
         fit.drop1,
-        fit.avg_predictions,
         lambda: fit.predict(se_fit=True),
     ):
         with pytest.raises(LinealError, match=r"factor\(g\)|linear_hypothesis"):

@@ -314,6 +314,18 @@ def test_fixed_effects_give_what_their_dummies_do():
         got.avg_slopes("firm")
 
 
+def test_averages_that_rest_on_the_fixed_effects_have_no_errors():
+    data = with_firms().assign(y=lambda d: (d.y - d.y.min()).round())
+    got, want = (
+        lineal.glm(f"y ~ x * g {x}", data, "poisson") for x in ("| firm", "+ factor(firm)")
+    )
+    for call, name in (("avg_slopes", "x"), ("avg_predictions", "g")):
+        ours, theirs = getattr(got, call)(name), getattr(want, call)(name)
+        assert ours.estimate.tolist() == pytest.approx(theirs.estimate.tolist())
+        assert ours.std_error.isna().all()
+        assert "fixed effects" in str(ours)
+
+
 def test_a_new_level_of_a_fixed_effect():
     data = with_firms()
     fit = lineal.lm("y ~ x | firm", data)

@@ -31,15 +31,15 @@ if TYPE_CHECKING:
     from lineal.learn.explanation import Explanation
     from lineal.learn.findings import Checkup
 
-#: The methods of `Fit` that hold when the formula has a bar: always, for least squares, and when
-#: there are only instruments. Any other refuses.
+#: The methods of `Fit` that hold when the formula has a bar: always, and when there are only
+#: instruments. Any other refuses.
 _ALWAYS = """
-    aic alias anova bic check coef confint cv delta_method deviance df_residual fitted formula
-    glance linear_hypothesis loglik model_frame model_matrix nobs plot_coef predict rank resid
-    residuals report save sigma simulate summary tidy update vcov write_predictions write_rows
+    aic alias anova avg_comparisons avg_predictions avg_slopes bic check coef confint cv
+    delta_method deviance df_residual fitted formula glance linear_hypothesis loglik model_frame
+    model_matrix nobs plot_coef predict rank resid residuals report save sigma simulate summary
+    tidy update vcov write_predictions write_rows
 """
-_IF_LINEAR = "avg_comparisons avg_slopes display"
-_WITHOUT_EFFECTS = "avg_predictions emmeans emtrends"
+_WITHOUT_EFFECTS = "emmeans emtrends"
 
 _TEST_TERMS = "To test terms, use `anova(type=2)` or `linear_hypothesis`."
 _INSTEAD = dict.fromkeys(["drop1", "add1", "step"], _TEST_TERMS) | {
@@ -52,8 +52,6 @@ def _guarded(name: str) -> Callable[..., Any]:
     @wraps(method := getattr(Fit, name))
     def guarded(self: WithinFit, *arguments: Any, **keywords: Any) -> Any:
         terms = self._model.design.terms
-        if name in _IF_LINEAR.split() and isinstance(self._model, PanelModel):
-            return method(self, *arguments, **keywords)
         if name in _WITHOUT_EFFECTS.split() and not terms.effects:
             return method(self, *arguments, **keywords)
         has, advice = "fixed effects", WITH_DUMMIES
@@ -71,7 +69,7 @@ class WithinFit(Fit):
     _instead: ClassVar[Mapping[str, str]] = {
         name: ""
         for name in dir(Fit)
-        if name[0] != "_" and name not in f"{_ALWAYS} {_IF_LINEAR} {_WITHOUT_EFFECTS}".split()
+        if name[0] != "_" and name not in f"{_ALWAYS} display explain {_WITHOUT_EFFECTS}".split()
     }
 
     def __repr__(self) -> str:
