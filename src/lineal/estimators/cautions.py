@@ -18,7 +18,8 @@ def warn_about_columns(model: Model, aliasing: bool = True) -> None:
     estimate = model.estimate
     if aliasing and model.rank < model.design.width:
         warn(_aliasing(model))
-    if estimate.growth > _NEARLY_COLLINEAR and (message := _near_collinearity(model)):
+    is_near = estimate.rank and estimate.growth > _NEARLY_COLLINEAR
+    if is_near and (message := _near_collinearity(model)):
         warn(message)
     if estimate.digits < _FEW_DIGITS:
         advice = "" if model.spec.method == "auto" else ' The default, "auto", keeps more.'
