@@ -123,6 +123,14 @@ def test_levels_whose_outcome_never_varies_go_until_none_is_left(source):
     assert_as_dummies(fit, dummies, 1e-7)
 
 
+def test_small_counts_among_vast_ones_are_not_taken_for_separation():
+    data = panel().assign(count=lambda d: np.floor(np.exp(d.y) * 10.0 ** (12 * (d.worker > 9))))
+    fit = lineal.glm("count ~ x | worker + firm", data, "poisson")
+    gaps = (data["count"] - fit.fitted()).groupby(data.worker).sum()
+    assert fit.nobs() == 240
+    assert (gaps.abs() < 1e-6 * data.groupby("worker")["count"].sum()).all()
+
+
 def test_separation_beside_effects(source):
     data = panel().assign(count=lambda d: np.floor(np.exp(d.y / 2) * 2), flag=lambda d: d.w > 1.5)
     with pytest.warns(LinealWarning) as said:

@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 
 from lineal.arrays import EPSILON, Array
-from lineal.blas import blas_for
+from lineal.blas import serial_blas
 from lineal.engine.rows import Rows
 from lineal.errors import LinealError, counted, listed
 from lineal.estimators.estimate import Estimate
@@ -44,7 +44,7 @@ def fit_panel(spec: Specification, rows: Rows) -> WithinModel:
         return fit_panel_glm(spec, rows)
     if spec.method != "auto":
         raise LinealError("`method` is only for a formula without a bar.")
-    with blas_for(rows.source.is_small), np.errstate(all="ignore"):
+    with serial_blas, np.errstate(all="ignore"):
         model = _fit(spec, rows)
     warn_about(model)
     return model

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lineal.arrays import Array
-from lineal.blas import blas_for
+from lineal.blas import serial_blas
 from lineal.data.columns import Factor
 from lineal.data.progress import numbered_passes
 from lineal.design.frame import Frame
@@ -54,9 +54,11 @@ from lineal.solve.solution import Solution
 
 #: Shares of the deviance that a step may still gain: at the optimum, and when looking for rows
 #: that are on their way to an end of the range.
-_CONVERGED, _LEVELLED_OFF = 1e-18, 1e-10
+_CONVERGED, _LEVELLED_OFF = 1e-18, 1e-6
 _ROUNDING = 1e-30  # of the squares of a linear predictor and its terms
-_DRIFT = 0.03  # on the link's scale: separated rows keep moving by more, however long it goes on
+#: On the link's scale: separated rows keep moving by more than the first, however long the search
+#: goes on, while the others come to move by less than the second.
+_DRIFT, _STILL = 0.03, 1e-5
 _HALVINGS, _NUDGE = 40, 1e-6
 
 
@@ -90,11 +92,14 @@ class _Reweighting:
     def may_separate(self) -> bool:
         return self.family.discrete and self.link.limits is not None
 
-    def driven(self, columns: Columns, step: Point, frame: Frame) -> Array:
-        """Which rows a step drives towards the end of the range that their response is at."""
+    def driven(self, columns: Columns, step: Point, outwards: bool, frame: Frame) -> Array:
+        """Which rows a step drives `outwards`, to the end of the range that their response is at;
+        or else, which rows it moves in any other way.
+        """
         y, (low, high) = response_values(frame, self.outcomes), self.family.bounds
         moved = step.at(columns.centred(without_response(frame)), frame)
-        return np.asarray(((y == low) & (moved < -_DRIFT)) | ((y == high) & (moved > _DRIFT)))
+        is_out = np.where(moved < 0, y == low, y == high)
+        return np.asarray((is_out == outwards) & (np.abs(moved) > (_DRIFT if outwards else _STILL)))
 
     def __call__(self, columns: Columns, frame: Frame) -> tuple[Array, Array, Array]:
         y, panel = response_values(frame, self.outcomes), columns.centred(without_response(frame))
@@ -124,7 +129,7 @@ def fit_panel_glm(spec: Specification, rows: Rows) -> PanelGlmModel:
         raise LinealError("Instruments are for `lm` and `ivreg`; a glm cannot have them.")
     if spec.start is not None:
         raise LinealError("With fixed effects a glm finds its own start. Leave out `start`.")
-    with blas_for(rows.source.is_small), np.errstate(all="ignore"), numbered_passes():
+    with serial_blas, np.errstate(all="ignore"), numbered_passes():
         model = _fit(spec, numbered_rows(rows))
     warn_about(model)
     return model
@@ -275,7 +280,8 @@ class _Search:
             observed &= not has_converged  # the standard errors need the expected curvature
             if self.work.may_separate and before / 20 < gain <= _LEVELLED_OFF * scale:
                 driven = partial(self.work.driven, self.columns, self.step)
-                if len(separated := positions_where(self.sweeper.rows, driven)):
+                separated = positions_where(rows := self.sweeper.rows, partial(driven, True))
+                if len(separated) and not len(positions_where(rows, partial(driven, False))):
                     return separated
             before = gain
         raise self._stopped(f"it was still moving after {counted(self.spec.maxit, 'step')}")
