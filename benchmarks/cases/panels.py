@@ -46,7 +46,9 @@ def flights():
     return data.reset_index(drop=True)
 
 
-def compared(name, data, formula, names, targets, *, ours=None, cluster=None, poisson=False):
+def compared(
+    name, data, formula, names, targets, *, ours=None, cluster=None, poisson=False, by=BACK_ENDS
+):
     """Times the fit and its table. Answers are the estimates and errors of `names`."""
 
     def table(inputs):
@@ -67,14 +69,16 @@ def compared(name, data, formula, names, targets, *, ours=None, cluster=None, po
     call = f"fixest::{'fepois' if poisson else 'feols'}({formula}, d, {how})"
     columns = "1" if ours or poisson else "1:2"
     peers = {"fixest": R(f"coeftable({call})", f"result[, {columns}]")}
-    for back_end, demeaner in BACK_ENDS.items():
-        peers[f"pyfixest, {back_end}"] = Python(partial(in_pyfixest, demeaner), picked)
+    for back_end in by:
+        peers[f"pyfixest, {back_end}"] = Python(partial(in_pyfixest, BACK_ENDS[back_end]), picked)
     return Case(name, data, Python(table, picked), peers, *targets, rtol=1e-3)
 
 
 def three_effects(name, targets, **moves):
     formula = f"{numeric_formula(4)} | worker + firm + year"
-    return compared(f"three effects, {name}", partial(workers, **moves), formula, xs(4), targets)
+    by = ["LSMR"] if "reach" in moves else BACK_ENDS  # MAP gives up after 10,000 sweeps
+    data = partial(workers, **moves)
+    return compared(f"three effects, {name}", data, formula, xs(4), targets, by=by)
 
 
 def delays(name, targets, ours=None):
