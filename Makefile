@@ -9,6 +9,9 @@ OLDEST := .venv-oldest
 demo: $(VENV)/.core
 	$(BIN)/lineal fit janka "hardness ~ dens"
 
+# Each worker has a core, so BLAS threads would only wait for one another.
+test test-oldest: export OPENBLAS_NUM_THREADS = 1
+
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4
 

@@ -47,8 +47,10 @@ def test_the_calls_offered_to_r_users_run(tmp_path, monkeypatch):
     rng = lineal.Rng(1)
     d = pd.DataFrame({"y": rng.runif(40), "x": rng.runif(40), "z": rng.runif(40)})
     d["g"] = list("abcd") * 10
+    d["a"], d["block"] = d.g, sorted("vwxyz" * 8)
     d.to_csv("d.csv")
     a, b = lineal.lm("y ~ x", d), lineal.lm("y ~ g + x + z", d)
+    both = lineal.lm("cbind(y, z) ~ g", d)
     names = {"lineal": lineal, "d": d, "new": d, "X": d[["x"]], "y": d.y, "a": a, "b": b}
     names |= {"path": "fit.json", "scope": "~ . + x:z"}
     text = (ROOT / "docs" / "coming-from-r.md").read_text(encoding="utf-8")
@@ -56,5 +58,6 @@ def test_the_calls_offered_to_r_users_run(tmp_path, monkeypatch):
     calls = re.findall(r"`((?:fit|lineal)\.[^`]*)`", "".join(last_cells))
     assert len(calls) > 50
     for call in calls:
-        eval(call, names | {"fit": a if "abline" in call else b})
+        fit = both if "Wilks" in call else a if "abline" in call else b
+        eval(call, names | {"fit": fit})
     plt.close("all")

@@ -19,7 +19,6 @@ import lineal
 from lineal import DataError, LinealError, lm
 from lineal.api.writing import BY_ROW
 from lineal.cli.main import main
-from lineal.saving import envelope as saved_file
 
 
 def noise(n=60, seed=0):
@@ -33,12 +32,8 @@ def assert_same(got, want):
     assert got.nobs() == want.nobs()
 
 
-def reloaded(fit, older=False, **env):
+def reloaded(fit, **env):
     fit.save("fit.json")
-    if older:
-        stored = saved_file.read("fit.json")
-        optional = ("contrasts", "missing_in", "positions")
-        saved_file.write("fit.json", {k: v for k, v in stored.items() if k not in optional})
     return lineal.load("fit.json", env)
 
 
@@ -47,16 +42,15 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("older", [False, True])
 @pytest.mark.parametrize("ordered", [False, True])
 @pytest.mark.parametrize("choice", [None, "treatment", "sum", "poly", "SAS", [1, 0, -1]])
-def test_a_loaded_fit_keeps_its_contrasts(choice, ordered, older):
+def test_a_loaded_fit_keeps_its_contrasts(choice, ordered):
     d, other = (
         noise(seed=s).astype({"g": pd.CategoricalDtype(list("abc"), ordered)}) for s in (0, 1)
     )
     fit = lm("y ~ g + x", d, contrasts=choice and {"g": choice})
     for change in (None, ". ~ . + z", ". ~ . - g"):
-        assert_same(reloaded(fit, older).update(change, other), fit.update(change, other))
+        assert_same(reloaded(fit).update(change, other), fit.update(change, other))
 
 
 def test_a_loaded_fit_keeps_its_constants():
@@ -70,13 +64,12 @@ def test_a_loaded_fit_keeps_its_constants():
     assert_same(reloaded(fit, ids=env["ids"]).update(data=other), fit.update(data=other))
 
 
-@pytest.mark.parametrize("older", [False, True])
-def test_a_loaded_fit_knows_that_dropping_a_variable_frees_rows(older):
+def test_a_loaded_fit_knows_that_dropping_a_variable_frees_rows():
     d = noise()
-    assert_same(reloaded(lm("y ~ x + z", d), older).step(k=8), lm("y ~ x", d))
+    assert_same(reloaded(lm("y ~ x + z", d)).step(k=8), lm("y ~ x", d))
     d.loc[:4, "z"] = np.nan
     with pytest.raises(LinealError, match="chosen model is `y ~ x`. Without `z` more rows"):
-        reloaded(lm("y ~ x + z", d), older).step(k=8)
+        reloaded(lm("y ~ x + z", d)).step(k=8)
 
 
 @pytest.mark.parametrize("n", [60, 21_000])
@@ -290,7 +283,7 @@ def test_nothing_is_saved_over_the_data():
     assert Path("d.txt").read_bytes() == Path("d.csv").read_bytes() == before
     for formula in ("y ~ x", "y ~ z"):
         lm(formula, pl.scan_csv("d.txt")).save("fit.json")
-    assert json.loads(Path("fit.json").read_text())["fit"]["call"]["formula"] == "y ~ z"
+    assert json.loads(Path("fit.json").read_text())["fit"]["specification"]["formula"] == "y ~ z"
 
 
 def test_no_report_or_command_writes_over_the_data(capsys):

@@ -264,7 +264,7 @@ def test_changed_data_is_noticed():
         (lambda f: f.update("~ . - g").vif(), "it needs a model with two or more."),
         (lambda f: f.update("~ . + I(-x)").vif(), "the other columns determine `I(-x)`."),
         (lambda f: f.update("~ g * cell").anova(3), "Type 3 tests need every coefficient"),
-        (lambda f: f.update("cbind(y, y2) ~ .").anova(), "needs a fit with one response."),
+        (lambda f: f.update("cbind(y, y2) ~ .").drop1(), "needs a fit with one response."),
     ],
 )
 def test_messages(call, message):

@@ -29,6 +29,7 @@ from lineal.plots.points.residual_points import bubbles, quantiles, residuals_by
 matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("error")
 R = expected("plots")
+GLMS = ("logit", "poisson", "gamma")  # those are in the tests of a glm's plots
 JANKA, ANSCOMBE = lineal.dataset("janka"), lineal.dataset("anscombe")
 
 
@@ -58,7 +59,9 @@ def compared_fit(name):
     return lineal.lm("y ~ x", trial()[:9]) if name == "few" else shelf_fit(name)
 
 
-@pytest.mark.parametrize("case", [case for case in R if " " in case])
+@pytest.mark.parametrize(
+    "case", [case for case in R if " " in case and case.split()[0] not in GLMS]
+)
 def test_diagnostics_draw_what_r_draws(case):
     name, which = case.split()
     want, (ax,) = R[case], compared_fit(name).plot(int(which)).axes

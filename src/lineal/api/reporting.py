@@ -67,7 +67,7 @@ def report_contents(fit: Any) -> Contents:
     abridged = model.n * model.design.width > _MOST_EXPLAINED
     explanations = (
         _explanations(replace(model, rows=None) if abridged else model)
-        if "explain" in offered
+        if not isinstance(model, WithinModel)
         else []
     )
     return Contents(

@@ -129,7 +129,8 @@ class TwoStage:
 
     def _on_instruments(self, response: Array) -> Auxiliary:
         exogenous = self.regressors[self.ordinary.kept & ~self.is_endogenous]
-        return self._auxiliary(self._pick(exogenous), self._pick(self.instruments), response)
+        excluded = self.instruments[~np.isin(self.instruments, exogenous)]
+        return self._auxiliary(self._pick(exogenous), self._pick(excluded), response)
 
     def first_stage(self, j: int) -> Auxiliary:
         """Do the excluded instruments predict regressor j?"""
