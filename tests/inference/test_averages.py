@@ -208,6 +208,29 @@ def test_a_saved_fit_averages_over_new_rows(tmp_path):
     pd.testing.assert_frame_equal(saved.avg_slopes(newdata=data), fit.avg_slopes(), rtol=1e-8)
 
 
+def test_new_rows_do_not_choose_the_values_for_a_saved_fit(tmp_path):
+    data = extended().assign(u=lambda d: 1 + np.arange(len(d)) % 5)
+    fit = lineal.lm("y2 ~ log(u) + odd", data)
+    fit.save(tmp_path / "fit.json")
+    saved, new = lineal.load(tmp_path / "fit.json"), data.assign(u=1)
+    pd.testing.assert_frame_equal(saved.avg_slopes(newdata=new), fit.avg_slopes(newdata=new))
+    with pytest.raises(lineal.LinealError, match="quartiles of `u`"):
+        saved.avg_predictions("u", newdata=data)
+    with pytest.raises(lineal.LinealError, match="`odd` is always 0 or 1"):
+        saved.avg_slopes(newdata=data.assign(odd=0.5))
+
+
+def test_separated_rows_have_no_slope_and_no_test():
+    data = simulated()
+    data.loc[data.g == "b", "hit"], data.loc[data.g == "c", "hit"] = 0, 1
+    with quietly():
+        fit = lineal.glm("hit ~ x + g", data, "binomial")
+    assert fit.avg_slopes("x", by="g").estimate[1:].tolist() == [0, 0]
+    found = fit.avg_comparisons({"g": ["b", "c"]}).iloc[0]
+    assert found.estimate == 1
+    assert np.isnan(found.statistic)
+
+
 def test_printing_and_plotting():
     data = simulated()
     data.loc[:2, "g"] = None

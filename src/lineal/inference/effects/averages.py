@@ -109,9 +109,19 @@ class _Rows:
     def _finite(self, eta: Array) -> Array:
         return np.clip(eta, -_FAR, _FAR) if self.task.may_separate else eta
 
+    def _mean_at(self, eta: Array) -> Mean:
+        """A separated row is exactly at its limit, where the curve is flat."""
+        link = self.task.link
+        mean = link.inverse(eta)
+        if not (self.task.may_separate and link.limits):
+            return mean
+        far, limit = np.abs(eta) >= _FAR, np.where(eta < 0, *link.limits)
+        mu, flat = np.where(far, limit, mean.mu), np.where(np.isinf(limit), np.nan, 0)
+        return mean._replace(mu=mu, slope=np.where(far, flat, mean.slope))
+
     @cached_property
     def mean(self) -> Mean:
-        return self.task.link.inverse(self.eta)
+        return self._mean_at(self.eta)
 
     @cached_property
     def by_slope(self) -> Summing:
@@ -177,7 +187,7 @@ class _Rows:
                 eta = self._afresh(values) + moved
             else:
                 eta = sum((share.times(coef) for share in shares), self.eta + moved)
-            mean = self.task.link.inverse(eta)
+            mean = self._mean_at(eta)
             total, summing = summing.of(mean.mu), summing.times(mean.slope)
             for share in shares:
                 summing.add(share, jacobian)

@@ -32,7 +32,7 @@ from lineal.inference.effects.reference_grid import (
     only_levels,
     spelled,
 )
-from lineal.inference.effects.typical_values import survey
+from lineal.inference.effects.typical_values import is_zero_one, survey
 from lineal.inference.factor_calls import makes_factor
 from lineal.spelling import name_text, number_text
 
@@ -151,7 +151,14 @@ class Predictors:
             return [self.values(name, given)]
         if only_factors:
             return [self._levels(v, None) for v in users]
-        return [self.values(name, [0, 1])] if name in self._zero_one else []
+        if name in self._zero_one:
+            return [self.values(name, [0, 1])]
+        if self.model.rows is None and self._noted(name).get("zero_one"):
+            raise _not_saved(f"what tells whether {quoted(name)} is always 0 or 1", name, "0, 1")
+        return []
+
+    def _noted(self, name: str) -> Any:
+        return self.model.recipe.scope.state.get(name_text(name), {})
 
     def _levels(self, v: int, given: Any) -> Axis:
         axis = factor_axis(self.model, v, tuple(self.reads[v]))
@@ -188,18 +195,17 @@ class Predictors:
 
     @cached_property
     def _zero_one(self) -> set[str]:
-        state, maybe = self.model.recipe.scope.state, []
-        for name in self.users:
-            sample = self.home.sample(name)
-            if isinstance(sample, np.ndarray) and ((sample == 0) | (sample == 1)).all():
-                maybe += [name] * (not state.get(name_text(name), {}).get("many_valued"))
+        maybe = [name for name in self.users if is_zero_one(self.home.sample(name))]
         if not maybe or self.model.rows is None:
-            return set(maybe)
+            noted = {name: self._noted(name) for name in maybe}
+            return {x for x in maybe if noted[x].get("zero_one", not noted[x].get("many_valued"))}
         found = survey(self.model, maybe, ())[0]
         return {name for name in maybe if numbers(found[name]).tolist() == [0, 1]}
 
     def five_numbers(self, name: str) -> Axis:
         """Tukey's: the extremes, the hinges and the median."""
+        if self.model.rows is None:
+            raise _not_saved(f"the quartiles of {quoted(name)}", name, "1, 2")
 
         def fold(task: Callable[[Column], Any], merge: Callable[[Any, Any], Any]) -> Any:
             return self.home.fold(
@@ -214,6 +220,13 @@ class Predictors:
         short = tuple(f"{x:.7g}" for x in numbers(axis.values).tolist())
         is_clear = isinstance(axis.values, np.ndarray) and len(set(short)) == len(short)
         return replace(axis, labels=short) if is_clear else axis
+
+
+def _not_saved(what: str, name: str, values: str) -> LinealError:
+    return LinealError(
+        f"A saved fit does not hold {what}. Give `avg_predictions` or `avg_comparisons` the "
+        f"values, as in `{{{name!r}: [{values}]}}`."
+    )
 
 
 def _on_column(name: str, scope: Scope, task: Callable[[Column], Any], block: FitBlock) -> Any:

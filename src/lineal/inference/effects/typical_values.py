@@ -15,11 +15,13 @@ from lineal.design.evaluate import Scope
 from lineal.design.frame import Recipe
 from lineal.design.functions.statistics import present
 from lineal.design.levels import in_order, join_labels
+from lineal.design.training import row_names
 from lineal.design.values import numbers
 from lineal.engine.blocks import FitBlock
 from lineal.estimators.model import Model
 from lineal.formula.tree import Name
-from lineal.inference.effects.population import data_column
+from lineal.inference.effects.population import Population, data_column
+from lineal.spelling import name_text
 
 M = TypeVar("M", bound=Model)
 
@@ -117,8 +119,18 @@ def noting_many_valued(model: M) -> M:
         node.text: {**scope.state.get(node.text, {}), "many_valued": True}
         for node, _ in _many_valued(model)
     }
+    if model.rows is not None:  # average effects take a number that is all 0 or 1 as a factor
+        terms, own = model.design.terms, Population(model)
+        numeric = (terms.variables[v] for v in terms.predictors if v not in model.design.codings)
+        for name in (x for node in numeric for x in row_names(node, scope)):
+            if (key := name_text(name)) not in noted and isinstance(own.sample(name), np.ndarray):
+                noted[key] = {**scope.state.get(key, {}), "zero_one": is_zero_one(own.sample(name))}
     scope = replace(scope, state=scope.state | noted)
     return replace(model, recipe=replace(model.recipe, scope=scope))
+
+
+def is_zero_one(column: Column) -> bool:
+    return isinstance(column, np.ndarray) and bool(((column == 0) | (column == 1)).all())
 
 
 def survey(
