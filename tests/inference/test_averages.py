@@ -375,3 +375,15 @@ def test_instruments():
 def test_a_glm_with_fixed_effects_is_validated_as_with_dummies():
     got, want = (lineal.glm(f"hit ~ x {x}", with_firms(), "poisson") for x in ("| g", "+ g"))
     assert got.cv(4, seed=1).mse == pytest.approx(want.cv(4, seed=1).mse)
+
+
+def test_streamed_groups_keep_their_declared_order():
+    import dask.dataframe as dd
+
+    data = trial()[["y", "x"]].dropna()
+    arms = np.resize(["low", "mid", "high"], len(data))
+    data["arm"] = pd.Categorical(arms, ["high", "mid", "low"])
+    parts = dd.from_map(lambda rows: data.iloc[rows], [slice(1), slice(1, None)], meta=data[:0])
+    got, want = (lineal.lm("y ~ x * arm", x).avg_slopes("x", by="arm") for x in (parts, data))
+    assert list(got["arm"]) == ["high", "mid", "low"]
+    assert_allclose(got[NUMBERS], want[NUMBERS], rtol=1e-9)

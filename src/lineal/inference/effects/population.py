@@ -17,7 +17,7 @@ from lineal.data.memory import MemorySource
 from lineal.data.source import Block, Source, moved_rows
 from lineal.design.evaluate import Scope, evaluate
 from lineal.design.frame import Frame
-from lineal.design.levels import in_order
+from lineal.design.levels import as_declared, in_order
 from lineal.engine.blocks import FitBlock, Predictor, block_rows
 from lineal.engine.grouping import Grouping, by_column, crossed
 from lineal.engine.rows import Rows
@@ -121,7 +121,8 @@ def _keys(column: Column, values: Any) -> tuple[pd.Index[Any], Array]:
     if isinstance(column, Factor):
         labels = tuple(values)
         keys = [label == "TRUE" for label in labels] if column.kind == "logical" else labels
-        return pd.Index(keys), positions_among(labels, in_order(labels, column.kind))
+        levels = in_order(as_declared(labels, column.labels), column.kind)
+        return pd.Index(keys), positions_among(labels, levels)
     ranks = np.asarray(values)
     if isinstance(column, Time) and column.kind != "span":
         return pd.to_datetime(ranks, unit="s", utc=column.kind == "zoned"), ranks
