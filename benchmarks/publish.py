@@ -1,6 +1,8 @@
 """Puts the results of a whole run into docs/performance.md: its tables and its chart.
 
-python benchmarks/publish.py .venv/benchmarks.json
+python benchmarks/publish.py .venv/benchmarks.json [MORE.json ...]
+
+A case that several files hold is taken from the last.
 """
 
 import json
@@ -43,8 +45,9 @@ def lost(results):
     return lines
 
 
-def main(path):
-    results = json.loads(Path(path).read_text())
+def main(*paths):
+    runs = [json.loads(Path(path).read_text()) for path in paths]
+    results = list({(r["subject"], r["name"]): r for run in runs for r in run}.values())
     tables = {
         "fits": with_targets(results, "fitting"),
         "shapes": with_targets(results, "shapes"),

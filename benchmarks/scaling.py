@@ -25,6 +25,7 @@ from run import duration
 import lineal
 
 FORMULA = "y ~ g + x1 + x2 + x3"
+PANEL = "y ~ x1 + x2 + x3 | g + firm"
 # The smaller table fits in the processor's cache and the larger does not, which alone can double
 # the time for each row. Memory varies with how many blocks the threads hold at once.
 TIME_NOISE, SECONDS_NOISE = 2.0, 0.005
@@ -34,6 +35,12 @@ MEMORY_NOISE, BYTES_NOISE = 1.1, 2**20
 CALLS = {
     "lm": lambda s: lineal.lm(FORMULA, s.data),
     "lm, from CSV": lambda s: lineal.lm(FORMULA, lineal.scan(s.csv)),
+    "lm, fixed effects": lambda s: lineal.lm(PANEL, s.data, cluster="firm").tidy(),
+    "ivreg": lambda s: lineal.ivreg("y ~ x1 + x2 | x3 + x2", s.data).iv_tests(),
+    "glm": lambda s: lineal.glm("high ~ g + x1 + x2 + x3", s.data, "binomial"),
+    "glm, fixed effects": lambda s: lineal.glm("count ~ x1 + x2 | g + firm", s.data, "poisson"),
+    "glm_nb": lambda s: lineal.glm_nb("count ~ g + x1", s.data),
+    "aov": lambda s: str(lineal.aov("y ~ g", s.data).summary()),
     "lm_fit": lambda s: lineal.lm_fit(s.data[["x1", "x2", "x3"]], s.data.y),
     "lm_by": lambda s: lineal.lm_by("y ~ x1", s.data, "firm").tidy(),
     "lineal.model_matrix": lambda s: lineal.model_matrix(FORMULA, s.data),
@@ -44,10 +51,15 @@ CALLS = {
     "abline": lambda s: s.line.abline(pyplot.subplots()[1]),
     "add": lambda s: s.fit.add(s.data),
     "add1": lambda s: s.line.add1(FORMULA),
+    "avg_slopes, logit": lambda s: s.logit.avg_slopes(),
     "bootstrap": lambda s: s.fit.bootstrap(10, seed=1),
+    "delta_method": lambda s: s.fit.delta_method("x1 / x2"),
+    "emtrends": lambda s: s.fit.emtrends("g", "x1"),
+    "fixef": lambda s: s.panel.fixef(),
     "emmeans": lambda s: s.fit.emmeans("g").pairs(),
     "explain": lambda s: str(s.fit.explain()),
     "linear_hypothesis": lambda s: s.fit.linear_hypothesis("x1 = x2"),
+    "plot_binned": lambda s: s.logit.plot_binned(),
     "plot_fit": lambda s: s.line.plot_fit(),
     "predict": lambda s: s.fit.predict(s.data, interval="prediction"),
     "qr": lambda s: s.fit.qr().q,
@@ -78,10 +90,14 @@ def setting(n, folder):
     folder.mkdir()
     data = simulate(n, 3, g=5)
     data = data.assign(y=data.y + 20, firm=np.random.default_rng(1).integers(n // 100, size=n))
+    data["high"] = (data.y > 21).astype(float)
+    data["count"] = np.random.default_rng(2).negative_binomial(2, 1 / (1 + np.exp(data.x1 / 4)))
     data.to_csv(folder / "data.csv", index=False, float_format="%.6f")
     fit, line = lineal.lm(FORMULA, data), lineal.lm("y ~ x1", data)
     fit.save(folder / "saved.json")
-    return SimpleNamespace(data=data, fit=fit, line=line, folder=folder, csv=folder / "data.csv")
+    fits = {"fit": fit, "line": line, "panel": lineal.lm(PANEL, data)}
+    fits["logit"] = lineal.glm("high ~ g + x1 + x2 + x3", data, "binomial")
+    return SimpleNamespace(data=data, folder=folder, csv=folder / "data.csv", **fits)
 
 
 def cost(call, given):
