@@ -121,8 +121,8 @@ class Draw:
             lambda inputs: fit(self.formula, inputs.pandas, **options).summary().coefficients,
             lambda table: table["Estimate"][names],
         )
-        if self.kind == "lm":
-            peer = polars_report(names, null_policy="skip" if self.gaps else "raise", **options)
+        if self.kind == "lm" and not self.weights:  # polars-ds's weights fail on polars 2
+            peer = polars_report(names, null_policy="skip" if self.gaps else "raise")
             peers = {
                 "polars-ds": Python(
                     peer.run, lambda result: peer.answer(result)["beta"], peer.setup
