@@ -16,8 +16,9 @@ from lineal.engine.grouping import Grouping, by_column
 from lineal.errors import LinealError, listed, printable, quoted, warn, whole_number
 from lineal.estimators.model import Model
 from lineal.estimators.standard_errors import CLASSICAL, ChosenErrors, check_together
-from lineal.inference.covariance.factored import Covariance, Meat, classical, suits_cells
+from lineal.inference.covariance.factored import Covariance, classical, suits_cells
 from lineal.inference.covariance.kept import as_values, from_values
+from lineal.inference.covariance.meat import Meat
 from lineal.inference.covariance.scores import rounding_level
 
 #: For each of White's types, the power of 1 - leverage that divides a squared residual.

@@ -28,7 +28,8 @@ from lineal.engine.grouping import Grouping, GroupSums, by_column, by_values, cr
 from lineal.errors import DataError, LinealError, listed, quoted, suggestion
 from lineal.estimators.model import Model
 from lineal.estimators.standard_errors import MOST_WAYS
-from lineal.inference.covariance.factored import LevelMeat, Meat, suits_cells, unscaled
+from lineal.inference.covariance.factored import suits_cells, unscaled
+from lineal.inference.covariance.meat import LevelMeat, Meat
 from lineal.inference.covariance.row_variances import Levels
 from lineal.inference.covariance.scores import score_residuals
 from lineal.inference.covariance.white import white

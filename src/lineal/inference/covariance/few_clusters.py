@@ -23,7 +23,7 @@ from lineal.engine.grouping import Grouping
 from lineal.errors import LinealError, listed
 from lineal.estimators.model import Model
 from lineal.inference.covariance.clusters import cluster_codes, require_several
-from lineal.inference.covariance.factored import Meat
+from lineal.inference.covariance.meat import Meat
 from lineal.inference.covariance.nesting import crossing_effects
 
 MOST_VALUES = 2**25  # in all the clusters' U'U

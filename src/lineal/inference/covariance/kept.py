@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import Covariance, LevelMeat, Meat
+from lineal.inference.covariance.factored import Covariance
+from lineal.inference.covariance.meat import LevelMeat, Meat
 
 _OF_THE_MODEL = ("model", "root", "diagonal", "meat", "satterthwaite")  # the last is by cluster
 

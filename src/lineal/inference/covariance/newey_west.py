@@ -12,7 +12,7 @@ from lineal.design.matrix import Multiplier, multiplier
 from lineal.engine.blocks import FitBlock
 from lineal.engine.by_block import Run, join_runs, observed
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import Meat
+from lineal.inference.covariance.meat import Meat
 from lineal.inference.covariance.scores import score_residuals
 from lineal.kernels import self_product
 

@@ -16,8 +16,9 @@ from lineal.engine.grouping import GroupSums
 from lineal.engine.reweighting import Sums, weighted_sums
 from lineal.errors import warn
 from lineal.estimators.model import Model
-from lineal.inference.covariance.factored import LevelMeat, Meat, suits_cells, unscaled
+from lineal.inference.covariance.factored import suits_cells, unscaled
 from lineal.inference.covariance.leverage import Leverage, leverage_of
+from lineal.inference.covariance.meat import LevelMeat, Meat
 from lineal.inference.covariance.row_variances import Levels
 from lineal.inference.covariance.scores import score_residuals
 from lineal.kernels import self_product
