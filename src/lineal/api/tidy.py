@@ -11,7 +11,7 @@ from lineal.api.prediction import as_fitted, checked_interval, covariance_for
 from lineal.errors import check_level
 from lineal.inference import prediction, tidy
 from lineal.inference.estimates import findings
-from lineal.inference.linear.goodness import linear_findings, measures_of_fit
+from lineal.inference.linear.goodness import linear_findings
 
 AS_IN_BROOM = {"fit": "fitted", "lwr": "lower", "upr": "upper"}
 
@@ -49,7 +49,7 @@ class Tidy(FitBase):
         """
         self._model.require_one_response("`glance`")
         [found] = linear_findings(self._model, vcov, cluster, lag)
-        return tidy.glance(found, measures_of_fit(found))
+        return tidy.glance(found, found.measures())
 
     def augment(
         self,

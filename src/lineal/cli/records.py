@@ -14,7 +14,7 @@ from lineal.api.panel_fit import PanelFit, WithinFit
 from lineal.estimators.glm.model import GlmModel
 from lineal.estimators.least_squares.model import LinearModel
 from lineal.inference.covariance.choice import choose_covariance
-from lineal.inference.linear.goodness import linear_findings, measures_of_fit
+from lineal.inference.linear.goodness import linear_findings
 from lineal.inference.tidy import tidy
 
 _RENAMED = {"logLik": "loglik", "AIC": "aic", "BIC": "bic"}
@@ -31,7 +31,7 @@ def fit_record(fit: Fit, level: float | None, **options: Any) -> dict[str, Any]:
     model = fit._model
     if isinstance(model, LinearModel):
         parts = [
-            (tidy([found], level), measures_of_fit(found) | {"df": found.goodness.numdf})
+            (tidy([found], level), found.measures() | {"df": found.goodness.numdf})
             for found in linear_findings(model)
         ]
     else:

@@ -65,6 +65,40 @@ class LinearFindings(Findings):
             return good
         return good._replace(f=_wald_f(self.model, self.covariance), dendf=int(self.covariance.df))
 
+    def measures(self) -> dict[str, float]:
+        """What `glance` shows."""
+        model, good = self.model, self.goodness
+        log_likelihood = aic = bic = math.nan
+        if self._has_likelihood:
+            log_likelihood = model.log_likelihood
+            aic, bic = (estimates.information_criterion(model, k) for k in (2, math.log(model.n)))
+        return {
+            **self._r_squareds(),
+            "sigma": self.sigma,
+            "statistic": good.f,
+            "p_value": good.p_value,
+            "df": float(good.numdf or math.nan),
+            "logLik": log_likelihood,
+            "AIC": aic,
+            "BIC": bic,
+            "deviance": self._deviance,
+            "df_residual": model.df_residual,
+            "nobs": model.n,
+        }
+
+    def _r_squareds(self) -> dict[str, float]:
+        return {"r_squared": self.goodness.r_squared, "adj_r_squared": self.goodness.adj_r_squared}
+
+    @property
+    def _has_likelihood(self) -> bool:
+        """With several responses there is none for each."""
+        return self.model.n_responses == 1
+
+    @property
+    def _deviance(self) -> float:
+        norm = float(self.model.solution.residual_norm[self.response])
+        return norm * norm
+
     @cached_property
     def quantiles(self) -> Array:
         return np.asarray(residual_quantiles(self.model)[self.response])
@@ -115,30 +149,6 @@ def _wald_f(model: LinearModel, covariance: Covariance) -> float:
         return math.nan
     whitened, _, rank, _ = np.linalg.lstsq(root, rows[:, -1], rcond=_SINGULAR)
     return float(whitened @ whitened) / q if rank == q else math.nan
-
-
-def measures_of_fit(found: LinearFindings) -> dict[str, float]:
-    """What `glance` shows. With several responses there is no likelihood for each."""
-    model, good = found.model, found.goodness
-    log_likelihood = aic = bic = math.nan
-    if model.n_responses == 1:
-        log_likelihood = model.log_likelihood
-        aic, bic = (estimates.information_criterion(model, k) for k in (2, math.log(model.n)))
-    norm = float(model.solution.residual_norm[found.response])
-    return {
-        "r_squared": good.r_squared,
-        "adj_r_squared": good.adj_r_squared,
-        "sigma": found.sigma,
-        "statistic": good.f,
-        "p_value": good.p_value,
-        "df": float(good.numdf or math.nan),
-        "logLik": log_likelihood,
-        "AIC": aic,
-        "BIC": bic,
-        "deviance": norm * norm,
-        "df_residual": model.df_residual,
-        "nobs": model.n,
-    }
 
 
 def joint_covariance(model: LinearModel) -> Array:

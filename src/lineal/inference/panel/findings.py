@@ -10,7 +10,6 @@ import pandas as pd
 from lineal.caching import cached_property
 from lineal.estimators.panel.model import PanelModel
 from lineal.inference.covariance.choice import choose_covariance
-from lineal.inference.estimates import information_criterion
 from lineal.inference.linear.goodness import Goodness, LinearFindings
 from lineal.inference.panel.instruments import endogenous_names, iv_tests, wald_f
 
@@ -48,25 +47,14 @@ class PanelFindings(LinearFindings):
     def iv_tests(self) -> pd.DataFrame | None:
         return iv_tests(self.model, *self._errors) if endogenous_names(self.model) else None
 
-    def measures(self) -> dict[str, float]:
-        """What `glance` shows. Two stages have no likelihood."""
-        model, good = self.model, self.goodness
-        log_likelihood = aic = bic = math.nan
-        if model.stages is None:
-            log_likelihood = model.log_likelihood
-            aic, bic = (information_criterion(model, k) for k in (2, math.log(model.n)))
-        return {
-            "r_squared": good.r_squared,
-            "adj_r_squared": good.adj_r_squared,
-            "within_r_squared": self.within_r_squared,
-            "sigma": self.sigma,
-            "statistic": good.f,
-            "p_value": good.p_value,
-            "df": float(good.numdf or math.nan),
-            "logLik": log_likelihood,
-            "AIC": aic,
-            "BIC": bic,
-            "deviance": model.estimate.deviance,
-            "df_residual": model.df_residual,
-            "nobs": model.n,
-        }
+    def _r_squareds(self) -> dict[str, float]:
+        return super()._r_squareds() | {"within_r_squared": self.within_r_squared}
+
+    @property
+    def _has_likelihood(self) -> bool:
+        """Two stages have none."""
+        return self.model.stages is None
+
+    @property
+    def _deviance(self) -> float:
+        return self.model.estimate.deviance
