@@ -32,6 +32,7 @@ class GlmFit(GlmComparing, Fit):
     """
 
     _model: GlmModel
+    _has_profile: ClassVar[bool] = True  # without one, intervals are Wald's
 
     _instead: ClassVar[Mapping[str, str]] = {
         "accuracy": "A glm that has not converged is an error, so there is nothing to ask.",
@@ -195,7 +196,7 @@ class GlmFit(GlmComparing, Fit):
         0.018
         """
         table = super().tidy(conf_int, conf_level, vcov, cluster, lag)
-        if conf_int and "vcov" not in table.attrs:
+        if conf_int and self._has_profile and "vcov" not in table.attrs:
             limits = profile_limits(self._model, range(len(table)), conf_level)
             table["conf_low"], table["conf_high"] = limits.T
         for name in {"estimate", "conf_low", "conf_high"} & set(table) if exponentiate else ():

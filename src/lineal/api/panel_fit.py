@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
 import pandas as pd
 
 from lineal.api.comparing import checked_type, wald_anova
@@ -200,6 +199,7 @@ class PanelGlmFit(WithinFit, GlmFit):
     """A generalised linear model with fixed effects."""
 
     _model: PanelGlmModel
+    _has_profile = False
 
     def summary(
         self,
@@ -230,23 +230,6 @@ class PanelGlmFit(WithinFit, GlmFit):
         """Wald's intervals, as in fixest; see `Fit.confint`."""
         table = Fit.confint(self, parm, level, vcov, cluster, lag)
         table.attrs["method"] = "wald"
-        return table
-
-    def tidy(
-        self,
-        conf_int: bool = False,
-        conf_level: float = 0.95,
-        vcov: Any = None,
-        cluster: Any = None,
-        lag: int | None = None,
-        *,
-        exponentiate: bool = False,
-    ) -> pd.DataFrame:
-        """As a glm's `tidy`, with Wald's intervals."""
-        table = super().tidy(False, conf_level, vcov, cluster, lag, exponentiate=exponentiate)
-        if conf_int:
-            limits = self.confint(None, conf_level, vcov, cluster, lag).to_numpy().T
-            table["conf_low"], table["conf_high"] = np.exp(limits) if exponentiate else limits
         return table
 
     def glance(self) -> pd.DataFrame:  # type: ignore[override]
