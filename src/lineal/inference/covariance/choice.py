@@ -141,8 +141,7 @@ def _clustered(model: Model, ways: dict[str, Grouping], kind: str) -> Covariance
     covariance = replace(_sandwich(model, meat, label, df, by_cells), clusters=clusters)
     if len(ways) > 1 and model.df_residual:
         lacking = np.isnan(covariance.standard_errors()) & model.estimate.kept
-        negative = np.flatnonzero(lacking & ~covariance.only_rounding())
-        if len(negative):
+        if lacking.any() and len(negative := np.flatnonzero(lacking & ~covariance.only_rounding())):
             names = listed(model.design.names[j] for j in negative)
             warn(
                 f"Clustering in several ways gives {names}"
